@@ -1,0 +1,27 @@
+"""The arithmetic of scheduling: arrays in, arrays out, and no import but NumPy.
+
+Amounts are int64, CPU in millicores. One letter names each axis: N nodes, Z zones, M masks of
+zones, R resources, P pods, G gangs.
+"""
+
+from toolkit.kernels.amplification import amplified_allocatable, amplified_fit, amplify
+from toolkit.kernels.order import fair_keys, legacy_keys, queue_order
+from toolkit.kernels.quorum import Match, quorum_shortfall
+from toolkit.kernels.scores import balanced_allocation, least_allocated, most_allocated
+from toolkit.kernels.zones import split_over_zones, zone_masks
+
+__all__ = [
+    "Match",
+    "amplified_allocatable",
+    "amplified_fit",
+    "amplify",
+    "balanced_allocation",
+    "fair_keys",
+    "least_allocated",
+    "legacy_keys",
+    "most_allocated",
+    "queue_order",
+    "quorum_shortfall",
+    "split_over_zones",
+    "zone_masks",
+]

@@ -1,0 +1,83 @@
+"""kube-scheduler's marks from 0 to 100, in its own integer and float arithmetic.
+
+A product with 100 must fit int64, so a capacity stays below 81 PiB.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from toolkit.kernels.arrays import Bools, Floats, Ints
+
+
+def least_allocated(free: Ints, capacity: Ints) -> Ints:
+    """The percentage of a positive `capacity` that stays `free` with the pod in, rounded down.
+
+    >>> least_allocated(np.array([3000, -500]), np.array([8000, 8000]))
+    array([37,  0])
+    """
+    marks: Ints = np.maximum(free, 0) * 100 // capacity
+    return marks
+
+
+def most_allocated(free: Ints, capacity: Ints) -> Ints:
+    """The percentage of a positive `capacity` that is taken with the pod in, rounded down.
+
+    >>> most_allocated(np.array([3000, -500]), np.array([8000, 8000]))
+    array([ 62, 100])
+    """
+    return (capacity - np.maximum(free, 0)) * 100 // capacity
+
+
+def shape_table(points: Sequence[tuple[int, int]]) -> Ints:
+    """The mark for each utilisation from 0 to 100, on a line through (utilisation, 0 to 10)."""
+    table = np.full(101, 10 * points[-1][1], dtype=np.int64)
+    table[: points[0][0]] = 10 * points[0][1]
+    for (x0, y0), (x1, y1) in zip(points, points[1:]):
+        rise = 10 * (y1 - y0) * np.arange(x1 - x0, dtype=np.int64)
+        table[x0:x1] = 10 * y0 + np.sign(rise) * (abs(rise) // (x1 - x0))  # Go truncates
+    return table
+
+
+def weighted_mean(marks: Sequence[Ints], weights: Sequence[Ints | int]) -> Ints:
+    """The mean of R marks, rounded down. Where all weights are 0, it is 0."""
+    terms = [m if type(w) is int and w == 1 else m * w for m, w in zip(marks, weights)]
+    weight = sum(weights)
+    return sum(terms[1:], terms[0]) // (weight + (weight == 0))
+
+
+def rounded_mean(marks: Sequence[Ints], weights: Sequence[Ints | int]) -> Ints:
+    """The mean of the marks above 0, with a half rounded up."""
+    counted = [weight * (mark > 0) for mark, weight in zip(marks, weights)]
+    total = np.sum([mark * weight for mark, weight in zip(marks, counted)], axis=0)
+    weight = np.maximum(np.sum(counted, axis=0), 1)
+    mean: Ints = (2 * total + weight) // (2 * weight)
+    return mean
+
+
+def balanced_allocation(
+    fractions: Sequence[Floats], present: Sequence[Bools] | None = None
+) -> Ints:
+    """100 where R resources are equally full, and less the further their `fractions` spread.
+
+    `present` says which nodes have each resource; by default all do.
+
+    >>> cpu, memory = np.array([0.5, 1.0]), np.array([0.5, 0.25])
+    >>> balanced_allocation([cpu, memory])
+    array([100,  62])
+    """
+    if present is None and len(fractions) == 2:
+        return ((1 - abs((fractions[0] - fractions[1]) / 2)) * 100).astype(np.int64)
+    parts = np.asarray(fractions)
+    has = np.ones(parts.shape, dtype=np.bool_) if present is None else np.asarray(present)
+    count = np.maximum(has.sum(axis=0), 1)
+    mean = sum(parts * has) / count  # Python's sum adds in order, as Go does
+    deviation = np.sqrt(sum((parts - mean) * (parts - mean) * has) / count)
+    half_gap = (np.where(has, parts, 0).max(axis=0) - np.where(has, parts, 1).min(axis=0)) / 2
+    marks: Ints = ((1 - np.where(count == 2, half_gap, deviation)) * 100).astype(np.int64)
+    return marks
+
+
+def share_of_best(raw: Ints) -> Ints:
+    """Each raw score as a percentage of the highest, or 0 if none is positive."""
+    return raw * 100 // max(int(raw.max()), 1)

@@ -1,0 +1,1 @@
+"""Frozen values: nodes, pods, gangs, events and quantities. No input or output."""

@@ -1,0 +1,47 @@
+"""The objects of a cluster as a whole, and how they change over time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol
+
+from toolkit.model.selectors import Selector
+
+
+class Object(Protocol):
+    """Anything parsed from a Kubernetes object. Its kind and key identify it."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def key(self) -> str:
+        """`namespace/name`, or the name alone where the kind has no namespace."""
+
+
+class Ref(NamedTuple):
+    kind: str
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class Plain:
+    """An object of which scheduling reads little: a Queue, a Namespace, a Service."""
+
+    kind: str
+    key: str
+    created: float = float("inf")
+    labels: Mapping[str, str] | None = None
+    selector: Selector | None = None
+
+
+class Event(NamedTuple):
+    at: int
+    change: Object  # a `Ref` is deleted; anything else is applied
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    kind: ClassVar[str] = "Timeline"
+    key: ClassVar[str] = ""
+
+    events: tuple[Event, ...]

@@ -1,0 +1,53 @@
+"""What defines a gang: a PodGroup, or the annotations of its pods."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from toolkit.kernels.quorum import Match
+from toolkit.model.nodes import Amounts
+
+DEFAULT_QUEUE = "default"
+
+# The labels and annotations by which a pod can name its gang.
+KOORDINATOR_LABEL = "pod-group.scheduling.sigs.k8s.io"
+PLUGINS_LABEL = "scheduling.x-k8s.io/pod-group"
+VOLCANO_ANNOTATION = "scheduling.k8s.io/group-name"
+LIGHT_LABEL = "pod-group.scheduling.sigs.k8s.io/name"
+KOORDINATOR_ANNOTATION = "gang.scheduling.koordinator.sh/name"
+
+
+@dataclass(frozen=True, slots=True)
+class GangSpec:
+    min_member: int
+    timeout: int = 0  # 0 leaves it to the scheduler
+    total_number: int = 0
+    strict: bool = True
+    match: Match | None = None
+    group: tuple[str, ...] = ()  # the sorted keys of the gangs that start together, if several
+    min_resources: Amounts = field(default_factory=dict)
+    queue: str = DEFAULT_QUEUE
+    priority_class: str = ""
+    min_per_role: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def total(self) -> int:
+        return max(self.total_number, self.min_member)
+
+
+@dataclass(frozen=True, slots=True)
+class PodGroup:
+    kind: ClassVar[str] = "PodGroup"
+
+    key: str
+    spec: GangSpec
+    created: float = float("inf")
+
+
+@dataclass(frozen=True, slots=True)
+class Membership:
+    """How a pod names its gang."""
+
+    gang: str
+    declared_by: str  # the label or annotation
+    spec: GangSpec | None = None  # where the pod defines the gang itself

@@ -1,0 +1,105 @@
+"""A pod, and its shape: the part that it shares with others like it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from toolkit.model.gangs import Membership
+from toolkit.model.nodes import Amounts, Bind, NumaPolicy
+from toolkit.model.selectors import NodeTerm, PodAffinity, Selector, Spread, Toleration
+
+
+class Port(NamedTuple):
+    number: int
+    protocol: str
+    address: str
+
+
+class CpuWish(NamedTuple):
+    """What a pod asks of Koordinator's CPU placement."""
+
+    eligible: bool = False  # its QoS and its class label allow a cpuset
+    class_from_priority: bool = True  # it has no class label, so its priority may still forbid one
+    required: str = ""
+    preferred: str = ""
+    exclusive: str = ""
+    numa_policy: NumaPolicy = NumaPolicy.NONE
+    zone_exclusive: bool = False
+
+
+BIND_POLICIES = {"FullPCPUs": Bind.FULL, "SpreadByPCPUs": Bind.SPREAD}
+
+
+class Grant(NamedTuple):
+    """What a pod holds on its node beyond amounts."""
+
+    cpus: int = 0  # a set of CPUs
+    zones: Mapping[int, Amounts] = {}
+    cards: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Shape:
+    """All that a rule which looks at one node reads of a pod. Equal shapes are one object."""
+
+    request: Amounts
+    incoming: Amounts  # CPU and memory as scoring counts them while the pod is placed
+    held: Amounts  # the same, once it is on a node
+    tolerations: tuple[Toleration, ...]
+    node_selector: Selector
+    required_nodes: tuple[NodeTerm, ...] | None
+    preferred_nodes: tuple[tuple[int, NodeTerm], ...]
+    ports: tuple[Port, ...]
+    images: tuple[str, ...]
+    cpu_wish: CpuWish
+    gpu_share: int  # thousandths of one card, or 0 for whole cards
+
+
+class Pod(NamedTuple):
+    """A tuple, since controllers and traces make pods by the hundred thousand."""
+
+    key: str
+    shape: Shape
+    labels: Mapping[str, str]
+    created: float = float("inf")
+    priority: int | None = None
+    priority_class: str = ""
+    sub_priority: int = 0
+    membership: Membership | None = None
+    role: str = ""
+    duration: int | None = None
+    estimate: int | None = None  # the run time that its owner asked for
+    gated: bool = False
+    node: str | None = None
+    phase: str = ""
+    terminating: bool = False
+    grant: Grant | None = None
+    affinity: PodAffinity | None = None
+    spread: tuple[Spread, ...] = ()
+    owner: tuple[str, str] | None = None  # its controller's kind and key
+    scheduler: str = ""
+
+    @property
+    def kind(self) -> str:
+        return "Pod"
+
+    @property
+    def namespace(self) -> str:
+        return self.key.partition("/")[0]
+
+    @property
+    def name(self) -> str:
+        return self.key.partition("/")[2]
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+
+@dataclass(frozen=True, slots=True)
+class PriorityClass:
+    kind: ClassVar[str] = "PriorityClass"
+
+    key: str
+    value: int
+    is_default: bool

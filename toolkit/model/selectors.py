@@ -1,0 +1,88 @@
+"""How pods choose nodes and other pods: label requirements, taints and tolerations."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+_INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
+
+
+class Requirement(NamedTuple):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+    def accepts(self, value: str | None) -> bool:
+        """Whether a label's value will do. None is a missing label."""
+        match self.operator:
+            case "In":
+                return value in self.values
+            case "NotIn":
+                return value not in self.values
+            case "Exists":
+                return value is not None
+            case "DoesNotExist":
+                return value is None
+        if not all(_INTEGER.fullmatch(text or "") for text in (value, *self.values)):
+            return False
+        number, bound = int(value or 0), int(self.values[0])
+        return number > bound if self.operator == "Gt" else number < bound
+
+
+Selector = tuple[Requirement, ...]
+
+
+def selects(selector: Selector, labels: Mapping[str, str]) -> bool:
+    return all(wanted.accepts(labels.get(wanted.key)) for wanted in selector)
+
+
+class NodeTerm(NamedTuple):
+    labels: Selector
+    names: Selector
+
+
+class Taint(NamedTuple):
+    key: str
+    value: str
+    effect: str
+
+
+class Toleration(NamedTuple):
+    key: str
+    exists: bool
+    value: str
+    effect: str
+
+    def tolerates(self, taint: Taint) -> bool:
+        return (
+            self.effect in ("", taint.effect)
+            and self.key in ("", taint.key)
+            and (self.exists or self.value == taint.value)
+        )
+
+
+class PodTerm(NamedTuple):
+    """Some pods, and the node label whose value makes a node their neighbour."""
+
+    selector: Selector | None  # None selects nothing
+    namespaces: tuple[str, ...]
+    namespace_selector: Selector | None
+    topology_key: str
+
+
+class PodAffinity(NamedTuple):
+    required: tuple[PodTerm, ...]
+    forbidden: tuple[PodTerm, ...]
+    preferred: tuple[tuple[int, PodTerm], ...]  # anti-affinity has negative weights
+
+
+class Spread(NamedTuple):
+    """A topology spread constraint."""
+
+    selector: Selector | None
+    topology_key: str
+    max_skew: int
+    hard: bool = False
+    min_domains: int = 1
+    honours_affinity: bool = True
+    honours_taints: bool = False
