@@ -1,0 +1,1 @@
+"""One kind of workload a file: which pods and PodGroups it wants, given what runs."""

@@ -1,0 +1,1 @@
+"""Text to Kubernetes objects to model values, and back. All input is checked here."""

@@ -1,0 +1,149 @@
+"""The objects of a scenario taken together: each once, in order of age, and ready to run."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, TypeVar
+
+from toolkit.controllers.workload import Workload
+from toolkit.formats.fields import Root
+from toolkit.formats.limits import MAX_PODS
+from toolkit.formats.objects import Parsed, describe, type_of
+from toolkit.formats.wrappers import Raw
+from toolkit.model.errors import InputError
+from toolkit.model.events import Event, Object, Ref, Timeline
+from toolkit.model.gangs import PodGroup
+from toolkit.model.nodes import Node, Topology
+from toolkit.model.notes import Note
+from toolkit.model.pods import Pod, PriorityClass
+from toolkit.model.settings import SchedulerConfig
+
+T = TypeVar("T")
+_SYSTEM_CLASSES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+SYSTEM_CLASSES = [PriorityClass(name, value, False) for name, value in _SYSTEM_CLASSES.items()]
+
+
+def identity(item: Parsed) -> tuple[str, ...] | None:
+    """What two objects of a scenario cannot share. Timelines add up, so they have none."""
+    if isinstance(item.value, Timeline):
+        return None
+    if item.value is None:
+        return (*type_of(item.raw), describe(item.raw)) if "metadata" in item.raw else None
+    group = type_of(item.raw)[0] if isinstance(item.value, Workload) else ""
+    return group, item.value.kind, item.value.key
+
+
+def each_once(items: Iterable[Parsed]) -> list[Parsed]:
+    """Without repeats. Two different objects of one name are an error."""
+    kept: dict[object, Parsed] = {}
+    for item in items:
+        first = kept.setdefault(identity(item) or object(), item)
+        if first is not item and item.value and _essence(first.raw) != _essence(item.raw):
+            places = " and ".join(
+                dict.fromkeys(o or "the objects" for o in (first.origin, item.origin))
+            )
+            raise InputError(
+                f"{places}: {describe(item.raw)} appears twice, and the two differ; "
+                "remove one, or replace the first through `with_changes` or a Timeline"
+            )
+    return list(kept.values())
+
+
+def _essence(raw: Raw) -> Raw:
+    return raw | {"metadata": (raw.get("metadata") or {}) | {"managedFields": None}}
+
+
+class Contents:
+    def __init__(self, items: Sequence[Parsed]) -> None:
+        self.items = items
+        self.values = [item.value for item in items if item.value is not None]
+        timelines = [value for value in self.values if type(value) is Timeline]
+        events = [event for timeline in timelines for event in timeline.events]
+        self.events: list[Event] = sorted(events, key=attrgetter("at"))
+        self._ever: dict[type, list[Any]] = {}
+        for value in (*self.values, *[event.change for event in self.events]):
+            self._ever.setdefault(type(value), []).append(value)
+        self.config = next(iter(self.ever(SchedulerConfig)), None)
+        self.workloads = self.ever(Workload)  # type: ignore[type-abstract]
+        self.expanded = self._already_expanded() if self.workloads else set()
+        self._check_size()
+
+    def ever(self, kind: type[T]) -> list[T]:
+        """The values of one class, whether there from the start or applied later."""
+        return [v for other, found in self._ever.items() if issubclass(other, kind) for v in found]
+
+    @cached_property
+    def templates(self) -> list[Pod]:
+        """A pod for each that can ever exist, or for each set of replicas."""
+        made = [r.template for w in self.workloads if self.is_live(w) for r in w.replicas]
+        return self.ever(Pod) + made
+
+    @cached_property
+    def oldest_first(self) -> list[Object]:
+        """What is there at time 0. Nodes and classes come before all that has an age."""
+        values = [v for v in self.values if type(v) not in (Timeline, SchedulerConfig)]
+        return sorted(values, key=lambda value: getattr(value, "created", float("-inf")))
+
+    @cached_property
+    def node_names(self) -> list[str]:
+        """Every name that a node has, will have or is said to have, in the order of the input."""
+        names = [node.key for node in self.ever(Node)] + [t.key for t in self.ever(Topology)]
+        return list(dict.fromkeys(names + [pod.node for pod in self.templates if pod.node]))
+
+    def is_live(self, workload: Workload) -> bool:
+        """Whether its controller makes pods, rather than the dump holding them already."""
+        return not workload.ended and (workload.kind, workload.key) not in self.expanded
+
+    def _already_expanded(self) -> set[tuple[str, str]]:
+        owners = set()
+        for item in self.items:
+            metadata = Root(item.raw, describe(item.raw), item.origin)["metadata"]
+            if not isinstance(metadata.value, dict) or "ownerReferences" not in metadata:
+                continue
+            for owner in metadata["ownerReferences"]:
+                kind = owner["kind"].text()
+                key = f"{metadata['namespace'].text() or 'default'}/{owner['name'].text()}"
+                owners.add((kind, key))
+                if kind == "ReplicaSet" and (tag := metadata["labels"]["pod-template-hash"].text()):
+                    owners.add(("Deployment", key.removesuffix(f"-{tag}")))
+        return owners
+
+    def _check_size(self) -> None:
+        sizes: dict[tuple[str, str], int] = {}
+        for workload in filter(self.is_live, self.workloads):
+            size = sum(len(replicas.numbers) for replicas in workload.replicas)
+            name = workload.kind, workload.key
+            sizes[name] = max(size, sizes.get(name, 0))
+        if (count := len(self._ever.get(Pod, ())) + sum(sizes.values())) > MAX_PODS:
+            raise InputError(
+                f"the scenario's {count:,} pods are more than the limit of {MAX_PODS:,}"
+            )
+
+    def notes(self) -> Iterator[Note]:
+        for item in self.items:
+            if not isinstance(item.value, Workload) or self.is_live(item.value):
+                yield from item.notes
+        nodes = {node.key for node in self.ever(Node)}
+        classes = {item.key for item in self.ever(PriorityClass)} | _SYSTEM_CLASSES.keys()
+        if not nodes:
+            yield Note("There is no Node among the objects")
+        for pod in self.templates:
+            if pod.node and pod.node not in nodes and not pod.ended:
+                yield Note("A pod on a node that is missing holds nothing", f"Pod {pod.key}")
+            if pod.priority is None and pod.priority_class not in (*classes, ""):
+                text = (
+                    f"The PriorityClass {pod.priority_class} is missing, so it counts for nothing"
+                )
+                yield Note(text, f"Pod {pod.key}")
+        for topology in self.ever(Topology):
+            if topology.key not in nodes:
+                yield Note("A NodeResourceTopology without its Node is unused", topology.key)
+        yield from self._idle_deletions()
+
+    def _idle_deletions(self) -> Iterator[Note]:
+        if deletions := self.ever(Ref):
+            known = {(v.kind, v.key) for k, vs in self._ever.items() if k is not Ref for v in vs}
+            made = {Pod.__name__, PodGroup.__name__} if self.workloads else set()
+            for ref in deletions:
+                if ref not in known and ref.kind not in made:
+                    yield Note("The Timeline deletes what never exists", f"{ref.kind} {ref.key}")

@@ -1,0 +1,143 @@
+"""Paths to text, and text to a file."""
+
+import codecs
+import gzip
+import io
+import os
+import sys
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import IO
+
+from toolkit.formats.limits import MAX_COMPRESSION, MAX_FILE_BYTES, MAX_SMALL_BYTES
+from toolkit.model.errors import InputError
+
+StrPath = str | os.PathLike[str]
+STANDARD_INPUT = "-"
+
+
+def bundled(folder: str) -> Path:
+    """`data` or `notebooks`, in an installed wheel or in a checkout."""
+    package = Path(__file__).parents[1]
+    packed = package / "_bundled"
+    return (packed if packed.is_dir() else package.parent) / folder
+
+
+def files_at(source: StrPath, suffixes: Collection[str]) -> list[Path]:
+    """The file itself, or a folder's files of those kinds, by name, hidden ones aside."""
+    if not os.fspath(source):
+        raise InputError("the path is empty")
+    path = Path(os.path.expanduser(source))
+    if not os.path.isdir(path):
+        return [path]
+    found = sorted(
+        file
+        for file in path.rglob("*")
+        if Path(file.name.lower().removesuffix(".gz")).suffix in suffixes
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        and file.is_file()
+    )
+    if not found:
+        raise InputError(f"{path}: the folder has no {' or '.join(suffixes)} file")
+    return found
+
+
+def read_texts(path: Path) -> Iterator[tuple[str, str]]:
+    """(origin, text) for a file, gzipped or not, or for each file of a ZIP archive."""
+    origin = "standard input" if str(path) == STANDARD_INPUT else str(path)
+    try:
+        if str(path) == STANDARD_INPUT:
+            data = _limited(sys.stdin.buffer, MAX_FILE_BYTES, origin)
+        elif path.stat().st_size > MAX_FILE_BYTES:
+            raise _too_large(origin, MAX_FILE_BYTES)
+        else:
+            with path.open("rb") as file:
+                data = _limited(file, MAX_FILE_BYTES, origin)
+        allowed = min(MAX_SMALL_BYTES + MAX_COMPRESSION * len(data), MAX_FILE_BYTES)
+        if data.startswith(b"\x1f\x8b"):
+            yield origin, _decoded(_gunzipped(data, allowed, origin), origin)
+        elif data.startswith(b"PK\x03\x04"):
+            yield from _unzipped(data, allowed, origin)
+        else:
+            text = _decoded(data, origin)
+            del data
+            yield origin, text
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{origin}: no such file or folder{_suggestion(path)}") from None
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(f"{origin}: cannot be read: {error}") from None
+
+
+def _suggestion(path: Path) -> str:
+    near = get_close_matches(path.name, [file.name for file in path.parent.glob("*")], n=1)
+    return f"; did you mean {path.with_name(near[0])}?" if near else ""
+
+
+def _limited(file: IO[bytes], limit: int, origin: str) -> bytes:
+    data = file.read(limit + 1)
+    if len(data) > limit:
+        raise _too_large(origin, limit)
+    return data
+
+
+def _gunzipped(data: bytes, limit: int, origin: str) -> bytes:
+    with gzip.open(io.BytesIO(data)) as file:
+        while file.read(2**20):  # measure first, so that a bomb is never held in memory
+            if file.tell() > limit:
+                raise _too_large(origin, limit, "unpacks to")
+    return gzip.decompress(data)
+
+
+def _unzipped(data: bytes, limit: int, origin: str) -> Iterator[tuple[str, str]]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "[Content_Types].xml" in archive.namelist():
+            raise InputError(f"{origin}: is an Office document; save it as CSV or text")
+        members = [m for m in archive.infolist() if m.file_size and "__MACOSX" not in m.filename]
+        if sum(member.file_size for member in members) > limit:
+            raise _too_large(origin, limit, "unpacks to")
+        for member in members:
+            name = f"{origin}:{member.filename}"
+            with archive.open(member) as file:
+                yield name, _decoded(file.read(member.file_size), name)
+
+
+def _too_large(origin: str, limit: int, verb: str = "is") -> InputError:
+    return InputError(f"{origin}: {verb} more than the limit of {limit // 2**20} MiB")
+
+
+def _decoded(data: bytes, origin: str) -> str:
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{origin}: line {line}: is binary, or not UTF-8; save it so") from None
+    if "\0" in text:
+        raise InputError(f"{origin}: is binary, or not UTF-8; save it so")
+    if not text or text.isspace():
+        raise InputError(f"{origin}: is empty")
+    return text
+
+
+def write_atomically(target: StrPath, data: bytes) -> None:
+    """Whatever happens, the file is either as it was or whole."""
+    path = Path(os.path.realpath(os.path.expanduser(target)))
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        try:
+            with draft.open("xb") as file:
+                if path.is_file():
+                    draft.chmod(path.stat().st_mode)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{target}: cannot be written: {error.strerror}") from None

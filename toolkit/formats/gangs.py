@@ -1,0 +1,109 @@
+"""PodGroups, and the labels and annotations by which a pod joins a gang or defines one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from toolkit.formats.fields import Field
+from toolkit.formats.metadata import read_amounts, read_created, read_key
+from toolkit.kernels.quorum import Match
+from toolkit.model.errors import InputError
+from toolkit.model.gangs import (
+    DEFAULT_QUEUE,
+    KOORDINATOR_ANNOTATION,
+    KOORDINATOR_LABEL,
+    LIGHT_LABEL,
+    PLUGINS_LABEL,
+    VOLCANO_ANNOTATION,
+    GangSpec,
+    Membership,
+    PodGroup,
+)
+from toolkit.model.units import SECOND
+
+T = TypeVar("T")
+
+PREFIX = "gang.scheduling.koordinator.sh/"
+MIN_LABEL = "pod-group.scheduling.sigs.k8s.io/min-available"
+MIN_ANNOTATION = PREFIX + "min-available"
+MATCH_ALIAS = "pod-group.scheduling.sigs.k8s.io/match-policy"
+MATCH_POLICIES = {
+    "once-satisfied": Match.ONCE_SATISFIED,
+    "waiting-and-running": Match.WAITING_AND_RUNNING,
+    "only-waiting": Match.ONLY_WAITING,
+}
+# In order of precedence: where the name is, its key, and whether the pod defines the gang.
+DECLARATIONS = (
+    ("labels", KOORDINATOR_LABEL, False),
+    ("labels", PLUGINS_LABEL, False),
+    ("annotations", VOLCANO_ANNOTATION, False),
+    ("labels", LIGHT_LABEL, True),
+    ("annotations", KOORDINATOR_ANNOTATION, True),
+)
+_SPEC_FIELDS = frozenset({"minMember", "minResources", "minTaskMember", "scheduleTimeoutSeconds"})
+
+
+def read_pod_group(group: Field) -> PodGroup:
+    key, spec, annotations = read_key(group), group["spec"], group["metadata"]["annotations"]
+    spec.check_spelling(_SPEC_FIELDS)
+    if "networkTopology" in spec or PREFIX + "network-topology-spec" in annotations:
+        group.note("Network topology is not modelled")
+    if "subGroupPolicy" in spec:
+        group.note("Volcano's subgroups are not modelled")
+    gang = replace(
+        _annotated(annotations, key, spec["minMember"].integer()),
+        timeout=SECOND * _tolerated(spec["scheduleTimeoutSeconds"], Field.integer, 0),
+        min_resources=read_amounts(spec["minResources"]),
+        queue=spec["queue"].text() or DEFAULT_QUEUE,
+        priority_class=spec["priorityClassName"].text(),
+        min_per_role={role: count.integer() for role, count in spec["minTaskMember"].items()},
+    )
+    return PodGroup(key, gang, read_created(group))
+
+
+def read_membership(metadata: Field, namespace: str) -> Membership | None:
+    places = {place: metadata[place].mapping() for place in ("labels", "annotations")}
+    for place, key, defines in DECLARATIONS:
+        if key in places[place] and (name := metadata[place][key].text()):
+            gang = f"{namespace}/{name}"
+            return Membership(gang, key, _defined_by_pod(metadata, gang) if defines else None)
+    return None
+
+
+def _defined_by_pod(metadata: Field, gang: str) -> GangSpec | None:
+    annotations = metadata["annotations"]
+    for field in (metadata["labels"][MIN_LABEL], annotations[MIN_ANNOTATION]):
+        if _tolerated(field, lambda f: f.integer(low=-(2**31)), None) is not None:
+            field.text()  # notes an unquoted number
+            timeout = _tolerated(annotations[PREFIX + "waiting-time"], Field.duration, 0)
+            return replace(_annotated(annotations, gang, field.integer()), timeout=timeout)
+    return None
+
+
+def _annotated(annotations: Field, gang: str, min_member: int) -> GangSpec:
+    if not annotations:
+        return GangSpec(min_member)
+    match = annotations[PREFIX + "match-policy"] or annotations[MATCH_ALIAS]
+    mode = _tolerated(annotations[PREFIX + "mode"], lambda f: f.choice(("Strict", "NonStrict")), "")
+    partners: tuple[str, ...] = _tolerated(
+        annotations[PREFIX + "groups"], lambda f: f.json().texts(), ()
+    )
+    group = tuple(sorted({gang, *partners}))
+    return GangSpec(
+        min_member,
+        total_number=_tolerated(annotations[PREFIX + "total-number"], Field.integer, 0),
+        strict=mode != "NonStrict",
+        match=_tolerated(match, lambda f: MATCH_POLICIES[f.choice(MATCH_POLICIES)], None),
+        group=group if len(group) > 1 else (),
+    )
+
+
+def _tolerated(field: Field, read: Callable[[Field], T], default: T) -> T:
+    """The schedulers fall back to the default on an unreadable setting, and so do we."""
+    if not field:
+        return default
+    try:
+        return read(field)
+    except InputError:
+        field.note(f"An unreadable {field.name} is ignored, as the scheduler ignores it")
+        return default

@@ -1,0 +1,177 @@
+"""Pods and pod templates."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from toolkit.formats import constraints
+from toolkit.formats.fields import Field
+from toolkit.formats.gangs import read_membership
+from toolkit.formats.limits import MAX_ALLOCATABLE, MAX_INT32, MAX_ZONES
+from toolkit.formats.metadata import (
+    equalities,
+    read_amounts,
+    read_created,
+    read_key,
+    read_thousandths,
+)
+from toolkit.formats.nodes import NUMA_POLICIES
+from toolkit.formats.requests import is_sidecar, read_requests
+from toolkit.formats.unmodelled import note_unmodelled_in_pod
+from toolkit.model.pods import CpuWish, Grant, Pod, Shape
+from toolkit.model.selectors import Toleration
+
+DURATION = "scheduling.toolkit/duration"
+ESTIMATE = "scheduling.toolkit/estimate"
+GPU_SHARE = "scheduling.toolkit/gpu-share"
+QOS_CLASS = "koordinator.sh/qosClass"
+PRIORITY_CLASS = "koordinator.sh/priority-class"
+SUB_PRIORITY = "koordinator.sh/priority"
+RESOURCE_SPEC = "scheduling.koordinator.sh/resource-spec"
+NUMA_SPEC = "scheduling.koordinator.sh/numa-topology-spec"
+RESOURCE_STATUS = "scheduling.koordinator.sh/resource-status"
+ROLE = "volcano.sh/task-spec"
+
+_KOORDINATOR_CLASSES = ("koord-prod", "koord-mid", "koord-batch", "koord-free")
+_SPEC_FIELDS = frozenset(
+    "affinity containers hostNetwork initContainers nodeName nodeSelector overhead priority "
+    "priorityClassName resources runtimeClassName schedulingGates schedulingGroup tolerations "
+    "topologySpreadConstraints".split()
+)
+_CONTAINER_FIELDS = frozenset({"resources", "ports"})
+_PHASES = ("", "Pending", "Running", "Succeeded", "Failed", "Unknown")
+
+
+class PodReader:
+    """Reads pods, giving equal ones the same `Shape`."""
+
+    def __init__(self, runtime_classes: Mapping[str, Field]) -> None:
+        self.runtime_classes = runtime_classes
+        self._shapes: dict[tuple[Any, ...], Shape] = {}
+
+    def pod(self, pod: Field) -> Pod:
+        found = self.template(pod, read_key(pod), read_created(pod))
+        if not found.ended and found.node is None and found.terminating:
+            pod.note("A pending pod that is being deleted is never tried")
+        return found
+
+    def template(self, template: Field, key: str, created: float) -> Pod:
+        """The pod that `template` describes, under the name `key`."""
+        metadata, spec, status = template["metadata"], template["spec"], template["status"]
+        labels, annotations = metadata["labels"].labels(), metadata["annotations"]
+        annotated, namespace = annotations.mapping(), key.partition("/")[0]
+        spec.check_spelling(_SPEC_FIELDS)
+        node = spec["nodeName"].text() or None
+        pod = Pod(
+            key=key,
+            shape=self._shape(spec, status, labels, annotations),
+            labels=labels,
+            created=created,
+            priority=spec["priority"].integer(low=-MAX_INT32 - 1) if "priority" in spec else None,
+            priority_class=spec["priorityClassName"].text(),
+            sub_priority=_sub_priority(metadata["labels"]) if SUB_PRIORITY in labels else 0,
+            membership=read_membership(metadata, namespace),
+            role=annotations[ROLE].text() or labels.get(ROLE, ""),
+            duration=annotations[DURATION].duration() if DURATION in annotated else None,
+            estimate=annotations[ESTIMATE].duration() if ESTIMATE in annotated else None,
+            gated=bool(list(spec["schedulingGates"])),
+            node=node,
+            phase=status["phase"].choice(_PHASES),
+            terminating="deletionTimestamp" in metadata,
+            grant=_grant(annotations[RESOURCE_STATUS].json()) if node else None,
+            affinity=constraints.read_pod_affinity(spec["affinity"], namespace, labels),
+            spread=constraints.read_spread(spec["topologySpreadConstraints"], labels),
+            owner=_controller(metadata, namespace),
+            scheduler=spec["schedulerName"].text(),
+        )
+        if node and max(pod.shape.request.values(), default=0) > MAX_ALLOCATABLE:
+            raise spec["containers"].error("a placed pod asks for more than the limit of 2^56")
+        if not pod.ended:
+            note_unmodelled_in_pod(template, pod)
+        return pod
+
+    def _shape(
+        self, spec: Field, status: Field, labels: Mapping[str, str], annotations: Field
+    ) -> Shape:
+        containers, inits = list(spec["containers"].required()), list(spec["initContainers"])
+        if not containers:
+            raise spec["containers"].error("is empty")
+        for container in containers:
+            container.check_spelling(_CONTAINER_FIELDS)
+        overhead, selector = spec["overhead"], equalities(spec["nodeSelector"])
+        tolerations: tuple[Toleration, ...] = constraints.read_tolerations(spec["tolerations"])
+        if (name := spec["runtimeClassName"].text()) in self.runtime_classes:
+            runtime = self.runtime_classes[name]
+            overhead = overhead or runtime["overhead"]["podFixed"]
+            selector += equalities(runtime["scheduling"]["nodeSelector"])
+            if runtime["scheduling"]["tolerations"]:
+                tolerations += constraints.read_tolerations(runtime["scheduling"]["tolerations"])
+        elif name and not overhead and "nodeName" not in spec:
+            spec.note("A RuntimeClass that is not among the objects adds no overhead")
+        requests = read_requests(spec, status, read_thousandths(overhead))
+        serving = containers + [init for init in inits if is_sidecar(init)]
+        rest: tuple[Any, ...] = (
+            tolerations,
+            selector,
+            *constraints.read_node_affinity(spec["affinity"]),
+            constraints.read_ports(serving, spec["hostNetwork"].flag()),
+            tuple([_tagged(container["image"].text()) for container in containers + inits]),
+            _cpu_wish(labels, annotations),
+            annotations[GPU_SHARE].integer(high=1000) % 1000,
+        )
+        key = (*[tuple(amounts.items()) for amounts in requests], *rest)
+        if key not in self._shapes:
+            self._shapes[key] = Shape(*requests, *rest)
+        return self._shapes[key]
+
+
+def _tagged(image: str) -> str:
+    return image if image.rfind(":") > image.rfind("/") else f"{image}:latest"
+
+
+def _controller(metadata: Field, namespace: str) -> tuple[str, str] | None:
+    for owner in metadata["ownerReferences"]:
+        if owner["controller"].flag():
+            return owner["kind"].text(), f"{namespace}/{owner['name'].text()}"
+    return None
+
+
+def _sub_priority(labels: Field) -> int:
+    try:
+        return labels[SUB_PRIORITY].integer(low=-MAX_INT32)
+    except ValueError:
+        labels.note(f"An unreadable {SUB_PRIORITY} is ignored, as the scheduler ignores it")
+        return 0
+
+
+def _cpu_wish(labels: Mapping[str, str], annotations: Field) -> CpuWish:
+    if QOS_CLASS not in labels and annotations.mapping().keys().isdisjoint(_WISH_ANNOTATIONS):
+        return _NO_WISH
+    cpus, numa = annotations[RESOURCE_SPEC].json(), annotations[NUMA_SPEC].json()
+    policy = NUMA_POLICIES[numa["numaTopologyPolicy"].choice(NUMA_POLICIES)]
+    exclusive = numa["singleNUMANodeExclusive"].choice(("", "Required", "Preferred"))
+    return CpuWish(
+        eligible=labels.get(QOS_CLASS) in ("LSE", "LSR")
+        and labels.get(PRIORITY_CLASS) not in _KOORDINATOR_CLASSES[1:],
+        class_from_priority=PRIORITY_CLASS not in labels,
+        required=cpus["requiredCPUBindPolicy"].choice(_BIND_WISHES),
+        preferred=cpus["preferredCPUBindPolicy"].choice(_BIND_WISHES),
+        exclusive=cpus["preferredCPUExclusivePolicy"].choice(_EXCLUSIVE_WISHES),
+        numa_policy=policy,
+        zone_exclusive=exclusive == "Required" or (not exclusive and bool(policy)),
+    )
+
+
+_NO_WISH = CpuWish()
+_WISH_ANNOTATIONS = (RESOURCE_SPEC, NUMA_SPEC)
+_BIND_WISHES = ("", "Default", "FullPCPUs", "SpreadByPCPUs", "ConstrainedBurst")
+_EXCLUSIVE_WISHES = ("", "None", "PCPULevel", "NUMANodeLevel")
+
+
+def _grant(status: Field) -> Grant | None:
+    if not status:
+        return None
+    zones = {
+        zone["node"].integer(high=MAX_ZONES - 1): read_amounts(zone["resources"], MAX_ALLOCATABLE)
+        for zone in status["numaNodeResources"]
+    }
+    return Grant(status["cpuset"].cpus(), zones)

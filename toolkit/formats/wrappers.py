@@ -1,0 +1,85 @@
+"""The objects inside the wrappers that they come in: lists, exports and ConfigMaps."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from toolkit.formats.documents import parse_text
+from toolkit.formats.fields import Field, Root
+from toolkit.model.errors import InputError
+
+Raw = dict[str, Any]
+
+CONFIG = "KubeSchedulerConfiguration"
+VOLCANO_CONFIG = "VolcanoSchedulerConfiguration"
+
+# The lists of a kube-scheduler-simulator export or a KAI snapshot, whose items have no kind.
+_EXPORTED = {
+    "nodes": "Node",
+    "pods": "Pod",
+    "priorityClasses": "PriorityClass",
+    "namespaces": "Namespace",
+    "pvs": "PersistentVolume",
+    "pvcs": "PersistentVolumeClaim",
+    "storageClasses": "StorageClass",
+}
+_KAI_ONLY = {"podGroups": "PodGroup", "queues": "Queue"}
+
+
+def unwrap(document: Field, kind: str = "", version: str = "") -> Iterator[Raw]:
+    """Each object in `document`. Items without a `kind` or `apiVersion` get the given ones."""
+    if not document:
+        return
+    if isinstance(document.value, list):
+        for item in document:
+            yield from unwrap(item, kind, version)
+        return
+    if not isinstance(document.value, dict):
+        raise document.expected("a Kubernetes object (`kubectl get` needs -o json or -o yaml)")
+    raw, own_kind = document.value, document["kind"].text()
+    if own_kind.endswith("List") and ("items" in raw or own_kind == "List"):
+        item_kind = own_kind.removesuffix("List")
+        item_version = document["apiVersion"].text() if item_kind else ""
+        yield from unwrap(document["items"], item_kind, item_version)
+    elif own_kind == "ConfigMap":
+        yield from _configurations(document)
+    elif own_kind:
+        yield raw
+    elif kind:
+        yield ({"apiVersion": version} if version else {}) | raw | {"kind": kind}
+    elif "rawObjects" in raw:
+        yield from _export(document["rawObjects"])
+        for key, kai_kind in _KAI_ONLY.items():
+            yield from unwrap(document["rawObjects"][key], kai_kind, "scheduling.run.ai/v2")
+    elif raw.keys() & {"nodes", "pods"}:
+        yield from _export(document)
+    elif "tiers" in raw:
+        yield {"kind": VOLCANO_CONFIG} | raw
+    elif "items" in raw:
+        raise document["kind"].error("is missing; kubectl writes it last, so is the file cut off?")
+    elif raw:
+        raise document["kind"].error("is missing")
+
+
+def _export(export: Field) -> Iterator[Raw]:
+    for key, kind in _EXPORTED.items():
+        yield from unwrap(export[key], kind)
+    yield from unwrap(export["schedulerConfig"], CONFIG)
+
+
+def _configurations(config_map: Field) -> Iterator[Raw]:
+    """A scheduler's configuration in a ConfigMap's text. The rest of a ConfigMap is dropped."""
+    for _, text in config_map["data"].items():
+        if not isinstance(text.value, str) or not (CONFIG in text.value or "tiers:" in text.value):
+            continue
+        place = str(text.error("")).removesuffix(": ")
+        try:
+            documents = parse_text(text.value, place)
+        except InputError:
+            if f"kind: {CONFIG}" in text.value:
+                raise
+            continue
+        for document in documents:
+            if isinstance(document, dict) and (
+                document.get("kind") == CONFIG or document.keys() >= {"actions", "tiers"}
+            ):
+                yield from unwrap(Root(document, place))

@@ -1,0 +1,139 @@
+"""YAML to plain values, built from the C parser's events so that limits hold while it reads."""
+
+import re
+from typing import Any
+
+import yaml
+
+from toolkit.formats.fields import UNRENDERED, Unquoted
+from toolkit.formats.limits import MAX_ALIASED_VALUES, MAX_DEPTH
+from toolkit.model.errors import InputError
+
+_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_WORDS: dict[str, bool | None] = dict.fromkeys(["", "~", "null", "Null", "NULL"])
+_WORDS |= dict.fromkeys(["true", "True", "TRUE"], True)
+_WORDS |= dict.fromkeys(["false", "False", "FALSE"], False)
+_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,30})|[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
+
+def parse_yaml(text: str, origin: str) -> list[Any]:
+    """The documents of a stream."""
+    try:
+        return _Builder(text).documents()
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        start = error.context_mark.line if error.context_mark else line
+        lines = text.split("\n", line + 1)
+        suspect = "".join(lines[start : start + 1] + lines[line : line + 1])
+        problem = UNRENDERED if "{{" in suspect else f"{error.problem} {error.context or ''}"
+        if "\t" in suspect and "{{" not in suspect:
+            problem += " (YAML is indented with spaces, not tabs)"
+        raise InputError(f"{origin}: line {line + 1}: {problem.strip()}") from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise InputError(f"{origin}: is not YAML: {' '.join(str(error).split())}") from None
+
+
+class _Builder:
+    def __init__(self, text: str) -> None:
+        self.next_event = _Parser(text).get_event
+        self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, its size, its height
+        self.values = self.aliased = self.deepest = 0
+        self.texts: dict[str, str] = {}  # a dump repeats its keys, so they are stored once
+
+    def documents(self) -> list[Any]:
+        found = []
+        while (event := self.next_event()) is not None:
+            if type(event) is yaml.DocumentStartEvent:
+                found.append(self.build(self.next_event(), 0))
+        return found
+
+    def build(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        if kind is yaml.AliasEvent:
+            return self.alias(event, depth)
+        before, deepest = self.values, self.deepest
+        self.values += 1
+        self.deepest = depth
+        if kind is yaml.ScalarEvent:
+            value = self.scalar(event)
+        elif depth >= MAX_DEPTH:
+            raise _fault(event, f"nested deeper than the limit of {MAX_DEPTH}")
+        elif kind is yaml.MappingStartEvent:
+            value = self.mapping(depth + 1)
+        else:
+            value = []
+            while type(item := self.next_event()) is not yaml.SequenceEndEvent:
+                value.append(self.build(item, depth + 1))
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.values - before, self.deepest - depth
+        if deepest > self.deepest:
+            self.deepest = deepest
+        return value
+
+    def scalar(self, event: Any) -> Any:
+        text = event.value
+        if event.style or (event.tag or "").endswith(":str"):
+            return text
+        if text in _WORDS:
+            return _WORDS[text]
+        if text[0] in "0123456789-+." and (number := _NUMBER.fullmatch(text)):
+            return int(text) if number[1] else Unquoted(text)
+        return self.texts.setdefault(text, text)
+
+    def mapping(self, depth: int) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        merged: list[Any] = []
+        while type(event := self.next_event()) is not yaml.MappingEndEvent:
+            if type(event) is yaml.ScalarEvent and not event.anchor:
+                key = self.texts.setdefault(event.value, event.value)
+            elif isinstance(key := self.build(event, depth), dict | list):
+                raise _fault(event, "a key must be text")
+            value = self.build(self.next_event(), depth)
+            if key == "<<":
+                merged += value if isinstance(value, list) else [value]
+                if not all(isinstance(part, dict) for part in merged):
+                    raise _fault(event, "only mappings can be merged with <<")
+            elif key in found:
+                hint = "; is a `---` missing?" if key in ("apiVersion", "kind") else ""
+                raise _fault(event, f"the key {key!r} appears twice{hint}")
+            else:
+                found[str(key)] = value
+        for part in merged:
+            found = part | found
+        return found
+
+    def alias(self, event: Any, depth: int) -> Any:
+        if event.anchor not in self.anchors:
+            raise _fault(event, f"the alias *{event.anchor} is undefined or circular")
+        value, size, height = self.anchors[event.anchor]
+        self.values += size
+        self.aliased += size
+        self.deepest = max(self.deepest, depth + height)
+        if self.aliased > MAX_ALIASED_VALUES:
+            raise _fault(event, f"aliases expand past the limit of {MAX_ALIASED_VALUES:,} values")
+        if self.deepest > MAX_DEPTH:
+            raise _fault(event, f"nested deeper than the limit of {MAX_DEPTH}")
+        return value
+
+
+def _fault(event: Any, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _represent_text(dumper: Any, text: str) -> Any:
+    # Kubernetes reads more words as booleans, and more digits as numbers, than PyYAML does.
+    risky = text in ("y", "Y", "n", "N") or _NUMBER.fullmatch(text) or text.startswith("0o")
+    return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style='"' if risky else None)
+
+
+_Dumper.add_representer(str, _represent_text)
+_Dumper.add_representer(Unquoted, _represent_text)
+
+
+def write_yaml(documents: list[Any]) -> str:
+    return str(yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, allow_unicode=True))

@@ -1,0 +1,159 @@
+"""A scenario: Kubernetes objects, read once, and the what-ifs on them."""
+
+import copy
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from toolkit.formats import edits
+from toolkit.formats.arguments import positive_number, whole_number
+from toolkit.formats.collector import collector_paused
+from toolkit.formats.contents import Contents, each_once, identity
+from toolkit.formats.documents import copy_values
+from toolkit.formats.fields import Root
+from toolkit.formats.files import bundled
+from toolkit.formats.limits import MAX_INT32, MAX_RATIO
+from toolkit.formats.minimums import defined_gangs, with_minimum
+from toolkit.formats.objects import ObjectReader, Parsed, read_reference
+from toolkit.formats.sources import Source, objects_in
+from toolkit.model.errors import InputError, unknown
+from toolkit.model.nodes import Node, Topology
+from toolkit.model.notes import grouped
+from toolkit.model.shown import Shown
+
+Names = str | Iterable[str] | None
+
+
+class Scenario(Shown):
+    """A cluster and its workload. It never changes: each what-if returns a new one.
+
+    Make one with `load`, `load_trace` or `example`.
+
+    >>> example("two-jobs")
+    Scenario: 3 nodes, 8 pods, 2 gangs
+    """
+
+    def __init__(self, items: Iterable[Parsed]) -> None:
+        self._items = tuple(items)
+        self._contents = Contents(self._items)
+
+    @property
+    def objects(self) -> list[dict[str, Any]]:
+        """A copy of the Kubernetes objects."""
+        return [copy.deepcopy(item.raw) for item in self._items]
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What was skipped, guessed or is not modelled."""
+        return grouped(self._contents.notes())
+
+    def with_cpu_ratio(self, ratio: float, nodes: Names = None) -> "Scenario":
+        """Sell each CPU of `nodes`, by default all, `ratio` times, starting from the raw figures.
+
+        >>> node = example().with_cpu_ratio(3).with_cpu_ratio(1.5).objects[0]
+        >>> node["status"]["capacity"]["cpu"], node["status"]["allocatable"]["cpu"]
+        ('16', '24')
+        """
+        # Rounded, since a slider's 1.2000000000000002 would cost a millicore more than 1.2.
+        ratio = round(positive_number(ratio, "ratio", MAX_RATIO), 10)
+        known = [value.key for value in self._contents.values if type(value) is Node]
+        chosen = _chosen("node", nodes, known)
+
+        def changed(item: Parsed) -> Parsed:
+            if type(item.value) is Node and item.value.key in chosen:
+                return edits.node_at_ratio(item, item.value, ratio)
+            if type(item.value) is Topology and item.value.key in chosen:
+                return edits.topology_at_ratio(item, item.value, ratio)
+            return item
+
+        return Scenario(map(changed, self._items))
+
+    def with_min_member(self, min_member: int, gangs: Names = None) -> "Scenario":
+        """Set the quorum of `gangs`, by default all. Later edits in a Timeline still apply.
+
+        >>> import toolkit
+        >>> toolkit.simulate(example("two-jobs").with_min_member(3, gangs="a")).gangs["minMember"]
+        gang
+        default/a    3
+        default/b    4
+        Name: minMember, dtype: Int64
+        """
+        minimum = whole_number(min_member, "min_member", 0, MAX_INT32)
+        chosen = _chosen("gang", gangs, defined_gangs(self._contents))
+        return Scenario(with_minimum(self._contents, chosen, minimum))
+
+    def with_changes(self, apply: Source = (), delete: Iterable[Any] = ()) -> "Scenario":
+        """Delete, then create or replace, some objects before time 0. A pod keeps its node.
+
+        `apply` takes what `load` takes. `delete` takes objects, or `{kind, namespace, name}`.
+
+        >>> example("two-jobs").with_changes(delete=[{"kind": "Node", "name": "gpu-2"}])
+        Scenario: 2 nodes, 8 pods, 2 gangs
+        """
+        doomed = Root(
+            copy_values([delete] if isinstance(delete, dict) else delete, "delete"), "delete"
+        )
+        gone = {read_reference(reference) for reference in doomed}
+        present = {(value.kind, value.key) for value in self._contents.values}
+        for kind, key in sorted(gone - present):
+            raise unknown(kind, key, sorted(name for other, name in present if other == kind))
+        kept = {
+            identity(item) or object(): item
+            for item in self._items
+            if item.value is None or (item.value.kind, item.value.key) not in gone
+        }
+        added = list(objects_in(apply))
+        reader = ObjectReader([*(item.raw for item in kept.values()), *(raw for raw, _ in added)])
+        for raw, origin in added:
+            item = reader.read(raw, origin)
+            if (old := kept.get(identity(item))) is not None:
+                item = reader.read(edits.as_replacement(item.raw, old.raw), origin)
+            kept[identity(item) or object()] = item
+        return Scenario(kept.values())
+
+
+def resolve(what: str, name: str, known: Iterable[str]) -> str:
+    """The key that a user means. The namespace may be left out where that is unambiguous."""
+    keys = dict.fromkeys(known)
+    if not isinstance(name, str):
+        raise InputError(f"expected the name of a {what}, found {name!r:.70}")
+    for key in (name, f"default/{name}"):
+        if key in keys:
+            return key
+    matches = [key for key in keys if key.endswith(f"/{name}")]
+    if len(matches) != 1:
+        raise unknown(what, name, keys)
+    return matches[0]
+
+
+def _chosen(what: str, names: Names, known: Iterable[str]) -> set[str]:
+    keys = dict.fromkeys(known)
+    if names is None:
+        return set(keys)
+    listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return {name if name in keys else resolve(what, name, keys) for name in listed}
+
+
+def load(source: Source, *more: Source) -> Scenario:
+    """Read a scenario from files, folders, `-` for standard input, or objects as dicts.
+
+    >>> from toolkit import build
+    >>> load(build.nodes(2, cpu=8), build.gang("train", 3, cpu=4))
+    Scenario: 2 nodes, 3 pods, 1 gang
+    """
+    with collector_paused():
+        found = [pair for given in (source, *more) for pair in objects_in(given)]
+        reader = ObjectReader(raw for raw, _ in found)
+        return Scenario(each_once(reader.read(raw, origin) for raw, origin in found))
+
+
+def example(name: str = "playground") -> Scenario:
+    """One of the scenarios in the `data` folder.
+
+    >>> example()
+    Scenario: 4 nodes, 17 pods, 3 gangs
+    """
+    known = {path.stem: path for path in sorted(bundled("data").glob("*.yaml"))}
+    if name not in known:
+        raise unknown("example", name, known)
+    return load(known[name])

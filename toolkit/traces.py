@@ -1,0 +1,149 @@
+"""Traces and synthetic workloads as scenarios."""
+
+import math
+import os
+import random
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from toolkit.formats.arguments import positive_number, whole_number
+from toolkit.formats.collector import collector_paused
+from toolkit.formats.contents import each_once
+from toolkit.formats.files import StrPath, files_at, read_texts
+from toolkit.formats.limits import MAX_NODES, MAX_PODS
+from toolkit.formats.objects import Parsed
+from toolkit.formats.traces import alibaba, jobs, public, swf
+from toolkit.formats.traces.table import Table, read_table
+from toolkit.model.errors import InputError, unknown
+from toolkit.model.notes import Note
+from toolkit.model.units import SECOND
+from toolkit.scenario import Scenario
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = tuple(dict.fromkeys(alibaba.COLUMNS + jobs.COLUMNS))
+_DEFAULT_CPUS_PER_NODE = 64
+
+
+def load_trace(
+    path: "StrPath | pd.DataFrame",
+    *more: "StrPath | pd.DataFrame",
+    nodes: int | None = None,
+    gpus_per_node: int = 8,
+    cpus_per_node: int | None = None,
+    whole_gpus: bool = False,
+) -> Scenario:
+    """Read a trace from files, from a DataFrame, or by a public name such as `itp-cluster04`.
+
+    `nodes` sizes the cluster where the trace has none. `whole_gpus` ignores shares of a card and
+    GPU models. docs/traces.md has the formats.
+
+    >>> import pandas as pd
+    >>> mine = pd.DataFrame({"submission_time": [0, 5], "duration": [60, 60], "num_gpu": [12, 4]})
+    >>> load_trace(mine, nodes=2)
+    Scenario: 2 nodes, 3 pods, 2 gangs, 5 events
+    """
+    sizes = {"nodes": nodes, "gpus_per_node": gpus_per_node, "cpus_per_node": cpus_per_node}
+    for name, size in sizes.items():
+        if size is not None or name == "gpus_per_node":
+            whole_number(size, name, 1, MAX_NODES)
+    with collector_paused():
+        parts = [part for source in (path, *more) for part in _parts(source)]
+        credits = tuple(dict.fromkeys(part for part in parts if isinstance(part, Note)))
+        tables = [part for part in parts if isinstance(part, Table)]
+        traces = [part for part in parts if isinstance(part, jobs.Jobs)]
+        if len(traces) + bool(tables) > 1:
+            origins = ", ".join(part.origin for part in parts if not isinstance(part, Note))
+            raise InputError(f"{origins}: these are different traces; load one at a time")
+        if traces:
+            items = _from_jobs(traces[0], nodes, gpus_per_node, cpus_per_node)
+        else:
+            items = _from_alibaba(tables, nodes, whole_gpus)
+        items[0] = items[0]._replace(notes=credits + items[0].notes)
+        return Scenario(items)
+
+
+def _parts(source: Any) -> Iterator[Table | jobs.Jobs | Note]:
+    if hasattr(source, "itertuples"):
+        cells = source.astype(object).where(source.notna(), "").itertuples(index=False)
+        rows = [(number, [str(cell) for cell in row]) for number, row in enumerate(cells)]
+        yield _recognised(Table("the DataFrame", list(source.columns), rows))
+    elif isinstance(source, list | tuple) and source:
+        yield from (part for item in source for part in _parts(item))
+    elif not isinstance(source, str | os.PathLike):
+        raise InputError(f"expected a path, a trace's name or a DataFrame, found {source!r:.70}")
+    elif source in public.TRACES:
+        origin, files = public.TRACES[str(source)]
+        yield Note(origin.credit)
+        yield from (part for file in files for part in _parts(public.fetch(origin, file)))
+    elif str(source).replace("-", "").isalnum() and not os.path.exists(source):
+        raise unknown("file or trace", source, public.TRACES)
+    else:
+        for file in files_at(source, (".csv", ".swf")):
+            for name, text in read_texts(file):
+                is_swf = swf.is_swf(text, name)
+                yield (
+                    swf.read_swf(text, name)
+                    if is_swf
+                    else _recognised(read_table(text, name, _COLUMNS))
+                )
+
+
+def _recognised(table: Table) -> Table | jobs.Jobs:
+    return table if alibaba.is_alibaba(table) else jobs.read_jobs(table)
+
+
+def _from_alibaba(tables: list[Table], nodes: int | None, whole_gpus: bool) -> list[Parsed]:
+    of_nodes = [table for table in tables if alibaba.lists_nodes(table)]
+    if len(of_nodes) != 1 or nodes is not None:
+        origins = ", ".join(table.origin for table in tables)
+        raise InputError(f"{origins}: this trace takes exactly one file of nodes, and no `nodes`")
+    items = list(alibaba.read_nodes(of_nodes[0], whole_gpus=whole_gpus))
+    for table in tables:
+        items += () if table in of_nodes else alibaba.read_pods(table, whole_gpus=whole_gpus)
+    return each_once(items) if len(tables) > 2 else items
+
+
+def _from_jobs(trace: jobs.Jobs, nodes: int | None, gpus: int, cpus: int | None) -> list[Parsed]:
+    if nodes is None and trace.nodes and trace.cpus_per_node:
+        nodes = math.ceil(trace.nodes * trace.cpus_per_node / (cpus or trace.cpus_per_node))
+    if nodes is None or nodes > MAX_NODES:
+        raise InputError(f"{trace.origin}: say how many nodes there are, as in nodes=80")
+    return list(
+        jobs.as_objects(trace, nodes, gpus, cpus or trace.cpus_per_node or _DEFAULT_CPUS_PER_NODE)
+    )
+
+
+def synthetic_trace(
+    jobs_count: int = 200,
+    *,
+    nodes: int = 8,
+    gpus_per_node: int = 8,
+    load: float = 0.9,
+    seed: int = 0,
+) -> Scenario:
+    """Random training jobs that ask, on average, for `load` times the cluster's GPUs.
+
+    Arrivals are Poisson and run times log-normal, around half an hour. Sizes are powers of two
+    up to half the cluster, each 0.7 times as likely as the one before.
+
+    >>> synthetic_trace(50, nodes=4, seed=1)
+    Scenario: 4 nodes, 54 pods, 50 gangs, 104 events
+    """
+    count = whole_number(jobs_count, "jobs", 1, MAX_PODS)
+    gpus = whole_number(nodes, "nodes", 1, MAX_NODES) * whole_number(
+        gpus_per_node, "gpus_per_node", 1
+    )
+    draw = random.Random(whole_number(seed, "seed"))
+    choices = [2**power for power in range(max(gpus // 2, 1).bit_length())][:8]
+    sizes = draw.choices(choices, [0.7**power for power in range(len(choices))], k=count)
+    durations = [math.ceil(1800 * draw.lognormvariate(0, 1)) for _ in sizes]
+    work = sum(size * duration for size, duration in zip(sizes, durations))
+    span = work / gpus / positive_number(load, "load")
+    arrivals = sorted(round(draw.random() * span) for _ in sizes)
+    made = [
+        jobs.Job(f"job-{number}", arrival * SECOND, duration * SECOND, size)
+        for number, (arrival, duration, size) in enumerate(zip(arrivals, durations, sizes))
+    ]
+    return Scenario(jobs.as_objects(jobs.Jobs("", made), nodes, gpus_per_node, 1))
