@@ -1,0 +1,193 @@
+"""Finds a pod its node, by the policy's filters and scores, and keeps the books."""
+
+from collections.abc import Hashable, Sequence
+from hashlib import blake2b
+
+import numpy as np
+
+from toolkit.engine.cache import Row, filters_of
+from toolkit.engine.cluster import Cluster
+from toolkit.engine.policy import Policy, Rule
+from toolkit.engine.sampling import Sampler
+from toolkit.engine.seams import NOTHING, Check, Plugin
+from toolkit.engine.state import PodState
+from toolkit.kernels.arrays import Ints
+from toolkit.model.events import Object
+from toolkit.model.pods import Grant
+
+MAX_ROWS, MAX_CELLS = 2048, 50_000_000
+_NO_GRANT = Grant()
+
+
+class Need:
+    """Room for `count` pods like `pod`. Equal needs are one object."""
+
+    __slots__ = ("count", "lacking", "pod", "while_changes", "while_freed")
+
+    def __init__(self, pod: PodState, count: int) -> None:
+        self.pod, self.count = PodState(pod.pod, pod.priority, 0), count
+        self.lacking = False
+        self.while_changes = self.while_freed = -1  # for how long `lacking` is known to hold
+
+
+class Placer:
+    def __init__(
+        self, cluster: Cluster, policy: Policy, seed: int | None = None, *, cached: bool = True
+    ) -> None:
+        self.cluster, self.seed, self.cached = cluster, seed, cached
+        made = ((rule, rule.plugin(cluster)) for rule in policy.rules)
+        self.plugins = [(rule, plugin) for rule, plugin in made if plugin.is_needed()]
+        self._local = [(rule, plugin) for rule, plugin in self.plugins if plugin.local]
+        self._others = [(rule, plugin) for rule, plugin in self.plugins if not plugin.local]
+        self._bookkeepers = [p for _, p in self.plugins if type(p).book is not Plugin.book]
+        self._by_labels = any(plugin.reads_labels for _, plugin in self._local)
+        percentage = cluster.settings.percentage_of_nodes
+        self.sampler = None if percentage in (None, 100) else Sampler(cluster, percentage or 0)
+        self._takes_first_best = not self._others and not self.sampler and seed is None
+        highest = 100 * sum(rule.weight for rule, _ in self._local)
+        self._dtype = np.int16 if highest < 2**15 else np.int64  # argmax is bound by memory
+        self._rows: dict[Hashable, Row] = {}
+        self._max_rows = min(MAX_ROWS, MAX_CELLS // (cluster.size + 1) + 1)
+        self._needs: dict[Hashable, Need] = {}
+        self._freed = 0  # how often room has appeared
+        self.failure: str | None = None  # why the last `place` failed, unless no node fitted
+
+    def likeness(self, pod: PodState) -> Hashable:
+        """Equal for pods that the local rules cannot tell apart."""
+        if self._by_labels:
+            return pod.shape, pod.priority, pod.pod.namespace, *pod.pod.labels.items()
+        return pod.shape, pod.priority
+
+    def row(self, pod: PodState) -> Row:
+        key = self.likeness(pod)
+        row = self._rows.get(key)
+        if row is None:
+            if len(self._rows) >= self._max_rows:
+                del self._rows[next(iter(self._rows))]
+            row = self._rows[key] = Row(self.cluster, _checks(self._local, pod), self._dtype)
+        if not self.cached:
+            row.forget()
+        row.refresh()
+        return row
+
+    def checks(self, pod: PodState) -> list[tuple[Rule, Check]]:
+        """What every rule says of the pod, in the policy's order."""
+        found = dict(self.row(pod).checks) | dict(_checks(self._others, pod))
+        return [(rule, found[rule]) for rule, _ in self.plugins if rule in found]
+
+    def place(self, pod: PodState) -> bool:
+        """Book the pod on its best node, if it has one."""
+        self.failure = None
+        if not self.cluster.size:
+            return False
+        row = self.row(pod)
+        if self._takes_first_best and not (row.relative or row.errors):
+            node = int(row.totals.argmax())
+        else:
+            node = self._choose(pod, row)
+        if node < 0 or row.total_at[node] < 0:
+            return False
+        grant = _NO_GRANT
+        for reserve in row.reserves:
+            reserved = reserve(node, grant)
+            if isinstance(reserved, str):
+                self.failure = reserved
+                return False
+            grant = reserved
+        self.book(pod, node, None if grant is _NO_GRANT else grant)
+        return True
+
+    def _choose(self, pod: PodState, row: Row) -> int:
+        extra = _checks(self._others, pod)
+        if not (extra or row.relative or row.errors or self.sampler):
+            if self.seed is None or (best := row.totals.max()) < 0:
+                return int(row.totals.argmax())
+            return self._one_of(np.flatnonzero(row.totals == best), pod)
+        nodes = np.flatnonzero(row.totals >= 0)
+        for rule in filters_of(extra):
+            nodes = nodes[rule.passes(nodes)] if len(nodes) else nodes
+        if self.sampler:
+            nodes = self.sampler.sample(nodes)
+        if len(nodes) < 2:  # a lone node is not scored
+            return int(nodes[0]) if len(nodes) else -1
+        for error in row.errors:
+            if failure := error(nodes):
+                self.failure = failure
+                return -1
+        totals = row.totals[nodes].astype(np.int64)
+        others = [(rule.weight, c.score) for rule, c in extra if rule.weight and c.score]
+        for weight, score in row.relative + others:
+            totals += weight * score.on(nodes)
+        return self._one_of(nodes[totals == totals.max()], pod)
+
+    def _one_of(self, equals: Ints, pod: PodState) -> int:
+        if self.seed is None:
+            return int(equals[0])
+        # A hash, not a stream of numbers: attempts that are skipped then shift nothing.
+        draw = blake2b(f"{self.seed} {pod.key}".encode(errors="replace"), digest_size=8).digest()
+        return int(equals[int.from_bytes(draw) % len(equals)])
+
+    def book(self, pod: PodState, node: int, grant: Grant | None) -> None:
+        pod.node, pod.grant = node, grant
+        self.cluster.charge(pod.shape, node, 1)
+        self.cluster.placed[pod] = None
+        for plugin in self._bookkeepers:
+            plugin.book(pod)
+
+    def release(self, pod: PodState, *, ran: bool) -> None:
+        for plugin in self._bookkeepers:
+            plugin.release(pod, ran=ran)
+        del self.cluster.placed[pod]
+        self.cluster.charge(pod.shape, pod.node, -1)
+        self._freed += 1
+        pod.node, pod.grant = -1, None
+
+    def put(self, value: Object) -> None:
+        """Apply or delete an object that is neither a pod nor a PodGroup."""
+        if (node := self.cluster.put(value)) is not None:
+            self._rows.clear()
+            self._freed += 1
+            self.cluster.changes.append(node)
+            for _, plugin in self.plugins:
+                plugin.node_changed(node)
+
+    def need(self, pod: PodState, count: int = 1) -> Need:
+        key = self.likeness(pod), count
+        if key not in self._needs:
+            self._needs[key] = Need(pod, count)
+        return self._needs[key]
+
+    def need_for(self, pods: Sequence[PodState], count: int) -> Need | None:
+        """Something without which `count` of `pods` cannot be placed, if there is such a thing."""
+        if len(pods) == 1:
+            return self.need(pods[0], max(count, 1))
+        alike: dict[Hashable, list[PodState]] = {}
+        for pod in pods:
+            alike.setdefault(self.likeness(pod), []).append(pod)
+        commonest = max(alike.values(), key=len, default=[])
+        count = max(count, 1) - (len(pods) - len(commonest))
+        return self.need(commonest[0], count) if commonest and count > 0 else None
+
+    def lacks(self, need: Need) -> bool:
+        """True only if the room is certainly not there. False promises nothing."""
+        changes = len(self.cluster.changes)
+        if need.while_freed == self._freed or need.while_changes == changes:
+            return need.lacking
+        if not self.cluster.size:
+            return True
+        row = self.row(need.pod)
+        relents = any(rule.relents for rule in row.filters)
+        need.lacking = row.total_at[row.totals.argmax()] < 0
+        if not need.lacking and need.count > 1 and not self.sampler:
+            limits = [rule.copies() for rule in row.filters if rule.copies]
+            if limits:
+                copies = np.minimum(limits[0], need.count)
+                room = copies.sum() if relents else copies[row.totals >= 0].sum()
+                need.lacking = bool(room < need.count)
+        need.while_changes = changes
+        need.while_freed = self._freed if need.lacking and not relents else -1
+        return need.lacking
+
+
+def _checks(plugins: list[tuple[Rule, Plugin]], pod: PodState) -> list[tuple[Rule, Check]]:
+    return [(rule, c) for rule, plugin in plugins if (c := plugin.check(pod)) is not NOTHING]

@@ -1,0 +1,203 @@
+"""The result of a run: its event log, and everything that is read from it."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+from toolkit.engine import log, narration
+from toolkit.engine.findings import Finding, findings_of
+from toolkit.engine.history import History, Life
+from toolkit.engine.policy import Policy
+from toolkit.engine.remarks import remarks_on
+from toolkit.engine.replay import Replay
+from toolkit.engine.state import PENDING
+from toolkit.formats.arguments import time_of
+from toolkit.model.errors import InputError
+from toolkit.model.notes import grouped
+from toolkit.model.shown import Shown
+from toolkit.model.units import SECOND, format_cpus
+from toolkit.scenario import Scenario
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GATED = "Scheduling is blocked due to non-empty scheduling gates"
+UNTRIED = "not tried yet"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(Shown):
+    """What `simulate` returns. Times are seconds.
+
+    >>> import toolkit
+    >>> result = toolkit.simulate(toolkit.example("two-jobs"), policy="koordinator")
+    >>> result.to_dict()["gangs"]["default/a"]
+    {'minMember': 4, 'members': 4, 'waiting': 0, 'running': 4}
+    """
+
+    scenario: Scenario
+    policy: Policy
+    _log: list[log.Record]
+    _end: int  # how much of the log has happened
+    _time: int
+    _complete: bool  # nothing more would have happened
+    _quiet_hours: tuple[int, ...] = ()
+    _stop: str = ""  # why it was cut short
+    _seed: int | None = None
+
+    @property
+    def time(self) -> float:
+        """`until`, or else the time of the last start, finish or event."""
+        return self._time / SECOND
+
+    def at(self, time: float) -> "Result":
+        """The run as it stood at `time`, read from the log.
+
+        >>> import toolkit
+        >>> result = toolkit.simulate(toolkit.example("hand-over"))
+        >>> [result.at(t).to_dict()["gangs"]["default/a"]["running"] for t in (59, 60)]
+        [0, 2]
+        """
+        moment = time_of(time, "time")
+        if moment > self._horizon and not self._complete:
+            raise InputError(f"time: the run only goes up to {self._horizon / SECOND:g} s")
+        end = bisect_right(self._log, moment, hi=self._end, key=itemgetter(0))
+        whole = end == self._end
+        return replace(
+            self,
+            _end=end,
+            _time=moment,
+            _complete=self._complete and whole,
+            _quiet_hours=self._quiet_hours if whole else (),
+            _stop=self._stop if whole else "",
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The time, each pod and gang, the notes and the findings, as plain values."""
+        return {
+            "time": self.time,
+            "policy": self.policy.name,
+            "pods": {key: self._pod(life) for key, life in self._history.pods.items()},
+            "gangs": {key: dict(counts) for key, counts in self._history.gangs.items()},
+            "notes": list(self.notes),
+            "findings": [finding.to_dict() for finding in self._findings],
+        }
+
+    @property
+    def pods(self) -> "pd.DataFrame":
+        """A row for each pod: its gang, state, node, start, end, reason, cpuset and zones."""
+        import pandas as pd
+
+        lives = self._history.pods
+        rows = [{"pod": key, "gang": life.gang} | self._pod(life) for key, life in lives.items()]
+        columns = ["pod", "gang", "state", "node", "start", "end", "reason", "cpuset", "numa"]
+        table = pd.DataFrame(rows, columns=columns).set_index("pod")
+        return table.astype({"start": float, "end": float})
+
+    @property
+    def gangs(self) -> "pd.DataFrame":
+        """A row for each gang: its minimum, and how many members it has, waiting and running."""
+        import pandas as pd
+
+        rows = [{"gang": key} | counts for key, counts in self._history.gangs.items()]
+        columns = ["gang", "minMember", "members", "waiting", "running"]
+        return pd.DataFrame(rows, columns=columns).set_index("gang").astype("Int64")
+
+    @property
+    def events(self) -> "pd.DataFrame":
+        """The log: the time, event, pod or other subject, gang, node and message of each record.
+
+        >>> import toolkit
+        >>> events = toolkit.simulate(toolkit.example("two-jobs"), policy="kube").events
+        >>> events[events.event == "failed"].iloc[0].message
+        '0/3 nodes are available: 3 Insufficient nvidia.com/gpu.'
+        """
+        return narration.as_table(narration.rows(self._replay(), 0, self._end))
+
+    @property
+    def findings(self) -> "pd.DataFrame":
+        """Deadlocks, livelocks, starved and overtaken gangs, and what was held but idle."""
+        import pandas as pd
+
+        rows = [finding.to_dict() for finding in self._findings]
+        return pd.DataFrame(rows, columns=["kind", "time", "until", "gangs", "text", "details"])
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What the run found, then what was skipped, guessed or is not modelled."""
+        by_kind: dict[str, list[str]] = {}
+        for finding in self._findings:
+            by_kind.setdefault(finding.kind, []).append(finding.text)
+        found = [
+            texts[0] + (f" The findings list {len(texts) - 1:,} more." if len(texts) > 1 else "")
+            for texts in by_kind.values()
+        ]
+        remarks = remarks_on(self.scenario._contents, self.policy, self._history)
+        stop = [self._stop] if self._stop else []
+        return (*stop, *found, *grouped(remarks), *self.scenario.notes)
+
+    # For the rest of the package.
+
+    @property
+    def _horizon(self) -> int:
+        """Retries and timeouts go on after the last start or finish."""
+        return max(self._time, self._log[self._end - 1][0] if self._end else 0)
+
+    @cached_property
+    def _history(self) -> History:
+        return History(self._log, self._end)
+
+    @cached_property
+    def _findings(self) -> list[Finding]:
+        if not self._history.gangs:
+            return []
+        return findings_of(
+            self._replay(), self._end, self._history, self._horizon, self._quiet_hours
+        )
+
+    def _replay(self) -> Replay:
+        return Replay(self.scenario._contents, self.policy, self._log)
+
+    @cached_property
+    def _reasons(self) -> dict[str, str]:
+        """Each pending pod's message, from its last attempt."""
+        history, records = self._history, self._log
+        pending = {key: life for key, life in history.pods.items() if life.state is PENDING}
+        asked = {key: life.said for key, life in pending.items() if life.said >= 0}
+        misfits = {key: said for key, said in asked.items() if records[said][4] is None}
+        # A retry that was only counted has no message of its own, so the filters are asked again.
+        again = [
+            (history.last_retry, k) for k, said in misfits.items() if said < history.last_retry
+        ]
+        wanted = [(said, key) for key, said in misfits.items()] + again
+        messages = self._replay().messages(wanted) if wanted else {}
+        reasons = {}
+        for key, life in pending.items():
+            if life.pod.gated or life.pod.terminating:
+                reasons[key] = GATED if life.pod.gated else "the pod is being deleted"
+            elif key in misfits:
+                latest = messages.get((history.last_retry, key))
+                reasons[key] = latest or messages[life.said, key] or UNTRIED
+            else:
+                reasons[key] = records[life.said][4] if key in asked else UNTRIED
+        return reasons
+
+    def _node_of(self, life: Life) -> str | None:
+        if life.node < 0:
+            return life.pod.node if life.pod.ended else None
+        return self.scenario._contents.node_names[life.node]
+
+    def _pod(self, life: Life) -> dict[str, Any]:
+        grant = life.grant
+        zones = sorted(grant.zones.items()) if grant else []
+        return {
+            "state": life.state,
+            "node": self._node_of(life),
+            "start": None if life.start is None else life.start / SECOND,
+            "end": None if life.end is None or life.pod.ended else life.end / SECOND,
+            "reason": self._reasons[life.pod.key] if life.state is PENDING else None,
+            "cpuset": format_cpus(grant.cpus) if grant and grant.cpus else None,
+            "numa": {str(zone): dict(amounts) for zone, amounts in zones} or None,
+        }

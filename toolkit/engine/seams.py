@@ -1,0 +1,99 @@
+"""Where rules plug in: filters and scores here, and queue order and gang scheduler beside them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.engine.cluster import Cluster, Index, scalar_view
+from toolkit.engine.state import PodState
+from toolkit.kernels.arrays import Bools, Ints
+from toolkit.model.pods import Grant
+
+
+class Stage(IntEnum):
+    """A node's reasons come from the first filter that rejects it, so order matters."""
+
+    POD = 0  # about the pod alone; its message counts no nodes
+    NARROWING = 1  # before any plugin's own filter
+    NODES = 2
+
+
+class Filter(NamedTuple):
+    """Which nodes can take one pod."""
+
+    passes: Callable[[Index], Bools]
+    reasons: str | Callable[[Ints], Mapping[str, Bools]]  # for each text, which rejected nodes
+    one: Callable[[int], bool] | None = None  # `passes` for one node, where that is faster
+    copies: Callable[[], Ints] | None = None  # at most how many such pods each node can take
+    stage: Stage = Stage.NODES
+    relents: bool = False  # a node that it rejects may pass once that node is fuller
+
+    @classmethod
+    def fixed(cls, passes: Bools, reason: str, stage: Stage = Stage.NODES) -> list["Filter"]:
+        """The filter for a verdict that only a change to a node can alter, if one is needed."""
+        if passes.all():
+            return []
+        return [cls(passes.__getitem__, reason, scalar_view(passes).__getitem__, stage=stage)]
+
+
+class Score(NamedTuple):
+    """How good each node is for one pod: 0 to 100, after `normalise` if there is one."""
+
+    marks: Callable[[Index], Ints] | int  # a number, where all nodes get the same
+    one: Callable[[int], int] | None = None
+    normalise: Callable[[Ints], Ints] | None = None  # over the feasible nodes
+    error: Callable[[Ints], str | None] | None = None  # may abort the attempt
+
+    @classmethod
+    def fixed(cls, marks: Ints) -> "Score":
+        return cls(marks.__getitem__, scalar_view(marks).__getitem__)
+
+    def on(self, nodes: Ints) -> Ints:
+        """The final marks, given that just `nodes` are feasible."""
+        if isinstance(self.marks, int):
+            return np.full(len(nodes), self.marks, dtype=np.int64)
+        marks = self.marks(nodes)
+        return self.normalise(marks) if self.normalise else marks
+
+
+class Check(NamedTuple):
+    """What one rule has to say about one pod."""
+
+    filters: Sequence[Filter] = ()
+    score: Score | None = None
+    # On the chosen node: add to what the pod is granted there, or say why that failed.
+    reserve: Callable[[int, Grant], Grant | str] | None = None
+
+
+NOTHING = Check()
+
+
+class Plugin:
+    """One placement rule, made anew for each run."""
+
+    name = ""
+    # True if its verdict on a node depends on that node and the pod's shape and priority alone.
+    # It is then asked once for each shape, and its verdicts are cached.
+    local = True
+    reads_labels = False  # a local rule that also depends on the pod's namespace and labels
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+
+    def is_needed(self) -> bool:
+        """False if no pod of the scenario concerns it, so that it costs nothing."""
+        return True
+
+    def check(self, pod: PodState) -> Check:
+        raise NotImplementedError
+
+    def book(self, pod: PodState) -> None:
+        """The pod has taken `pod.node`, with `pod.grant`."""
+
+    def release(self, pod: PodState, *, ran: bool) -> None:
+        """The pod is leaving `pod.node`. If it never `ran`, no trace of it may stay."""
+
+    def node_changed(self, node: int) -> None:
+        """The Node or its topology was applied or deleted."""
