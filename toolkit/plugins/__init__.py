@@ -1,0 +1,1 @@
+"""One placement rule a file, each a thin layer over kernels."""

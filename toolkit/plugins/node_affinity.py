@@ -1,0 +1,58 @@
+"""NodeAffinity: the node selector, and the required and preferred node terms."""
+
+import numpy as np
+
+from toolkit.engine.cluster import Cluster
+from toolkit.engine.seams import NOTHING, Check, Filter, Plugin, Score, Stage
+from toolkit.engine.state import PodState
+from toolkit.kernels.arrays import Bools
+from toolkit.kernels.scores import share_of_best
+from toolkit.model.pods import Shape
+from toolkit.model.selectors import NodeTerm
+
+MISMATCH = "node(s) didn't match Pod's node affinity/selector"
+NOT_NAMED = "node(s) didn't satisfy plugin(s) [NodeAffinity]"
+CONFLICT = "pod affinity terms conflict"
+
+
+class NodeAffinity(Plugin):
+    name = "NodeAffinity"
+
+    def check(self, pod: PodState) -> Check:
+        shape, cluster = pod.shape, self.cluster
+        if not (shape.node_selector or shape.preferred_nodes) and shape.required_nodes is None:
+            return NOTHING
+        filters = self._narrowing(shape.required_nodes or ())
+        filters += Filter.fixed(allowed_nodes(cluster, shape), MISMATCH)
+        if not shape.preferred_nodes:
+            return Check(filters)
+        raw = np.zeros(cluster.size, dtype=np.int64)
+        for weight, term in shape.preferred_nodes:
+            raw += weight * _matching(cluster, term)
+        return Check(filters, Score(raw.__getitem__, normalise=share_of_best))
+
+    def _narrowing(self, terms: tuple[NodeTerm, ...]) -> list[Filter]:
+        """Where every term names its nodes, the scheduler never looks at the others."""
+        listed = [[set(r.values) for r in term.names if r.operator == "In"] for term in terms]
+        if not listed or not all(listed):
+            return []
+        names = set().union(*(set.intersection(*sets) for sets in listed))
+        reason, stage = (NOT_NAMED, Stage.NARROWING) if names else (CONFLICT, Stage.POD)
+        return Filter.fixed(self.cluster.named(names), reason, stage)
+
+
+def allowed_nodes(cluster: Cluster, shape: Shape) -> Bools:
+    allowed = cluster.selected(shape.node_selector)
+    if shape.required_nodes is None:
+        return allowed
+    matched = np.zeros(cluster.size, dtype=np.bool_)
+    for term in shape.required_nodes:
+        matched |= _matching(cluster, term)
+    return allowed & matched
+
+
+def _matching(cluster: Cluster, term: NodeTerm) -> Bools:
+    matching = cluster.selected(term.labels) & bool(term.labels or term.names)
+    for requirement in term.names:
+        matching &= cluster.named(requirement.values) == (requirement.operator == "In")
+    return matching

@@ -1,0 +1,1 @@
+"""Koordinator's NodeNUMAResource: amplified CPU, NUMA zones and cpusets."""

@@ -1,0 +1,226 @@
+"""What each node and zone has, and what pods hold of it: a ledger a node, and arrays over all."""
+
+from collections import Counter
+
+import numpy as np
+
+from toolkit.engine.cluster import Cluster, scalar_view
+from toolkit.engine.state import PodState
+from toolkit.kernels.amplification import amplify_one
+from toolkit.model.nodes import Bind, Node, Topology
+from toolkit.model.pods import Grant
+from toolkit.model.units import CPU
+from toolkit.plugins.numa.demand import Machine
+
+# A zone is shared if it has a CPU of a cpuset that spans zones, or else single if it has any.
+IDLE, SINGLE, SHARED = range(3)
+
+
+class Ledger:
+    """One node that has a topology."""
+
+    def __init__(self) -> None:
+        self.grants: dict[PodState, Grant] = {}
+        self.visits: Counter[int] = Counter()  # how many pods have ever had a share of each zone
+        self.pinned = self.spanning = self.core_exclusive = self.zone_exclusive = 0  # sets of CPUs
+        self.held: dict[tuple[int, str], int] = {}  # by zone and resource
+
+    def describe(self, node: Node, topology: Topology, *, amplified: bool) -> None:
+        self.topology, self.layout = topology, topology.layout
+        self.packs = node.packs
+        ratios = node.ratios if amplified and topology.ratios is None else {}
+        own_ratios = node.ratios if topology.ratios is None else topology.ratios
+        self.ratio = own_ratios.get(CPU, 1.0) if amplified else 1.0
+        zone_cpus = self.layout.zones if self.layout else {}
+        self.zone_cpus = [zone_cpus.get(zone, 0) for zone in range(len(topology.zones))]
+        self.raw_sizes = [dict(zone) for zone in topology.zones]
+        for size, cpus in zip(self.raw_sizes, self.zone_cpus):
+            if size.get(CPU):
+                size[CPU] = max(size[CPU] - 1000 * (cpus & topology.reserved).bit_count(), 0)
+        self.sizes = [
+            {name: amplify_one(amount, ratios.get(name, 1)) for name, amount in size.items()}
+            for size in self.raw_sizes
+        ]
+        self.recount()
+
+    def recount(self) -> None:
+        self.pinned = self.spanning = self.core_exclusive = self.zone_exclusive = 0
+        self.held = {}
+        for pod, grant in self.grants.items():
+            self.enter(pod, grant)
+
+    def enter(self, pod: PodState, grant: Grant) -> None:
+        if self.layout is None:  # without a valid topology nothing is ever booked
+            return
+        if cpus := grant.cpus:
+            self.pinned |= cpus
+            if not any(cpus & zone == cpus for zone in self.layout.zones.values()):
+                self.spanning |= cpus
+            if pod.shape.cpu_wish.exclusive == "PCPULevel":
+                self.core_exclusive |= cpus
+            elif pod.shape.cpu_wish.exclusive == "NUMANodeLevel":
+                self.zone_exclusive |= cpus
+        for zone, amounts in grant.zones.items():
+            for name, amount in amounts.items():
+                self.held[zone, name] = self.held.get((zone, name), 0) + amount
+
+    def free_cpus(self) -> int:
+        return self.layout.cpus & ~self.topology.reserved & ~self.pinned if self.layout else 0
+
+    def usable(self, strict: Bind) -> int:
+        """The CPUs that a pod under that strict policy may be given."""
+        pool = self.free_cpus()
+        if self.layout is None or strict is Bind.NONE:
+            return pool
+        return (
+            self.layout.whole_cores(pool) if strict is Bind.FULL else self.layout.one_per_core(pool)
+        )
+
+    def used(self, zone: int, name: str) -> int:
+        amount = self.held.get((zone, name), 0)
+        if name == CPU and self.visits[zone]:
+            pinned = 1000 * (self.pinned & self.zone_cpus[zone]).bit_count()
+            amount += amplify_one(pinned, self.ratio) - pinned
+        return amount
+
+
+class Books:
+    """`table[node]` has a column for each zone, and these rows: `size` and `used` for each
+    resource, the usable CPUs under each bind policy, and the zone's status.
+    """
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster, count = cluster, cluster.size
+        topologies = cluster.contents.ever(Topology)
+        self.resources = sorted({CPU} | {r for t in topologies for z in t.zones for r in z})
+        self.size_row = {name: row for row, name in enumerate(self.resources)}
+        self.used_row = {name: len(self.resources) + row for name, row in self.size_row.items()}
+        self.usable_row = 2 * len(self.resources)
+        self.status_row = self.usable_row + len(Bind)
+        zones = max([len(topology.zones) for topology in topologies], default=0)
+        self._table = np.zeros((count, self.status_row + 1, zones), dtype=np.int64)
+        self._cells = scalar_view(self._table.reshape(-1))
+        self._usable = np.zeros((len(Bind), count), dtype=np.int64)  # on the whole node
+        self._stale: set[int] = set()
+        self.ledgers: dict[int, Ledger] = {}
+        self.machines = [Machine()]
+        self._codes = {Machine(): 0}
+        self.machine = np.zeros(count, dtype=np.int64)  # each node's place in `machines`
+        self.node_ratio, self.zone_ratio = np.ones(count), np.ones(count)
+        self.pinned = np.zeros(count, dtype=np.int64)  # in millicores
+        self.surplus = np.zeros(count, dtype=np.int64)  # what they cost more, at the zone ratio
+        self.pinned_at, self.surplus_at = scalar_view(self.pinned), scalar_view(self.surplus)
+        self.machine_at = scalar_view(self.machine)
+        for number, node in enumerate(cluster.nodes):
+            if node and (
+                node.ratios or node.bind or node.numa_policy or cluster.topologies[number]
+            ):
+                self.describe(number)
+
+    def describe(self, number: int) -> None:
+        """Take in a node, or its topology, anew."""
+        node, topology = self.cluster.nodes[number], self.cluster.topologies[number]
+        amplified = self.cluster.settings.amplified_accounting
+        ratio = node.ratios.get(CPU, 1.0) if node and amplified else 1.0
+        self.node_ratio[number] = self.zone_ratio[number] = ratio
+        machine = Machine(node.numa_policy, node.bind, ratio > 1) if node else Machine()
+        if node and topology:
+            ledger = self.ledgers.get(number) or self._open_ledger(number)
+            ledger.describe(node, topology, amplified=amplified)
+            self.zone_ratio[number] = ledger.ratio
+            machine = _with_topology(machine, ledger)
+            self._table[number] = 0
+            for zone, size in enumerate(ledger.sizes):
+                for name, amount in size.items():
+                    self._table[number, self.size_row[name], zone] = amount
+            self._changed(number, ledger)
+        else:
+            self.ledgers.pop(number, None)
+            self._stale.discard(number)
+            self.pinned[number] = self.surplus[number] = self._usable[:, number] = 0
+        if machine not in self._codes:
+            self._codes[machine] = len(self.machines)
+            self.machines.append(machine)
+        self.machine[number] = self._codes[machine]
+
+    def machine_of(self, node: int) -> Machine:
+        return self.machines[int(self.machine[node])]
+
+    def _open_ledger(self, number: int) -> Ledger:
+        ledger = self.ledgers[number] = Ledger()
+        for pod in self.cluster.placed:  # a topology may arrive after its node's pods
+            if pod.node == number and pod.grant:
+                ledger.grants[pod] = pod.grant
+                ledger.visits.update(pod.grant.zones.keys())
+        return ledger
+
+    def book(self, pod: PodState) -> None:
+        if pod.grant and (ledger := self.ledgers.get(pod.node)):
+            ledger.grants[pod] = pod.grant
+            ledger.enter(pod, pod.grant)
+            for zone in pod.grant.zones:
+                ledger.visits[zone] += 1
+            self._changed(pod.node, ledger)
+
+    def release(self, pod: PodState, *, ran: bool) -> None:
+        if pod.grant and (ledger := self.ledgers.get(pod.node)):
+            del ledger.grants[pod]
+            ledger.recount()  # a dump's cpusets can overlap, so subtracting would be wrong
+            if not ran:
+                ledger.visits.subtract(pod.grant.zones.keys())
+            self._changed(pod.node, ledger)
+
+    def _changed(self, number: int, ledger: Ledger) -> None:
+        pinned = self.pinned_at[number] = 1000 * ledger.pinned.bit_count()
+        self.surplus_at[number] = amplify_one(pinned, ledger.ratio) - pinned
+        self._stale.add(number)
+
+    @property
+    def table(self) -> np.typing.NDArray[np.int64]:
+        while self._stale:
+            self._write(self._stale.pop())
+        return self._table
+
+    def usable_counts(self, strict: Bind) -> np.typing.NDArray[np.int64]:
+        """(N,): how many CPUs of each node a pod under that strict policy may be given."""
+        while self._stale:
+            self._write(self._stale.pop())
+        counts: np.typing.NDArray[np.int64] = self._usable[strict]
+        return counts
+
+    def _write(self, number: int) -> None:
+        ledger, cells = self.ledgers[number], self._cells
+        _, rows, width = self._table.shape
+        pools = [ledger.usable(strict) for strict in _BINDS]
+        for strict, pool in enumerate(pools):
+            self._usable[strict, number] = pool.bit_count()
+        for zone, cpus in enumerate(ledger.zone_cpus):
+            cell = (number * rows + len(self.resources)) * width + zone
+            for name in self.resources:
+                cells[cell] = ledger.used(zone, name)
+                cell += width
+            for pool in pools:
+                cells[cell] = (pool & cpus).bit_count()
+                cell += width
+            cells[cell] = (
+                SHARED if ledger.spanning & cpus else SINGLE if ledger.pinned & cpus else IDLE
+            )
+
+
+_BINDS = tuple(Bind)
+
+
+def _with_topology(machine: Machine, ledger: Ledger) -> Machine:
+    topology, layout = ledger.topology, ledger.layout
+    tracked = sorted({name for zone in topology.zones for name in zone})
+    return Machine(
+        numa_policy=machine.numa_policy or topology.numa_policy,
+        bind=Bind.FULL if topology.full_cores_only else machine.bind,
+        amplified=machine.amplified,
+        has_topology=True,
+        threads=layout.threads if layout else 0,
+        zones=len(topology.zones),
+        tracked=tuple(tracked),
+        sized=tuple(name for name in tracked if all(size.get(name) for size in ledger.sizes)),
+        regular=layout is None or layout.regular,
+    )

@@ -1,0 +1,307 @@
+"""The plugin itself: its filter's steps in order, its score, and the reservation."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from toolkit.engine.cluster import Cluster, Index, scalar_view
+from toolkit.engine.seams import Check, Filter, Plugin, Score, Stage
+from toolkit.engine.state import PodState
+from toolkit.kernels.amplification import amplified_fit, amplify, amplify_one
+from toolkit.kernels.arrays import Bools, Ints
+from toolkit.model.nodes import Amounts, Bind, NumaPolicy
+from toolkit.model.pods import Grant
+from toolkit.model.units import CPU
+from toolkit.plugins.marks import allocation_score, scored_resources
+from toolkit.plugins.numa.books import Books
+from toolkit.plugins.numa.cpuset import NOT_ENOUGH_CPUS, choose_cpus
+from toolkit.plugins.numa.demand import Demand, Machine, Terms, demand_of
+from toolkit.plugins.numa.zones import REFUSED, ZoneFit
+from toolkit.plugins.resources import Side, least_allocated_twin
+
+NAME = "NodeNUMAResource"
+NOT_INTEGER = "the requested CPUs must be integer"
+POLICY_MISMATCH = "node(s) NUMA Topology policy not match"
+INVALID_TOPOLOGY = "node(s) invalid CPU Topology"
+INSUFFICIENT = "Insufficient amplified cpu"
+BIND_CONFLICT = "node(s) cpu bind policy conflicts with pod's required cpu bind policy"
+PARTIAL_CORE = "node(s) requested cpus not multiple cpus per core"
+NO_ZONES = "node(s) missing NUMA resources"
+
+
+class NodeNUMAResource(Plugin):
+    name = NAME
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self.books = Books(cluster)
+
+    def check(self, pod: PodState) -> Check:
+        if not any(pod.shape.request.values()):
+            return Check(score=Score(0))
+        demand = demand_of(pod.shape, pod.priority, self.cluster.settings.default_bind)
+        fit = _PodFit(self.books, demand)
+        reserves = any(terms.bound or terms.numa_policy for terms in fit.terms)
+        return Check(list(fit.filters()), fit.score(), fit.reserve if reserves else None)
+
+    def book(self, pod: PodState) -> None:
+        self.books.book(pod)
+
+    def release(self, pod: PodState, *, ran: bool) -> None:
+        self.books.release(pod, ran=ran)
+
+    def node_changed(self, node: int) -> None:
+        self.books.describe(node)
+
+
+def _early_refusal(demand: Demand, machine: Machine, terms: Terms) -> str | None:
+    """What is checked before the amplified sum."""
+    if machine.numa_policy and terms.numa_policy != machine.numa_policy:
+        return POLICY_MISMATCH
+    if terms.bound and demand.cpu % 1000:
+        return NOT_INTEGER
+    if demand.cpu and machine.amplified and machine.has_topology and not machine.threads:
+        return INVALID_TOPOLOGY
+    return None
+
+
+def _late_refusal(demand: Demand, machine: Machine, terms: Terms) -> str | None:
+    if terms.bound and not machine.threads:
+        return INVALID_TOPOLOGY
+    if terms.bound and machine.bind and terms.strict != machine.bind:
+        return BIND_CONFLICT
+    if terms.bound and terms.strict is Bind.FULL and demand.cpu // 1000 % machine.threads:
+        return PARTIAL_CORE
+    if terms.numa_policy >= NumaPolicy.RESTRICTED and not machine.zones:
+        return NO_ZONES
+    return None
+
+
+class _PodFit:
+    """One shape of pod against all nodes. Loops here are over kinds of machine."""
+
+    def __init__(self, books: Books, demand: Demand) -> None:
+        self.books, self.cluster, self.demand = books, books.cluster, demand
+        self.terms = [demand.on(machine) for machine in books.machines]
+        self.zone_fits = {
+            code: ZoneFit(books, demand, machine)
+            for code, (machine, terms) in enumerate(zip(books.machines, self.terms))
+            if terms.numa_policy and machine.zones and not _late_refusal(demand, machine, terms)
+        }
+        self.aligning = {
+            code: fit
+            for code, fit in self.zone_fits.items()
+            if fit.terms.numa_policy >= NumaPolicy.RESTRICTED
+        }
+        if self.aligning:
+            # The filter's findings, for the score and the reservation that follow it.
+            self.masks = np.zeros(self.cluster.size, dtype=np.int64)
+            self.zone_scores = np.full(self.cluster.size, -1, dtype=np.int64)
+            self.numbers = np.arange(self.cluster.size, dtype=np.int64)
+            self.is_uniform = bool((books.machine == next(iter(self.aligning))).all())
+
+    def _where(self, test: Callable[[Terms], object]) -> Bools:
+        return np.array([bool(test(terms)) for terms in self.terms])[self.books.machine]
+
+    # The filter.
+
+    def filters(self) -> Iterator[Filter]:
+        demand = self.demand
+        if demand.wish and demand.cpu % 1000:
+            nowhere = np.zeros(self.cluster.size, dtype=np.bool_)
+            yield from Filter.fixed(nowhere, NOT_INTEGER, Stage.POD)
+            return
+        yield from self._refusals(_early_refusal)
+        if demand.cpu and any(machine.amplified for machine in self.books.machines):
+            yield self._amplified_sum()
+        yield from self._refusals(_late_refusal)
+        for strict in {t.strict for t in self.terms if t.bound and t.strict and not t.numa_policy}:
+            yield Filter(self._has_cpus(strict, NumaPolicy.NONE), NOT_ENOUGH_CPUS)
+        if self.aligning:
+            yield Filter(self._aligns, self._alignment_reasons, relents=True)
+
+    def _refusals(
+        self, refusal: Callable[[Demand, Machine, Terms], str | None]
+    ) -> Iterator[Filter]:
+        reasons = [refusal(self.demand, *pair) for pair in zip(self.books.machines, self.terms)]
+        for reason in dict.fromkeys(filter(None, reasons)):
+            passes = np.array([other != reason for other in reasons])
+            yield from Filter.fixed(passes[self.books.machine], reason)
+
+    def _amplified_sum(self) -> Filter:
+        books, request, cpu = self.books, self.demand.cpu, self.cluster.resource(CPU)
+        bound = self._where(lambda terms: terms.bound)
+        ratio_at, bound_at = scalar_view(books.node_ratio), scalar_view(bound)
+        size_at, free_at, pinned_at = cpu.allocatable_at, cpu.free_at, books.pinned_at
+
+        def passes(nodes: Index) -> Bools:
+            size, ratio = cpu.allocatable[nodes], books.node_ratio[nodes]
+            requested, pinned = size - cpu.free[nodes], books.pinned[nodes]
+            fits = amplified_fit(request, size, requested, pinned, ratio, pins=bound[nodes])
+            return fits | (ratio <= 1)
+
+        def one(node: int) -> bool:
+            ratio, free, pinned = ratio_at[node], free_at[node], pinned_at[node]
+            if pinned and size_at[node] - free >= pinned:
+                free -= amplify_one(pinned, ratio) - pinned
+            charge = amplify_one(request, ratio) if bound_at[node] else request
+            return bool(charge <= free or ratio <= 1)
+
+        return Filter(passes, INSUFFICIENT, one, relents=bool(books.ledgers))
+
+    def _has_cpus(self, strict: Bind, policy: NumaPolicy) -> Callable[[Index], Bools]:
+        """Whether a cpuset can be had without a mask, on the nodes where those terms hold."""
+        exempt = ~self._where(lambda t: t.bound and t.strict is strict and t.numa_policy is policy)
+        count = self.demand.cpu // 1000
+        return lambda nodes: exempt[nodes] | (self.books.usable_counts(strict)[nodes] >= count)
+
+    def _by_machine(self, nodes: Ints) -> Iterator[tuple[ZoneFit, Ints]]:
+        for code, fit in self.aligning.items():
+            some = nodes if self.is_uniform else nodes[self.books.machine[nodes] == code]
+            if len(some):
+                yield fit, some
+
+    def _aligns(self, nodes: Index) -> Bools:
+        for fit, some in self._by_machine(self.numbers[nodes]):
+            self.masks[some], self.zone_scores[some] = fit.choose(some)
+        passes: Bools = self.masks[nodes] != REFUSED
+        return passes
+
+    def _alignment_reasons(self, nodes: Ints) -> dict[str, Bools]:
+        found: dict[str, Bools] = {}
+        for fit, some in self._by_machine(nodes):
+            for reason, refused in fit.refusals(some):
+                found[reason] = np.isin(nodes, refused) | found.get(reason, False)
+        return found
+
+    # The score.
+
+    def score(self) -> Score:
+        whole_node = self._node_score()
+        trials = [
+            self._has_cpus(strict, NumaPolicy.BEST_EFFORT)
+            for strict in {t.strict for t in self.terms if _is_tried_while_scoring(t)}
+        ]
+        if not (trials or self.aligning):
+            return whole_node
+
+        def marks(nodes: Index) -> Ints:
+            assert not isinstance(whole_node.marks, int)
+            found: Ints = self.zone_scores[nodes] if self.aligning else whole_node.marks(nodes)
+            if (
+                self.aligning
+                and min(found.tolist() if len(found) < 32 else [found.min()], default=0) < 0
+            ):
+                found = np.where(found < 0, whole_node.marks(nodes), found)
+            for has_cpus in trials:
+                found = found * has_cpus(nodes)
+            return found
+
+        def error(nodes: Ints) -> str | None:
+            if all(has_cpus(nodes).all() for has_cpus in trials):
+                return None
+            return f'running Score plugins: plugin "{NAME}" failed with: {NOT_ENOUGH_CPUS}'
+
+        return Score(marks, error=error if trials else None)
+
+    def _node_score(self) -> Score:
+        """The score where the pod holds nothing in any zone."""
+        scoring, request = self.cluster.settings.numa_scoring, self.demand.request
+        score = allocation_score(scoring)
+        parts = [
+            (weight, self.cluster.resource(name), request.get(name, 0), name == CPU)
+            for name, weight in scored_resources(scoring, request)
+        ]
+        at_face_value = not self.demand.cpu or not self.books.ledgers
+        cpu_left = None if at_face_value else self._cpu_left()
+
+        def marks(nodes: Index) -> Ints:
+            if not parts:
+                return np.zeros_like(self.books.pinned[nodes])
+            return score(
+                [
+                    (
+                        weight,
+                        cpu_left(nodes) if is_cpu and cpu_left else resource.free[nodes] - amount,
+                        resource.allocatable[nodes],
+                        resource.everywhere,
+                    )
+                    for weight, resource, amount, is_cpu in parts
+                ]
+            )
+
+        if scoring.strategy != "LeastAllocated" or len(parts) != 2:
+            return Score(marks)
+        sides: list[Side] = [
+            (weight, resource.free.data, amount, resource) for weight, resource, amount, _ in parts
+        ]
+        if cpu_left:
+            sides = [(s[0], _CpuLeft(self), 0, s[3]) if p[3] else s for s, p in zip(sides, parts)]
+        return Score(marks, least_allocated_twin(*sides))
+
+    def _cpu_left(self) -> Callable[[Index], Ints]:
+        books, cpu, request = self.books, self.cluster.resource(CPU), self.demand.cpu
+        bound = self._where(lambda terms: terms.bound)
+        zoned = self._where(lambda terms: terms.numa_policy)
+        charge = np.where(bound, amplify(request, books.zone_ratio), request)
+
+        def left(nodes: Index) -> Ints:
+            surplus, free = books.surplus[nodes], cpu.free[nodes]
+            # Under a NUMA policy, a bound pod sees only pinned CPUs, and any other no surplus.
+            pinned_only = cpu.allocatable[nodes] - books.pinned[nodes] - surplus
+            under_policy = np.where(bound[nodes], pinned_only, free)
+            found: Ints = np.where(zoned[nodes], under_policy, free - surplus) - charge[nodes]
+            return found
+
+        return left
+
+    # The reservation.
+
+    def reserve(self, node: int, grant: Grant) -> Grant | str:
+        code = self.books.machine_at[node]
+        terms, cpus = self.terms[code], 0
+        zones = self._zones(node, code) if terms.numa_policy else {}
+        if terms.bound and not isinstance(zones, str):
+            packs = self.cluster.settings.zone_scoring.strategy == "MostAllocated"
+            ledger = self.books.ledgers.get(node)
+            chosen = choose_cpus(ledger, self.demand, terms, zones, packs=packs) if ledger else None
+            if isinstance(chosen, int):
+                cpus = chosen
+            else:
+                zones = chosen or INVALID_TOPOLOGY
+        if isinstance(zones, str):
+            return f'running Reserve plugin "{NAME}": {zones}'
+        return Grant(cpus, zones, grant.cards) if cpus or zones else grant
+
+    def _zones(self, node: int, code: int) -> dict[int, Amounts] | str:
+        if (fit := self.zone_fits.get(code)) is None:
+            return NO_ZONES
+        if code not in self.aligning:
+            return fit.place(node, fit.best_effort_mask(node))
+        mask = int(self.masks[node])
+        if mask.bit_count() > 1:
+            return fit.place(node, mask)
+        share = {name: amount for name, amount in fit.named.items() if amount}
+        return {mask.bit_length() - 1: share} if mask and share else {}
+
+
+def _is_tried_while_scoring(terms: Terms) -> bool:
+    return terms.bound and terms.numa_policy is NumaPolicy.BEST_EFFORT
+
+
+class _CpuLeft:
+    """The scalar twin of `_PodFit._cpu_left`, indexed by node."""
+
+    def __init__(self, fit: _PodFit) -> None:
+        self.terms, self.books, self.request = fit.terms, fit.books, fit.demand.cpu
+        self.cpu, self.ratio_at = fit.cluster.resource(CPU), scalar_view(fit.books.zone_ratio)
+
+    def __getitem__(self, node: int) -> int:
+        books = self.books
+        bound, _, _, zoned = self.terms[books.machine_at[node]]
+        left: int = self.cpu.free_at[node]
+        if zoned and bound:
+            left = self.cpu.allocatable_at[node] - books.pinned_at[node]
+        if bound or not zoned:
+            left -= books.surplus_at[node]
+        return left - (amplify_one(self.request, self.ratio_at[node]) if bound else self.request)

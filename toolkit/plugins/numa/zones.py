@@ -1,0 +1,281 @@
+"""One pod against the zones of one kind of machine: which mask it gets on each of K nodes."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.kernels.amplification import amplify
+from toolkit.kernels.arrays import Bools, Ints
+from toolkit.kernels.zones import (
+    choose_mask,
+    fallback_mask,
+    mask_values,
+    split_over_zones,
+    zone_masks,
+)
+from toolkit.model.nodes import Amounts, Bind, NumaPolicy
+from toolkit.model.units import CPU
+from toolkit.plugins.marks import allocation_score, scored_resources
+from toolkit.plugins.numa.books import SHARED, SINGLE, Books
+from toolkit.plugins.numa.cpuset import choose_cpus
+from toolkit.plugins.numa.demand import Demand, Machine
+
+REFUSED = -1  # in place of a mask's value; 0 is a placement without a mask
+MAX_CELLS = 2_000_000  # nodes × masks × zones in one step, to bound memory
+
+
+class Room(NamedTuple):
+    nodes: Ints
+    table: Ints  # (K, rows, Z), as in `Books`
+    free: dict[str, Ints]  # (K, Z) for each tracked resource
+
+
+class Trial(NamedTuple):
+    """M masks of one size on K nodes."""
+
+    amounts: dict[str, Ints]  # (K, M, size) for each resource that the pod names
+    placed: dict[str, Bools]  # (K, M): its split came out even
+    feasible: Bools  # (K, M): all did, and the CPUs are there
+
+
+class ZoneFit:
+    def __init__(self, books: Books, demand: Demand, machine: Machine) -> None:
+        self.books, self.demand, self.machine = books, demand, machine
+        self.terms = demand.on(machine)
+        self.named = {
+            name: demand.request[name] for name in machine.tracked if name in demand.request
+        }
+        self.everything = (1 << machine.zones) - 1
+        settings = books.cluster.settings
+        self.packs = settings.zone_scoring.strategy == "MostAllocated"
+        weights = scored_resources(settings.numa_scoring, demand.request)
+        self._scored = [(name, weight) for name, weight in weights if name in machine.tracked]
+        self._merit = allocation_score(settings.zone_scoring)
+        self._score = allocation_score(settings.numa_scoring)
+        self._cpu_charge = amplify(demand.cpu, books.zone_ratio) if self.terms.bound else None
+        whole = self.terms.strict is Bind.FULL
+        self._cpu_step = (
+            (1000, max(machine.threads, 1) if whole else 1) if self.terms.bound else (1, 1)
+        )
+
+    def room(self, nodes: Ints) -> Room:
+        books, strict = self.books, self.terms.strict
+        table = books.table.take(nodes, axis=0)[:, :, : self.machine.zones]
+        count = len(books.resources)
+        left = np.maximum(table[:, :count] - table[:, count : 2 * count], 0)
+        free = {name: left[:, books.size_row[name]] for name in self.machine.tracked}
+        if strict and CPU in free:
+            free[CPU] = np.minimum(free[CPU], 1000 * table[:, books.usable_row + strict])
+        return Room(nodes, table, free)
+
+    def _charge(self, name: str, nodes: Ints) -> Ints | int:
+        """(K, 1), or one number."""
+        if name == CPU and self._cpu_charge is not None:
+            return self._cpu_charge[nodes, None]
+        return self.demand.request.get(name, 0)
+
+    # Placing.
+
+    def trial(self, room: Room, masks: Ints) -> Trial:
+        amounts, placed = {}, {}
+        for name, amount in self.named.items():
+            unit, group = self._cpu_step if name == CPU else (1, 1)
+            amounts[name], placed[name] = split_over_zones(
+                amount, room.free[name], masks, unit=unit, group=group
+            )
+        feasible = np.ones((len(room.nodes), len(masks)), dtype=np.bool_)
+        for even in placed.values():
+            feasible &= even
+        trial = Trial(amounts, placed, feasible)
+        if self.terms.bound:
+            feasible &= self._cpus_suffice(room, masks, trial)
+        return trial
+
+    def _cpus_suffice(self, room: Room, masks: Ints, trial: Trial) -> Bools:
+        if not self.machine.regular or CPU not in trial.amounts:
+            suffice = trial.feasible.copy()  # only the real choice can tell
+            for row, mask in np.argwhere(suffice):
+                ledger = self.books.ledgers[room.nodes[row]]
+                zones = _shares(trial, row, mask, masks)
+                cpus = choose_cpus(ledger, self.demand, self.terms, zones, packs=self.packs)
+                suffice[row, mask] = not isinstance(cpus, str)
+            return suffice
+        usable = room.table[:, self.books.usable_row + self.terms.strict][:, masks]
+        counts = np.minimum(usable, trial.amounts[CPU] // 1000)
+        enough: Bools = counts.sum(axis=2) == self.demand.cpu // 1000
+        return enough & ~(counts % self._cpu_step[1]).any(axis=2)
+
+    def place(self, node: int, value: int) -> dict[int, Amounts] | str:
+        """What each zone of a mask gives the pod on one node, or why that fails."""
+        masks = np.array([[zone for zone in range(self.machine.zones) if value >> zone & 1]])
+        trial = self.trial(self.room(np.array([node])), masks)
+        short = [
+            f"Insufficient NUMA {name}" for name, even in trial.placed.items() if not even[0, 0]
+        ]
+        return ", ".join(short) or _shares(trial, 0, 0, masks)
+
+    # Choosing.
+
+    def choose(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """Under `Restricted` or `SingleNUMANode`: each node's mask, and its score with that mask.
+
+        The score is -1 where the pod would hold nothing in any zone.
+        """
+        room, single = self.room(nodes), self.terms.numa_policy is NumaPolicy.SINGLE_NODE
+        if not self.named:  # only the mask of all zones is possible, and it changes nothing
+            masks = zone_masks(self.machine.zones, self.machine.zones)
+            return np.where(self._forbidden(room, masks)[:, 0], REFUSED, 0), np.full(len(nodes), -1)
+        values, scores = self._choose_one_zone(room)
+        if single and self.machine.zones == 1:  # Koordinator drops a mask that holds every zone
+            return np.minimum(values, 0), np.full(len(nodes), -1)
+        # A smaller mask always wins, so only the nodes that are still without one go on.
+        for size in () if single else range(2, self.machine.zones + 1):
+            masks = zone_masks(self.machine.zones, size)
+            rows = np.flatnonzero((values == REFUSED) & self._has_room_in_total(room))
+            for part in _in_parts(rows, masks.size):
+                values[part], scores[part] = self._choose_among(self.room(nodes[part]), masks)
+        return values, scores
+
+    def _has_room_in_total(self, room: Room) -> Bools:
+        enough = [room.free[name].sum(axis=1) >= amount for name, amount in self.named.items()]
+        return np.asarray(np.all(enough, axis=0))
+
+    def _choose_one_zone(self, room: Room) -> tuple[Ints, Ints]:
+        """With one zone there is nothing to split, so comparisons do."""
+        masks = zone_masks(self.machine.zones, 1)
+        if not self.machine.regular or not all(self.named.values()) or CPU not in self.named:
+            return self._choose_among(room, masks)
+        fits = room.free[CPU] >= self.demand.cpu
+        for name, amount in self.named.items():
+            if name != CPU:
+                fits &= room.free[name] >= amount
+        if self.terms.bound and not self.terms.strict:  # a strict policy has capped `free`
+            fits &= room.table[:, self.books.usable_row] >= self.demand.cpu // 1000
+        if self.demand.zone_exclusive:
+            fits &= ~self._forbidden(room, masks)
+        rows = np.arange(len(fits))
+        zones = np.where(fits, self.merit(room, None), -1).argmax(axis=1)
+        scores = self._scores(room.nodes, room.table[rows, :, zones])
+        return np.where(fits[rows, zones], 1 << zones, REFUSED), scores
+
+    def _choose_among(self, room: Room, masks: Ints) -> tuple[Ints, Ints]:
+        trial, values = self.trial(room, masks), mask_values(masks)
+        candidates = ~self._forbidden(room, masks)
+        for hints in self._hints(room, masks, trial).values():
+            candidates &= hints
+        chosen = choose_mask(candidates, self.merit(room, masks), values)
+        rows = np.arange(len(chosen))
+        holds = np.zeros((len(rows), self.machine.zones), dtype=np.bool_)
+        for amounts in trial.amounts.values():
+            holds[rows[:, None], masks[chosen]] |= amounts[rows, chosen] > 0
+        scores = self._scores(room.nodes, (room.table * holds[:, None, :]).sum(axis=2))
+        return np.where(chosen < 0, REFUSED, values[chosen]), np.where(
+            holds.any(axis=1), scores, -1
+        )
+
+    def _hints(self, room: Room, masks: Ints, trial: Trial) -> dict[str, Bools]:
+        return {r: trial.feasible & room.free[r][:, masks].all(axis=2) for r in self.named}
+
+    def _forbidden(self, room: Room, masks: Ints) -> Bools:
+        status = room.table[:, self.books.status_row][:, masks]
+        clash = SHARED if masks.shape[1] == 1 else SINGLE
+        forbidden: Bools = (status == clash).any(axis=2) & self.demand.zone_exclusive
+        return forbidden
+
+    def merit(self, room: Room, masks: Ints | None) -> Ints:
+        """(K, M). Without `masks`, of each zone alone."""
+        parts = []
+        for name, weight in self._scored:
+            size, free = room.table[:, self.books.size_row[name]], room.free[name]
+            if masks is not None:
+                size, free = size[:, masks].sum(axis=2), free[:, masks].sum(axis=2)
+            left = free - self._charge(name, room.nodes)
+            parts.append((weight, left, size, name in self.machine.sized))
+        shape = len(room.nodes), self.machine.zones if masks is None else len(masks)
+        return self._merit(parts) if parts else np.zeros(shape, dtype=np.int64)
+
+    def _scores(self, nodes: Ints, sums: Ints) -> Ints:
+        """`sums` is (K, rows): the table, added up over the zones that the pod would hold."""
+        books, parts = self.books, []
+        for name, weight in self._scored:
+            size = sums[:, books.size_row[name]]
+            if name == CPU and self._cpu_charge is not None:  # the whole node's pinned CPUs
+                load = books.pinned[nodes] + books.surplus[nodes] + self._cpu_charge[nodes]
+            else:
+                load = sums[:, books.used_row[name]] + self.demand.request.get(name, 0)
+            parts.append((weight, size - load, size, name in self.machine.sized))
+        with np.errstate(divide="ignore"):  # no zone at all sums to 0, and is not used
+            return self._score(parts) if parts else np.zeros(len(nodes), dtype=np.int64)
+
+    # Every hint at once: for `BestEffort` on the chosen node, and for messages.
+
+    def all_hints(self, nodes: Ints) -> tuple[Ints, dict[str, Bools]]:
+        """The values of all M masks in list order, and each resource's (K, M) hints."""
+        room, zones = self.room(nodes), self.machine.zones
+        sizes = [zone_masks(zones, size) for size in range(1, zones + 1)]
+        found = [self._hints(room, masks, self.trial(room, masks)) for masks in sizes]
+        values = np.concatenate([mask_values(masks) for masks in sizes])
+        return values, {name: np.hstack([hints[name] for hints in found]) for name in self.named}
+
+    def best_effort_mask(self, node: int) -> int:
+        values, table = self.all_hints(np.array([node]))
+        hints = [values[marks[0]].tolist() for marks in table.values()]
+        if not hints or not all(hints):
+            return self.everything
+        room, sizes = self.room(np.array([node])), {masks[0].bit_count() for masks in hints}
+        if len(sizes) == 1:
+            value = self._choose_among(room, zone_masks(self.machine.zones, sizes.pop()))[0][0]
+            if value != REFUSED:
+                return int(value)
+        every_size = range(1, self.machine.zones + 1)
+        merits = np.hstack(
+            [self.merit(room, zone_masks(self.machine.zones, k)) for k in every_size]
+        )
+        return fallback_mask(hints, dict(zip(values.tolist(), merits[0].tolist())), self.everything)
+
+    def refusals(self, nodes: Ints) -> Iterator[tuple[str, Ints]]:
+        """Each reason, with the nodes that it applies to."""
+        for part in _in_parts(nodes, self.machine.zones << self.machine.zones):
+            values, table = self.all_hints(part)
+            marks = np.hstack([np.zeros((len(part), 1), dtype=np.bool_), *table.values()])
+            patterns, kinds = np.unique(marks, axis=0, return_inverse=True)
+            for kind, pattern in enumerate(patterns[:, 1:]):
+                rows = pattern.reshape(len(table), len(values))
+                hints = {name: values[row].tolist() for name, row in zip(table, rows)}
+                for reason in _reasons(hints, self.terms.numa_policy):
+                    yield reason, part[kinds.ravel() == kind]
+
+
+def _in_parts(rows: Ints, cells: int) -> Iterator[Ints]:
+    step = MAX_CELLS // cells
+    return (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+def _shares(trial: Trial, row: int, mask: int, masks: Ints) -> dict[int, Amounts]:
+    given = {name: amounts[row, mask].tolist() for name, amounts in trial.amounts.items()}
+    shares = {
+        zone: {name: amounts[position] for name, amounts in given.items() if amounts[position]}
+        for position, zone in enumerate(masks[mask].tolist())
+    }
+    return {zone: share for zone, share in shares.items() if share}
+
+
+def _reasons(hints: dict[str, list[int]], policy: NumaPolicy) -> list[str]:
+    if empty := [f"Unsatisfied NUMA {name}" for name, masks in hints.items() if not masks]:
+        return empty
+    restricted, summaries = policy is NumaPolicy.RESTRICTED, []
+    for name, masks in hints.items():
+        preferred = [m for m in masks if restricted or m.bit_count() == masks[0].bit_count()]
+        summaries.append(f"{name} prefer [{_written(preferred)}] among [{_written(masks)}]")
+    return ["Unaligned NUMA Hint cause " + (" & " if restricted else ",").join(sorted(summaries))]
+
+
+def _written(masks: list[int]) -> str:
+    """In binary, padded to an even length, except that Koordinator misses 4, 16 and 64."""
+    digits = [f"{mask:b}" for mask in masks]
+    padded = (
+        d if len(d) % 2 == 0 or (m > 1 and m.bit_count() == 1) else f"0{d}"
+        for m, d in zip(masks, digits)
+    )
+    return " ".join(padded)

@@ -1,0 +1,142 @@
+"""PodTopologySpread: pods of a kind are kept even across zones, racks or nodes."""
+
+import math
+
+import numpy as np
+
+from toolkit.controllers.workload import Workload
+from toolkit.engine.cluster import Cluster, Index
+from toolkit.engine.seams import NOTHING, Check, Filter, Plugin, Score
+from toolkit.engine.state import PodState
+from toolkit.kernels.arrays import Bools, Ints
+from toolkit.model.events import Plain
+from toolkit.model.pods import Pod
+from toolkit.model.selectors import Requirement, Selector, Spread, selects
+from toolkit.plugins.neighbours import Census, Label, anchors, has_label, in_domain, labels_of
+from toolkit.plugins.node_affinity import allowed_nodes
+from toolkit.plugins.taints import HARD, untolerated
+
+SKEWED = "node(s) didn't match pod topology spread constraints"
+UNLABELLED = f"{SKEWED} (missing required label)"
+HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
+SELECTING_OWNERS = ("ReplicaSet", "StatefulSet", "Deployment", "ReplicationController")
+
+
+class PodTopologySpread(Plugin):
+    name = "PodTopologySpread"
+    local = False
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self._census = Census(cluster)
+        self._services: dict[Label, dict[str, None]] = {}  # the keys of those that may select it
+        for service in cluster.contents.ever(Plain):
+            if service.kind == "Service" and service.selector:
+                self._services.setdefault(anchors(service.selector)[0], {})[service.key] = None
+
+    def is_needed(self) -> bool:
+        return bool(self._services) or any(
+            pod.spread or (pod.owner and pod.owner[0] in SELECTING_OWNERS)
+            for pod in self.cluster.contents.templates
+        )
+
+    def book(self, pod: PodState) -> None:
+        self._census.change(pod, 1)
+
+    def release(self, pod: PodState, *, ran: bool) -> None:
+        self._census.change(pod, -1)
+
+    def check(self, pod: PodState) -> Check:
+        constraints = pod.pod.spread or self._defaults(pod.pod)
+        if not constraints:
+            return NOTHING
+        soft = [constraint for constraint in constraints if not constraint.hard]
+        filters = self._filters(pod.pod, [c for c in constraints if c.hard])
+        return Check(filters, self._score(pod.pod, soft) if soft else None)
+
+    def _defaults(self, pod: Pod) -> tuple[Spread, ...]:
+        """Pods behind a Service, or of a ReplicaSet or StatefulSet, are spread unasked."""
+        selector = self._owner_selector(pod)
+        services = self.cluster.of_kind("Service")
+        for key in (key for label in labels_of(pod) for key in self._services.get(label, ())):
+            if key in services and key.startswith(f"{pod.namespace}/"):
+                own = services[key].selector
+                selector += own if selects(own, pod.labels) else ()
+        return tuple(Spread(selector, *pair) for pair in DEFAULT_SKEWS.items()) if selector else ()
+
+    def _owner_selector(self, pod: Pod) -> Selector:
+        if pod.owner is None or pod.owner[0] not in SELECTING_OWNERS:
+            return ()
+        kind, key = pod.owner
+        owner: Workload | Plain | None = self.cluster.of_kind(kind).get(key)
+        if owner is None and kind == "ReplicaSet" and (tag := pod.labels.get("pod-template-hash")):
+            owner = self.cluster.of_kind("Deployment").get(key.removesuffix(f"-{tag}"))
+            if owner and owner.selector:
+                return (*owner.selector, Requirement("pod-template-hash", "In", (tag,)))
+        return (owner and owner.selector) or ()
+
+    def _peers(self, pod: Pod, constraint: Spread) -> Ints:
+        selector, namespace = constraint.selector or None, pod.namespace
+
+        def test(other: Pod) -> bool:
+            alike = other.namespace == namespace and selects(selector or (), other.labels)
+            return alike and not other.terminating
+
+        return self._census.count((selector, namespace), anchors(selector), test)
+
+    def _labelled(self, constraints: list[Spread]) -> Bools:
+        labelled = self.cluster.present.copy()
+        for constraint in constraints:
+            labelled &= has_label(self.cluster, constraint.topology_key)
+        return labelled
+
+    def _counting(self, pod: Pod, constraint: Spread, labelled: Bools) -> Bools:
+        if constraint.honours_affinity:
+            labelled = labelled & allowed_nodes(self.cluster, pod.shape)
+        if constraint.honours_taints:
+            labelled = labelled & (untolerated(self.cluster, pod.shape.tolerations, HARD) == 0)
+        return labelled
+
+    def _filters(self, pod: Pod, constraints: list[Spread]) -> list[Filter]:
+        cluster, labelled, filters = self.cluster, self._labelled(constraints), []
+        for constraint in constraints:
+            key, counting = constraint.topology_key, self._counting(pod, constraint, labelled)
+            counts = in_domain(cluster, key, self._peers(pod, constraint) * counting)
+            domains = np.count_nonzero(np.bincount(cluster.label(key)[0][counting]))
+            low = counts[counting].min() if domains >= constraint.min_domains else 0
+            itself = constraint.selector is not None and selects(constraint.selector, pod.labels)
+            filters += Filter.fixed(has_label(cluster, key), UNLABELLED)
+            filters += Filter.fixed(counts + itself - low <= constraint.max_skew, SKEWED)
+        return filters
+
+    def _score(self, pod: Pod, constraints: list[Spread]) -> Score:
+        cluster = self.cluster
+        labelled = self._labelled(constraints if pod.spread else [])
+
+        def marks(feasible: Index) -> Ints:
+            kept = labelled[feasible]
+            raw = np.zeros(len(kept))
+            for constraint in constraints:
+                key, counts = constraint.topology_key, self._peers(pod, constraint)
+                codes = cluster.label(key)[0][feasible]
+                size = np.count_nonzero(kept if key == HOSTNAME else np.bincount(codes[kept]))
+                if key != HOSTNAME:
+                    counts = in_domain(
+                        cluster, key, counts * self._counting(pod, constraint, labelled)
+                    )
+                cost = counts[feasible] * math.log(size + 2) + (constraint.max_skew - 1)
+                raw += cost * (codes > 0)
+            return np.where(kept, np.floor(raw + 0.5).astype(np.int64), -1)
+
+        return Score(marks, normalise=_fewest_first)
+
+
+def _fewest_first(raw: Ints) -> Ints:
+    """Nodes that were set aside, marked -1, score 0."""
+    kept = raw >= 0
+    highest = int(raw.max())
+    if highest <= 0:
+        return 100 * kept.astype(np.int64)
+    marks: Ints = 100 * (highest + raw[kept].min() - raw) // highest * kept
+    return marks
