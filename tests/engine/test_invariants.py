@@ -1,0 +1,162 @@
+"""Laws that hold for every scenario."""
+
+from collections import Counter
+
+import pytest
+from hypothesis import given
+
+import toolkit
+from tests.scenarios import gang_objects, gang_scenarios, numa_scenarios, randoms
+from tests.support import SCHEDULERS
+from toolkit.analysis.sums import books_of
+from toolkit.engine import log, world
+from toolkit.engine.clock import Clock
+from toolkit.engine.standstills import tried
+from toolkit.engine.world import World
+
+KOORDINATORS = SCHEDULERS[1:4]
+every_scheduler = pytest.mark.parametrize("policy", SCHEDULERS)
+
+
+def records(scenario, policy, *, cached=True, seed=None, until=None):
+    run = World(scenario._contents, toolkit.policy(policy), seed, cached=cached)
+    clock = Clock(run, until)
+    while clock.step():
+        pass
+    return run.log
+
+
+def states(result):
+    """The replayed cluster after each record."""
+    replay = result._replay()
+    return (replay.advance(position + 1) for position in range(result._end))
+
+
+@every_scheduler
+@given(scenario=gang_scenarios)
+def test_no_node_is_ever_overfull(policy, scenario):
+    result, used = toolkit.simulate(scenario, policy, until=1500), Counter()
+    sizes = {
+        n["metadata"]["name"]: int(n["status"]["allocatable"]["cpu"])
+        for n in scenario.objects
+        if n["kind"] == "Node"
+    }
+    cpus = {pod.key: pod.shape.request["cpu"] // 1000 for pod in scenario._contents.templates}
+    holders = {}
+    for row in result.events.itertuples():
+        if row.event in ("held", "started") and row.subject not in holders:
+            holders[row.subject] = row.node
+            used[row.node] += cpus[row.subject]
+            assert used[row.node] <= sizes[row.node]
+        elif row.event in ("released", "timed out", "finished"):
+            used[holders.pop(row.subject)] -= cpus[row.subject]
+
+
+@pytest.mark.parametrize("policy", SCHEDULERS[1:])
+@given(scenario=gang_scenarios)
+def test_a_gang_first_starts_whole(policy, scenario):
+    for job in toolkit.simulate(scenario, policy)._history.jobs:
+        starts = sorted(life.start for life in job.lives if life.start is not None)
+        assert not starts or starts.count(starts[0]) >= job.minimum
+
+
+@pytest.mark.parametrize("policy", ["koordinator", "volcano"])
+@given(scenario=gang_scenarios)
+def test_no_pod_waits_and_no_complete_gang_is_left_beside_room(policy, scenario):
+    result = toolkit.simulate(scenario, policy)
+    for time in sorted({record[0] / 1e6 for record in result._log}):
+        state = result.at(time)
+        assert all(life.state != "waiting" for life in state._history.pods.values())
+        replay = state._replay().advance(state._end)
+        for job in state._history.jobs:
+            if job.start is None and state._history.specs.get(job.key):
+                with tried(
+                    replay.placer, [replay.pods[life.pod.key] for life in job.lives], job.minimum
+                ) as placed:
+                    assert len(placed) < job.minimum
+
+
+@every_scheduler
+@given(scenario=gang_scenarios)
+def test_the_same_input_gives_the_same_log_cached_or_not(policy, scenario):
+    again = toolkit.load(scenario.objects)
+    for seed in (None, 7):
+        first, second = (
+            records(scenario, policy, seed=seed),
+            records(again, policy, seed=seed, cached=False),
+        )
+        moves = [
+            [r[:4] for r in run if r[1] in (log.STARTED, log.FINISHED)] for run in (first, second)
+        ]
+        assert moves[0] == moves[1]
+
+
+@every_scheduler
+@given(draw=randoms)
+def test_a_summarised_backlog_starts_the_same_pods(policy, draw):
+    scenario = toolkit.load(
+        gang_objects(draw, gangs=25 if policy in ("kube", "koordinator", "volcano") else 6)
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(world, "RETRIES_IN_FULL", -1)
+        quick = records(scenario, policy, seed=3)
+    slow = records(scenario, policy, cached=False, seed=3)
+    assert [r for r in quick if r[1] == log.STARTED] == [r for r in slow if r[1] == log.STARTED]
+
+
+@every_scheduler
+@given(scenario=gang_scenarios)
+def test_at_is_the_run_up_to_then(policy, scenario):
+    result = toolkit.simulate(scenario, policy)
+    for time in (0, 21, 400):
+        read, run = (
+            result.at(time).to_dict(),
+            toolkit.simulate(scenario, policy, until=time).to_dict(),
+        )
+        assert (read["pods"], read["gangs"]) == (run["pods"], run["gangs"])
+
+
+@pytest.mark.parametrize("policy", KOORDINATORS)
+@given(scenario=numa_scenarios)
+def test_each_cpu_has_one_owner_and_none_is_reserved(policy, scenario):
+    for replay in states(toolkit.simulate(scenario, policy, until=400)):
+        taken = [topology.reserved for topology in replay.cluster.topologies]
+        for pod in replay.cluster.placed:
+            cpus = pod.grant.cpus if pod.grant else 0
+            assert not cpus & taken[pod.node]
+            taken[pod.node] |= cpus
+
+
+@pytest.mark.parametrize("policy", KOORDINATORS)
+@given(scenario=numa_scenarios)
+def test_everything_returns_when_all_pods_have_left(policy, scenario):
+    doomed = [{"kind": "Pod", "name": pod.name} for pod in scenario._contents.templates]
+    run = toolkit.Simulation(scenario.with_changes([toolkit.build.at(45, delete=doomed)]), policy)
+    before = books_of(run._world.placer).table.copy()
+    run.run()
+    books, cpu = books_of(run._world.placer), run._world.cluster.resource("cpu")
+    assert (books.table == before).all()
+    assert not books.pinned.any() and (cpu.free == cpu.allocatable).all()
+
+
+@pytest.mark.parametrize("policy", KOORDINATORS[:2])
+@given(scenario=numa_scenarios)
+def test_cached_cpusets_equal_uncached_ones(policy, scenario):
+    runs = (records(scenario, policy, cached=c, until=120 * 10**6) for c in (True, False))
+    cached, uncached = ([r for r in run if r[1] == log.STARTED] for run in runs)
+    assert cached == uncached
+
+
+@given(scenario=numa_scenarios)
+def test_every_scalar_twin_equals_its_vector_rule(scenario):
+    result = toolkit.simulate(scenario, until=10)
+    replay = result._replay().advance(result._end)
+    nodes = range(replay.cluster.size)
+    for pod in replay.pods.values():
+        for _, check in replay.placer.checks(pod):
+            for rule in (rule for rule in check.filters if rule.one):
+                assert rule.passes(slice(None)).tolist() == [rule.one(node) for node in nodes]
+            if check.score and check.score.one:
+                assert check.score.marks(slice(None)).tolist() == [
+                    check.score.one(n) for n in nodes
+                ]

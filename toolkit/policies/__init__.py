@@ -1,0 +1,1 @@
+"""The named policies, as data, and how a KubeSchedulerConfiguration changes one."""

@@ -1,0 +1,71 @@
+"""A policy as it runs on one scenario: with its KubeSchedulerConfiguration applied."""
+
+from dataclasses import replace
+
+from toolkit.engine.policy import Policy, Rule
+from toolkit.formats.contents import Contents
+from toolkit.model.settings import PluginSet, SchedulerConfig
+from toolkit.policies import catalogue
+
+_KNOWN = {rule.name: rule for rule in catalogue.KOORDINATOR_RULES}
+# These need no rule: they are the queue and the binding, or act only on what has its own note.
+_HARMLESS = {
+    *("PrioritySort", "SchedulingGates", "NodeName", "DefaultBinder", "DefaultPreemption"),
+    *("VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone", "DynamicResources"),
+    "DefaultPreBind",
+}
+_GANG_PLUGIN = "Coscheduling"
+
+
+def policy_for(contents: Contents, chosen: str | Policy) -> Policy:
+    base = chosen if isinstance(chosen, Policy) else catalogue.policy(chosen)
+    return _configured(base, contents.config) if contents.config else base
+
+
+def _configured(base: Policy, config: SchedulerConfig) -> Policy:
+    rules = {rule.name: rule for rule in base.rules}
+    everywhere, filters, scores = (
+        config.plugins.get(point, PluginSet()) for point in ("multiPoint", "filter", "score")
+    )
+    for changes, fields in (
+        (everywhere, ("filters", "weight")),
+        (filters, ("filters",)),
+        (scores, ("weight",)),
+    ):
+        _change(rules, changes, fields)
+    enabled = {name for changes in config.plugins.values() for name, _ in changes.enabled}
+    notes = [
+        f"The plugin {name} is not modelled"
+        for name in sorted(enabled - _KNOWN.keys() - _HARMLESS - {_GANG_PLUGIN})
+    ]
+    gangs_off = _GANG_PLUGIN in everywhere.disabled
+    if (
+        _GANG_PLUGIN in enabled
+        if base.scheduler is catalogue.POLICIES["kube"].scheduler
+        else gangs_off
+    ):
+        notes.append("The policy, not the configuration, decides how gangs are scheduled")
+    return replace(
+        base,
+        rules=tuple(rule for rule in rules.values() if rule.filters or rule.weight),
+        settings=replace(base.settings, **config.settings),
+        notes=tuple(dict.fromkeys((*base.notes, *notes))),
+    )
+
+
+def _change(rules: dict[str, Rule], changes: PluginSet, fields: tuple[str, ...]) -> None:
+    """Switch rules off and on in `fields`. A user's own rules are not the configuration's."""
+
+    def switch(rule: Rule, weight: int) -> None:
+        scores = rule.name not in _KNOWN or _KNOWN[rule.name].weight > 0
+        rules[rule.name] = rule._replace(
+            filters=bool(weight) if "filters" in fields else rule.filters,
+            weight=weight * scores if "weight" in fields else rule.weight,
+        )
+
+    for name in _KNOWN.keys() & rules.keys():
+        if name in changes.disabled or "*" in changes.disabled:
+            switch(rules[name], 0)
+    for name, weight in changes.enabled:
+        if name in _KNOWN:
+            switch(rules.get(name, _KNOWN[name]._replace(weight=0, filters=False)), weight)

@@ -1,0 +1,166 @@
+"""A scenario and a policy to a result, at once or one decision at a time."""
+
+import itertools
+from typing import TYPE_CHECKING
+
+from toolkit.engine import narration
+from toolkit.engine.clock import Clock
+from toolkit.engine.policy import Policy
+from toolkit.engine.replay import Replay
+from toolkit.engine.result import Result
+from toolkit.engine.world import World
+from toolkit.formats.arguments import time_of, whole_number
+from toolkit.formats.collector import collector_paused
+from toolkit.model.errors import InputError
+from toolkit.model.shown import Shown
+from toolkit.model.units import SECOND
+from toolkit.policies.catalogue import DEFAULT
+from toolkit.policies.configured import policy_for
+from toolkit.progress import Progress, deferred_interrupt
+from toolkit.scenario import Scenario
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_EVENTS = 10_000_000
+
+
+def simulate(
+    scenario: Scenario,
+    policy: str | Policy = DEFAULT,
+    until: float | None = None,
+    seed: int | None = None,
+    *,
+    max_events: int = MAX_EVENTS,
+) -> Result:
+    """Run a scenario up to `until` seconds, or until nothing more can change.
+
+    Among equal nodes the first wins, unless there is a `seed`. A run whose log outgrows
+    `max_events` stops there, and its result says so.
+
+    >>> import toolkit
+    >>> simulate(toolkit.example("two-jobs"), policy="kube").gangs["running"].tolist()
+    [3, 3]
+    """
+    with collector_paused():
+        return Simulation(scenario, policy, until, seed, max_events=max_events).run()
+
+
+class Simulation(Shown):
+    """A run that is stepped one decision at a time. It takes the arguments of `simulate`.
+
+    >>> import toolkit
+    >>> run = Simulation(toolkit.example("two-jobs"), policy="coscheduling")
+    >>> run.step()[["event", "subject", "node"]]
+      event      subject   node
+    0  held  default/a-0  gpu-0
+    >>> run.queue.pod.tolist()[:2]
+    ['default/a-1', 'default/a-2']
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        policy: str | Policy = DEFAULT,
+        until: float | None = None,
+        seed: int | None = None,
+        *,
+        max_events: int = MAX_EVENTS,
+    ) -> None:
+        check_scenario(scenario)
+        self._scenario, self._policy = scenario, policy_for(scenario._contents, policy)
+        self._until = None if until is None else time_of(until, "until")
+        self._seed = None if seed is None else whole_number(seed, "seed")
+        self._max_events = whole_number(max_events, "max_events")
+        self._world = World(scenario._contents, self._policy, self._seed)
+        self._clock = Clock(self._world, self._until)
+        self._narrator: Replay | None = None
+        self._over = False
+
+    @property
+    def done(self) -> bool:
+        """Whether the last step found nothing more to do, or the event budget is spent."""
+        return self._over or len(self._world.log) >= self._max_events
+
+    def step(self) -> "pd.DataFrame":
+        """Go on to the end of the next decision. Returns the events on the way, as in a result."""
+        records = self._world.log
+        start = len(records)
+        self._narrator = self._narrator or Replay(self._scenario._contents, self._policy, records)
+        self._over = self._over or (not self.done and not self._clock.step())
+        return narration.as_table(narration.rows(self._narrator, start, len(records)))
+
+    def run(self) -> Result:
+        """Go on to the end. After Ctrl-C the run stands between two decisions, and can go on."""
+        step, world, records = self._clock.step, self._world, self._world.log
+        pods = len(self._scenario._contents.templates)
+        with (
+            collector_paused(),
+            Progress(self._policy.name, pods) as progress,
+            deferred_interrupt() as stop,
+        ):
+            while not (self.done or stop):
+                pause = min(len(records) + 5000, self._max_events)
+                while len(records) < pause and not stop:
+                    if not step():
+                        self._over = True
+                        break
+                progress.update(
+                    world.starts, f"pods started, {world.now / SECOND:,.0f} s simulated"
+                )
+        return self.result
+
+    @property
+    def queue(self) -> "pd.DataFrame":
+        """The pending pods in the order in which they would be taken now."""
+        import pandas as pd
+
+        rows = [
+            (pod.key, pod.gang.key if pod.gang else None, pod.priority, place)
+            for pod, place in self._clock.scheduler.lineup()
+        ]
+        return pd.DataFrame(rows, columns=["pod", "gang", "priority", "place"])
+
+    @property
+    def result(self) -> Result:
+        """The run so far."""
+        world, stop = self._world, ""
+        time = world.now if not self._over else world.last_change
+        if self._over and self._until is not None:
+            time = self._until
+        if self.done and not self._over:
+            stop = (
+                f"The run was stopped at {time / SECOND:g} s, after its budget of "
+                f"{self._max_events:,} events; this is the state so far. Raise max_events to go on."
+            )
+        return Result(
+            self._scenario,
+            self._policy,
+            _log=world.log,
+            _end=len(world.log),
+            _time=time,
+            _complete=self._over and self._until is None,
+            _quiet_hours=tuple(self._clock.quiet_hours),
+            _stop=stop,
+            _seed=self._seed,
+        )
+
+
+def as_result(run: Result | Scenario) -> Result:
+    return run if isinstance(run, Result) else simulate(run)
+
+
+def rerun(result: Result, decisions: int | None = None) -> Simulation:
+    """The run behind a result, made again up to that result, or for so many decisions."""
+    run = Simulation(result.scenario, result.policy, seed=result._seed)
+    run._clock.until = result._horizon
+    for _ in itertools.count() if decisions is None else range(decisions):
+        if not run._clock.step():
+            break
+    return run
+
+
+def check_scenario(scenario: object) -> None:
+    if not isinstance(scenario, Scenario):
+        found = type(scenario).__name__
+        raise InputError(f"expected a Scenario, found a {found}; toolkit.load makes one")
