@@ -1,0 +1,41 @@
+# Each target installs what it needs into .venv. In a conda environment, add VENV=$CONDA_PREFIX.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: lab test lint bench packing notebooks picture
+
+lab: $(VENV)/.installed
+	$(BIN)/toolkit lab . $(ARGS)
+
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+packing: $(VENV)/.installed
+	$(BIN)/python -m tests.benchmarks.packing
+
+notebooks: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.notebooks.refresh $(ARGS)
+
+picture: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.browser.picture
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dask,dev]'
+	touch $@ $(VENV)/.installed

@@ -1,0 +1,103 @@
+"""The inputs of the benchmarks. All are seeded."""
+
+import json
+import random
+from pathlib import Path
+
+import toolkit
+from tests.benchmarks.yardstick import trace_arrays
+from toolkit import build
+from toolkit.formats.traces.making import Maker, Size
+from toolkit.formats.yaml_text import write_yaml
+from toolkit.model.units import SECOND
+
+DUMP = Path(__file__).parents[1] / "dumps" / "small.json"
+
+
+def resampled(nodes, pods, *, finishes=False, distinct=False):
+    """Nodes and pods drawn from the Alibaba trace, or the trace itself where a count is None."""
+    draw, maker = random.Random(0), Maker("benchmark")
+    sizes, requests = (table[:, :3].tolist() for table in (trace_arrays()[0].T, trace_arrays()[1]))
+    sizes = draw.choices(sizes, k=nodes) if nodes else sizes
+    requests = draw.choices(requests, k=pods) if pods else requests
+    items = [maker.node(f"n{i}", Size(*size)) for i, size in enumerate(sizes)]
+    for i, (cpu, memory, gpus) in enumerate(requests):
+        duration = draw.randint(600, 7200) * SECOND if finishes else None
+        items.append(maker.pod(f"p{i}", Size(cpu, memory + i * distinct, gpus), duration=duration))
+    if not finishes:
+        return toolkit.Scenario(items)
+    # Arrivals that keep about three pods on each node, which is 60% of its GPUs.
+    from toolkit.formats.objects import Parsed
+    from toolkit.model.events import Event, Timeline
+
+    gap = 3900 * SECOND // (3 * len(sizes))
+    events = tuple(Event(i * gap, item.value) for i, item in enumerate(items[len(sizes) :]))
+    return toolkit.Scenario([*items[: len(sizes)], Parsed({"kind": "Timeline"}, Timeline(events))])
+
+
+def slider():
+    """100 nodes and 500 pods, 400 of them in gangs of 8. At ratio 1.5, nearly all fit."""
+    draw = random.Random(0)
+    gangs = [build.gang(f"g{i}", 8, cpu=draw.choice([2, 4, 8]), memory="4Gi") for i in range(50)]
+    return toolkit.load(build.nodes(100, cpu=16), *gangs, build.pods("web", 100, cpu=2))
+
+
+def cpusets():
+    """1,000 two-zone nodes and 5,000 pods of eight shapes, of which half take a cpuset."""
+    draw = random.Random(0)
+    nodes = build.nodes(
+        1000, sockets=2, cores=8, memory="128Gi", ratio=1.5, numa_policy="SingleNUMANode"
+    )
+    pods = [
+        build.pods(
+            f"p{i}",
+            cpu=(cpu := draw.choice([2, 4, 6, 8])),
+            memory=f"{2 * cpu}Gi",
+            pinned=i % 2 == 0,
+        )
+        for i in range(5000)
+    ]
+    return toolkit.load(nodes, *pods)
+
+
+def backlog(waiting, gang_size=1, finishes=200):
+    """A full cluster whose pods finish one by one, each making room for one that waits."""
+    nodes = build.nodes(finishes, cpu=gang_size)
+    running = [
+        build.pods(f"old{i}", cpu=gang_size, node=f"node-{i}", duration=1000 + 20 * i)
+        for i in range(finishes)
+    ]
+    if gang_size == 1:
+        return toolkit.load(nodes, *running, build.pods("new", waiting))
+    gangs = [build.gang(f"g{i}", gang_size) for i in range(waiting // gang_size)]
+    return toolkit.load(nodes, *running, *gangs)
+
+
+def one_gang(size):
+    return toolkit.load(build.nodes(1000, cpu=16), build.gang("big", size, cpu=1, memory="1Gi"))
+
+
+def full_cluster_and_gang():
+    """1,000 nodes with 7 of their 8 GPUs taken, and a gang of 64 pods that need 4 each."""
+    running = [
+        build.pods(f"job{n}", 7, cpu=8, memory="32Gi", gpus=1, node=f"node-{n}")
+        for n in range(1000)
+    ]
+    nodes = build.nodes(1000, cpu=64, memory="512Gi", gpus=8)
+    return toolkit.load(nodes, *running, build.gang("train", 64, cpu=16, gpus=4, priority=1000))
+
+
+def write_dump(path, megabytes=50):
+    """A real dump with its pods repeated, as `kubectl` prints it in the format of the suffix."""
+    dump = json.loads(DUMP.read_text())
+    pods = [item for item in dump["items"] if item["kind"] == "Pod"]
+    write = (
+        (lambda d: json.dumps(d, indent=4)) if path.suffix == ".json" else lambda d: write_yaml([d])
+    )
+    copies = megabytes * 10**6 // len(write(dump | {"items": pods}))
+    dump["items"] += [
+        pod | {"metadata": pod["metadata"] | {"name": f"{pod['metadata']['name']}-{copy}"}}
+        for copy in range(copies)
+        for pod in pods
+    ]
+    path.write_text(write(dump))

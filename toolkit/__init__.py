@@ -1,0 +1,96 @@
+"""Kubernetes batch scheduling in a notebook: kernels, a simulator, and live what-ifs.
+
+Only the names in `__all__` are public.
+
+>>> import toolkit
+>>> toolkit.simulate(toolkit.example().with_cpu_ratio(1.5)).to_dict()["gangs"]["default/train"]
+{'minMember': 6, 'members': 6, 'waiting': 0, 'running': 6}
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from toolkit import build, kernels, plot
+    from toolkit.analysis.diff import Diff, diff
+    from toolkit.analysis.explain import Explanation, explain
+    from toolkit.analysis.metrics import compare, jobs, metrics
+    from toolkit.engine.policy import Policy
+    from toolkit.engine.result import Result
+    from toolkit.formats.exports import save_csv
+    from toolkit.formats.kubeflow import pod_group
+    from toolkit.model.errors import InputError
+    from toolkit.policies.catalogue import policy
+    from toolkit.run import Simulation, simulate
+    from toolkit.scenario import Scenario, example, load
+    from toolkit.traces import load_trace, synthetic_trace
+    from toolkit.views.picture import Picture
+    from toolkit.widgets.explore import explore
+    from toolkit.widgets.panel import Panel
+    from toolkit.widgets.playground import playground
+    from toolkit.widgets.scrub import scrub
+
+__all__ = [
+    "Diff",
+    "Explanation",
+    "InputError",
+    "Panel",
+    "Picture",
+    "Policy",
+    "Result",
+    "Scenario",
+    "Simulation",
+    "build",
+    "compare",
+    "diff",
+    "example",
+    "explain",
+    "explore",
+    "jobs",
+    "kernels",
+    "load",
+    "load_trace",
+    "metrics",
+    "playground",
+    "plot",
+    "pod_group",
+    "policy",
+    "save_csv",
+    "scrub",
+    "simulate",
+    "synthetic_trace",
+]
+
+# Each name is imported on first use: the widgets alone take several times as long as NumPy.
+_HOMES = {
+    "analysis.diff": ("Diff", "diff"),
+    "analysis.explain": ("Explanation", "explain"),
+    "analysis.metrics": ("compare", "jobs", "metrics"),
+    "engine.policy": ("Policy",),
+    "engine.result": ("Result",),
+    "formats.exports": ("save_csv",),
+    "formats.kubeflow": ("pod_group",),
+    "model.errors": ("InputError",),
+    "policies.catalogue": ("policy",),
+    "run": ("Simulation", "simulate"),
+    "scenario": ("Scenario", "example", "load"),
+    "traces": ("load_trace", "synthetic_trace"),
+    "views.picture": ("Picture",),
+    "widgets.explore": ("explore",),
+    "widgets.panel": ("Panel",),
+    "widgets.playground": ("playground",),
+    "widgets.scrub": ("scrub",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'toolkit' has no attribute {name!r}")
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"toolkit.{module}"), name)
+        return importlib.import_module(f"toolkit.{name}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""Questions about scenarios and results, answered by using the engine as a user would."""

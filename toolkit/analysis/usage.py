@@ -1,0 +1,81 @@
+"""How much of a resource was offered, in use and held, over time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.engine import log
+from toolkit.engine.result import Result
+from toolkit.engine.state import WAITING
+from toolkit.kernels.arrays import Floats, Ints
+from toolkit.model.nodes import Node
+from toolkit.model.pods import Shape
+from toolkit.model.units import CPU, GPU, PODS
+
+
+def amount_of(shape: Shape, resource: str) -> float:
+    """What a pod asks for, with a share of a card as a fraction of a GPU."""
+    if resource == GPU and shape.gpu_share:
+        return shape.gpu_share / 1000
+    return 1 if resource == PODS else shape.request.get(resource, 0)
+
+
+def main_resource(result: Result) -> str:
+    """GPUs if half the pods ask for some, else CPU, else whatever is asked for."""
+    shapes = [pod.shape for pod in result.scenario._contents.templates]
+    if 2 * sum(amount_of(shape, GPU) > 0 for shape in shapes) >= max(len(shapes), 1):
+        return GPU
+    asked = (name for shape in shapes for name, amount in shape.request.items() if amount)
+    return (
+        CPU if not shapes or any(shape.request.get(CPU) for shape in shapes) else next(asked, PODS)
+    )
+
+
+class Steps(NamedTuple):
+    """Each value holds from its time to the next."""
+
+    times: Ints
+    offered: Floats
+    running: Floats
+    held: Floats
+    pending: Floats
+
+    def area(self, values: Floats, since: int, until: int) -> float:
+        """Amount × microseconds."""
+        edges = np.append(self.times, until).clip(since, until)
+        return float(values @ np.diff(edges))
+
+
+def usage(result: Result, resource: str) -> Steps:
+    offered, running, held, alive = range(4)
+    changes: list[tuple[int, int, float]] = [
+        (time, offered, by) for time, by in _offers(result, resource)
+    ]
+    for life in result._history.lives:
+        if life.pod.ended or not (amount := amount_of(life.pod.shape, resource)):
+            continue
+        spans = [(life.created, life.end, alive), *[(a, b, held) for a, b, _ in life.holds]]
+        spans += [(life.held, None, held)] if life.state is WAITING else []
+        spans += [] if life.start is None else [(life.start, life.end, running)]
+        for since, until, row in spans:
+            changes.append((since, row, amount))
+            changes += [] if until is None else [(until, row, -amount)]
+    moments, rows, amounts = map(np.array, zip(*changes))
+    times, columns = np.unique(moments, return_inverse=True)
+    table = np.zeros((4, len(times)))
+    np.add.at(table, (rows, columns), amounts)
+    table = table.cumsum(axis=1).round(6)
+    pending = table[alive] - table[running] - table[held]
+    return Steps(times, table[offered], table[running], table[held], pending)
+
+
+def _offers(result: Result, resource: str) -> list[tuple[int, float]]:
+    contents = result.scenario._contents
+    sizes = {n.key: n.allocatable.get(resource, 0) for n in contents.values if type(n) is Node}
+    offers = [(0, float(sum(sizes.values())))]
+    for time, event, key, _, value in result._log[: result._end] if contents.events else ():
+        if event in (log.APPLIED, log.REMOVED) and value.kind == Node.kind:
+            size = value.allocatable.get(resource, 0) if event == log.APPLIED else 0
+            offers.append((time, size - sizes.get(key, 0)))
+            sizes[key] = size
+    return offers

@@ -1,0 +1,96 @@
+"""Pictures in one line. Each takes a result, or a scenario to simulate under the default policy."""
+
+from collections.abc import Callable
+
+from toolkit.analysis.diff import diff
+from toolkit.analysis.explain import Explanation
+from toolkit.engine.result import Result
+from toolkit.model.errors import InputError
+from toolkit.run import Simulation, as_result, rerun
+from toolkit.scenario import Scenario
+from toolkit.views.cluster import cluster_chart
+from toolkit.views.explanations import scores_chart
+from toolkit.views.node import node_chart
+from toolkit.views.picture import Picture
+from toolkit.views.queue import queue_chart
+from toolkit.views.timeline import gantt_chart, utilisation_chart
+
+__all__ = ["cluster", "gantt", "node", "queue", "scores", "side_by_side", "utilisation"]
+
+
+def cluster(
+    run: Result | Scenario, *, resource: str | None = None, before: Result | None = None
+) -> Picture:
+    """The nodes with their pods, and the pending pods. What differs from `before` is marked.
+
+    >>> import toolkit
+    >>> cluster(toolkit.example("two-jobs"), resource="cpu")
+    Picture: koordinator at 0 s: 4 running, 4 pending
+    """
+    result = as_result(run)
+    return Picture([cluster_chart(result, resource, diff(before, result) if before else None)])
+
+
+def node(run: Result | Scenario, name: str, *, pod: str | None = None) -> Picture:
+    """One node's zones and CPUs, who holds each, and the outline of a pending `pod`.
+
+    >>> import toolkit
+    >>> node(toolkit.example().with_cpu_ratio(1.5), "node-0")
+    Picture: node-0: 16 CPUs sold as 24, 4 pinned; 14 shared CPUs run on the other 12
+    """
+    return Picture([node_chart(as_result(run), name, pod)])
+
+
+def gantt(run: Result | Scenario) -> Picture:
+    """When each pod or job was pending, held a node and ran.
+
+    >>> import toolkit
+    >>> gantt(toolkit.example("hand-over"))
+    Picture: koordinator at 160 s: 5 finished
+    """
+    return Picture([gantt_chart(as_result(run))])
+
+
+def utilisation(run: Result | Scenario, *, resource: str | None = None) -> Picture:
+    """How much of a resource was running, held but idle, and asked for, over time.
+
+    >>> import toolkit
+    >>> [line.name for line in utilisation(toolkit.example("hand-over")).figure.data]
+    ['running', '+ pending', 'allocatable']
+    """
+    return Picture([utilisation_chart(as_result(run), resource)])
+
+
+def queue(run: Simulation | Result | Scenario) -> Picture:
+    """The queue in order: of a stepped run now, of a result at its time, of a scenario at first.
+
+    >>> import toolkit
+    >>> queue(toolkit.example("two-jobs"))
+    Picture: queue: a-0 is next
+    """
+    if not isinstance(run, Simulation):
+        run = rerun(run) if isinstance(run, Result) else Simulation(run)
+    return Picture([queue_chart(run)])
+
+
+def scores(explanation: Explanation) -> Picture:
+    """What each rule adds to each node's total, for the best nodes.
+
+    >>> import toolkit
+    >>> scores(toolkit.explain(toolkit.example("two-jobs"), "a-0"))
+    Picture: a-0 → gpu-0
+    """
+    if not isinstance(explanation, Explanation):
+        raise InputError("scores takes what toolkit.explain(scenario, pod) returns")
+    return Picture([scores_chart(explanation)])
+
+
+def side_by_side(*runs: Result, view: Callable[[Result], Picture] = cluster) -> Picture:
+    """One `view` of several results, next to each other and on the same scale.
+
+    >>> import toolkit
+    >>> scenario = toolkit.example("two-jobs")
+    >>> side_by_side(toolkit.simulate(scenario, "kube"), toolkit.simulate(scenario, "volcano"))
+    Picture: kube at 0 s: 6 running, 2 pending | volcano at 0 s: 4 running, 4 pending
+    """
+    return Picture.beside([view(as_result(run)) for run in runs])

@@ -1,0 +1,225 @@
+"""The cluster at one moment: a bar for each node, or for many nodes, a cell."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from toolkit.analysis.diff import Diff
+from toolkit.analysis.sums import books_of
+from toolkit.analysis.usage import amount_of, main_resource
+from toolkit.engine.history import Life
+from toolkit.engine.result import Result
+from toolkit.engine.state import PENDING, RUNNING, WAITING
+from toolkit.model.errors import unknown
+from toolkit.model.units import CPU, PODS, display_unit, format_amount, format_cpus, format_number
+from toolkit.plugins.numa.demand import demand_of
+from toolkit.views import shapes
+from toolkit.views.colours import FREE, INK, ORANGE, Colours
+from toolkit.views.picture import Chart
+from toolkit.views.report import counted, short
+from toolkit.views.shapes import HATCHED, HOLLOW, SOLID, Box, Spec, clipped
+from toolkit.views.summaries import gang_keys, headline
+
+POD_BY_POD, MAX_BARS, MAX_BOXES = 300, 100, 1200  # pods, nodes, and pods merged by gang
+LABELLED, PENDING_ROWS = 60, 4
+MAX_DOTS = 300
+STYLES = {RUNNING: SOLID, WAITING: HATCHED, PENDING: HOLLOW}
+
+
+class Piece(NamedTuple):
+    """One pod, or several of one gang, in the units that people read."""
+
+    name: str
+    gang: str | None
+    state: str
+    size: float
+    mark: str
+    details: list[str]
+
+
+class _Scene:
+    def __init__(self, result: Result, resource: str, change: Diff | None) -> None:
+        replay = result._replay().advance(result._end)
+        self.result, self.resource, self.cluster = result, resource, replay.cluster
+        self.books = books_of(replay.placer) if resource == CPU else None
+        self.scale, self.unit = display_unit(resource)
+        self.nodes = [number for number, node in enumerate(self.cluster.nodes) if node]
+        self.sizes = self.cluster.resource(resource).allocatable / self.scale
+        self.marks: dict[str, str] = {}
+        for mark, pods in zip(
+            "▲▼↔", (change.started, change.stopped, change.moved) if change else ()
+        ):
+            self.marks |= dict.fromkeys(pods, mark)
+        self.placed: dict[int, list[Life]] = {number: [] for number in self.nodes}
+        self.pending: list[Life] = []
+        for life in result._history.pods.values():
+            if life.state is PENDING:
+                self.pending.append(life)
+            elif life.state in (RUNNING, WAITING) and life.node in self.placed:
+                self.placed[life.node].append(life)
+
+    def ratio_for(self, life: Life) -> float:
+        """What each of its CPUs costs."""
+        if self.books is None:
+            return 1
+        if life.state is not PENDING:
+            pinned = life.grant and life.grant.cpus and life.node in self.books.ledgers
+            return max(float(self.books.node_ratio[life.node]), 1) if pinned else 1
+        asks = demand_of(life.pod.shape, life.priority, self.cluster.settings.default_bind).wish
+        return float(self.books.node_ratio.max(initial=1)) if asks else 1
+
+    def size_of(self, life: Life) -> float:
+        return amount_of(life.pod.shape, self.resource) / self.scale * self.ratio_for(life)
+
+    def piece(self, life: Life) -> Piece:
+        pod, ratio = life.pod, self.ratio_for(life)
+        asks = ", ".join(format_amount(name, n) for name, n in pod.shape.request.items() if n)
+        details = [f"{short(pod.key)}: {life.state}", asks or "asks for nothing"]
+        details += [f"gang {short(life.gang)}"] if life.gang else []
+        details += (
+            [f"pins CPUs {format_cpus(life.grant.cpus)}"] if life.grant and life.grant.cpus else []
+        )
+        details += [f"each CPU costs {ratio:g}"] if ratio > 1 else []
+        if life.state is PENDING:
+            details += self.result._reasons[pod.key].replace(", ", ",\n").split("\n")[:8]
+        name = clipped(pod.name, 16) + (f" ×{ratio:g}" if ratio > 1 else "")
+        return Piece(
+            name, life.gang, life.state, self.size_of(life), self.marks.get(pod.key, ""), details
+        )
+
+    def merged(self, lives: list[Life]) -> list[Piece]:
+        alike: dict[tuple[str | None, str, str], list[Life]] = {}
+        for life in lives:
+            alike.setdefault((life.gang, life.state, self.marks.get(life.pod.key, "")), []).append(
+                life
+            )
+        pieces = []
+        for (gang, state, mark), pods in alike.items():
+            name = f"{short(gang or 'no gang')}: {counted(len(pods), 'pod')}"
+            pieces.append(
+                Piece(name, gang, state, sum(map(self.size_of, pods)), mark, [name, state])
+            )
+        return pieces
+
+
+def check_resource(result: Result, resource: str | None) -> str:
+    if resource is None:
+        return main_resource(result)
+    if resource not in (known := resources_of(result)):
+        raise unknown("resource", resource, known)
+    return resource
+
+
+def resources_of(result: Result) -> list[str]:
+    shapes = {pod.shape: None for pod in result.scenario._contents.templates}
+    asked = [name for shape in shapes for name, amount in shape.request.items() if amount]
+    return list(dict.fromkeys([main_resource(result), CPU, *asked, PODS]))
+
+
+def cluster_chart(result: Result, resource: str | None = None, change: Diff | None = None) -> Chart:
+    scene = _Scene(result, check_resource(result, resource), change)
+    if len(scene.nodes) > MAX_BARS:
+        return _cells(scene)
+    if sum(map(len, scene.placed.values())) <= POD_BY_POD:
+        rows = [[scene.piece(life) for life in lives] for lives in scene.placed.values()]
+    else:
+        rows = [scene.merged(lives) for lives in scene.placed.values()]
+    return _cells(scene) if sum(map(len, rows)) > MAX_BOXES else _bars(scene, rows)
+
+
+def _bars(scene: _Scene, rows: list[list[Piece]]) -> Chart:
+    names = [scene.cluster.names[number] for number in scene.nodes]
+    sizes = [float(scene.sizes[number]) for number in scene.nodes]
+    used = [sum(piece.size for piece in pieces) for pieces in rows]
+    width = float(max([*sizes, *used]) if any(sizes + used) else 1)
+    if len(scene.pending) <= LABELLED:
+        pending = [scene.piece(life) for life in scene.pending]
+        width = max([width, *[min(piece.size, 2 * width) for piece in pending]])
+    else:
+        pending = scene.merged(scene.pending)
+    lines, left_out = _wrapped(pending, width)
+    boxes = []
+    for row, (name, size, taken) in enumerate(zip(names, sizes, used)):
+        free = f"{format_number(size - taken)} of {format_number(size)} {scene.unit} free"
+        boxes.append(Box(row, min(taken, size), max(size - taken, 0), FREE, hover=[name, free]))
+    boxes += _pod_boxes(rows + lines, width, Colours(gang_keys(scene.result.scenario)))
+    names += [f"pending: {len(scene.pending):,}", *[" "] * (len(lines) - 1)] if lines else []
+    cores = _physical_cores(scene)
+    keys = {
+        "hatched: holds its node and waits": any(p.state is WAITING for row in rows for p in row),
+        "hollow: pending" + (f" ({left_out:,} more not drawn)" if left_out else ""): lines,
+        "◆ physical CPUs": cores["x"],
+        "▲ started  ▼ stopped  ↔ moved": scene.marks,
+    }
+    x_axis = shapes.axis(scene.unit, width * 1.01)
+    if width <= 8 and width.is_integer():
+        x_axis["dtick"] = 1
+    step = max(8, min(34, 520 // max(len(names), 1)))
+    y_axis = shapes.rows_axis(names, math.ceil(14 / step))
+    key = shapes.key(*[text for text, applies in keys.items() if applies])
+    traces = [shapes.bars(boxes), cores]
+    return Chart(headline(scene.result), traces, x_axis, y_axis, step * max(len(names), 1), key)
+
+
+def _pod_boxes(rows: list[list[Piece]], width: float, colours: Colours) -> Iterator[Box]:
+    labelled = sum(map(len, rows)) <= LABELLED and len(rows) <= LABELLED // 2
+    for row, pieces in enumerate(rows):
+        left = 0.0
+        for name, gang, state, size, mark, details in pieces:
+            if size := min(size, width):
+                text = f"{mark} {name if labelled else ''}".strip()
+                yield Box(row, left, size, colours(gang), STYLES[state], text, details, bool(mark))
+                left += size
+
+
+def _wrapped(pieces: list[Piece], width: float) -> tuple[list[list[Piece]], int]:
+    """Lines no wider than the widest node, and how many pieces found no room in them."""
+    lines: list[list[Piece]] = []
+    used = math.inf
+    for position, piece in enumerate(pieces):
+        if used + piece.size > width + 1e-9:
+            if len(lines) == PENDING_ROWS:
+                return lines, len(pieces) - position
+            lines.append([])
+            used = 0
+        lines[-1].append(piece)
+        used += piece.size
+    return lines, 0
+
+
+def _physical_cores(scene: _Scene) -> Spec:
+    marks = {}
+    for row, number in enumerate(scene.nodes if scene.resource == CPU else ()):
+        node = scene.cluster.nodes[number]
+        if node and CPU in node.raw and node.ratios.get(CPU, 1) > 1:
+            cpus = node.raw[CPU] / 1000
+            marks[cpus, row - 0.42] = f"{format_number(cpus)} physical CPUs"
+    return shapes.points(marks, symbol="diamond", size=8, color=INK)
+
+
+def _cells(scene: _Scene) -> Chart:
+    across = math.ceil(math.sqrt(3 * len(scene.nodes)) / 10) * 10
+    down = math.ceil(len(scene.nodes) / across)
+    fullness: list[list[int | None]] = [[None] * across for _ in range(down)]
+    hovers = [[""] * across for _ in range(down)]
+    changed = {}
+    for position, (number, lives) in enumerate(scene.placed.items()):
+        row, column = divmod(position, across)
+        size, used = float(scene.sizes[number]), sum(map(scene.size_of, lives))
+        fullness[row][column] = round(100 * used / size) if size else None
+        name, pods = scene.cluster.names[number], counted(len(lives), "pod")
+        amounts = f"{format_number(used, 1)} of {format_number(size, 1)} {scene.unit}"
+        hovers[row][column] = shapes.lines(name, amounts, pods)
+        if scene.marks and any(life.pod.key in scene.marks for life in lives):
+            changed[column, row] = f"{name} gained a pod"
+    cells = shapes.heatmap(fullness, f"% of {scene.unit} taken", hovertext=hovers, hoverinfo="text")
+    cells |= {"xgap": 1, "ygap": 1, "hoverongaps": False}
+    dotted = len(changed) <= MAX_DOTS
+    dots = shapes.points(changed if dotted else {}, color=ORANGE, size=5)
+    key = shapes.key(
+        "a cell for each node that has some, in input order",
+        f"{'dots: ' * dotted}{counted(len(changed), 'node')} gained a pod" if changed else "",
+    )
+    x_axis = shapes.axis(f"node, {across} to a row", across - 0.5, -0.5) | {"showgrid": False}
+    y_axis = {"range": [down - 0.5, -0.5], "visible": False}
+    return Chart(headline(scene.result), [cells, dots], x_axis, y_axis, min(24 * down, 320), key)

@@ -1,0 +1,63 @@
+"""Which report and which picture each kind of value shows."""
+
+from collections.abc import Callable
+from typing import Any
+
+from toolkit.analysis.diff import Diff
+from toolkit.analysis.explain import Explanation
+from toolkit.engine.result import Result
+from toolkit.run import Simulation
+from toolkit.scenario import Scenario
+from toolkit.views import explanations, summaries
+from toolkit.views.cluster import cluster_chart
+from toolkit.views.picture import Picture
+from toolkit.views.queue import queue_chart
+from toolkit.views.report import Report
+from toolkit.views.timeline import gantt_chart
+
+
+def _as_given(scenario: Scenario) -> Picture:
+    chart = cluster_chart(Simulation(scenario).result)
+    chart.title = "As given, before any pod is tried"
+    return Picture([chart])
+
+
+def result_picture(result: Result, change: Diff | None = None) -> Picture:
+    """Over time if anything took time, or else the cluster."""
+    lasts = any(life.start or life.holds or life.end for life in result._history.lives)
+    return Picture([gantt_chart(result) if lasts else cluster_chart(result, change=change)])
+
+
+_REPORTS: dict[type, Callable[[Any], Report]] = {
+    Scenario: summaries.scenario_report,
+    Result: summaries.result_report,
+    Simulation: lambda run: summaries.brief_report(run.result),
+    Diff: summaries.diff_report,
+    Explanation: explanations.explanation_report,
+}
+_PICTURES: dict[type, Callable[[Any], Picture]] = {
+    Scenario: _as_given,
+    Result: result_picture,
+    Simulation: lambda run: Picture([cluster_chart(run.result)], [queue_chart(run)]),
+}
+
+
+def report(value: object) -> Report:
+    return _REPORTS[type(value)](value)
+
+
+def picture(value: object) -> Picture | None:
+    return _PICTURES[type(value)](value) if type(value) in _PICTURES else None
+
+
+def show(value: object) -> None:
+    show_both(report(value), picture(value))
+
+
+def show_both(words: Report, drawn: Picture | None) -> None:
+    from IPython import display
+
+    publish: Any = display.publish_display_data
+    publish({"text/plain": words.text(), "text/html": words.html()})
+    if drawn:
+        publish(drawn._repr_mimebundle_())

@@ -1,0 +1,115 @@
+"""An explanation as tables, and its scores as a picture."""
+
+from toolkit.analysis.explain import Explanation
+from toolkit.analysis.sums import Sum
+from toolkit.model.units import format_number
+from toolkit.views import shapes
+from toolkit.views.colours import PALETTE
+from toolkit.views.picture import Chart
+from toolkit.views.report import Report, Table, short
+from toolkit.views.shapes import Box
+
+MAX_NODES = 20
+_SHORT_NAMES = {
+    "NodeResourcesFit": "Fit",
+    "NodeResourcesBalancedAllocation": "Balanced",
+    "TaintToleration": "Taints",
+    "ImageLocality": "Images",
+    "NodeNUMAResource": "NUMA",
+    "PodTopologySpread": "Spread",
+}
+
+
+def _ranked(explanation: Explanation) -> list[str]:
+    nodes = explanation._nodes
+    return sorted(
+        nodes,
+        key=lambda name: (
+            name != explanation.best,
+            not nodes[name]["fits"],
+            -(nodes[name]["total"] or 0),
+        ),
+    )
+
+
+def explanation_report(explanation: Explanation, limit: int = MAX_NODES) -> Report:
+    nodes, weights, names = explanation._nodes, explanation._weights, _ranked(explanation)
+    fitting = [name for name in names if nodes[name]["fits"]]
+    verdict = f"goes to {explanation.best}; {len(fitting):,} of {len(nodes):,} nodes fit"
+    headline = f"{short(explanation.pod)} under {explanation.policy} "
+    headline += verdict if explanation.best else f"stays pending: {explanation.message}"
+    scores = Table(
+        (
+            "fits on",
+            *[f"{_SHORT_NAMES.get(n, n)} ×{weight}" for n, weight in weights.items()],
+            "total",
+        ),
+        [(name, *nodes[name]["scores"].values(), nodes[name]["total"]) for name in fitting],
+        range(1, len(weights) + 2),
+        limit,
+    )
+    reasons = [(name, "; ".join(nodes[name]["reasons"])) for name in names[len(fitting) :]]
+    blocks: list[Table | str] = [scores, Table(("not on", "why"), reasons, limit=limit)]
+    sums = []
+    for name in (name for name in names if name in explanation._sums):
+        node = explanation._sums[name]
+        sums.append(_sum_row(name, node.node))
+        sums += [_sum_row(f"· zone {number}", zone) for number, zone in enumerate(node.zones)]
+    header = (
+        "CPUs of",
+        "raw × ratio",
+        "reserved",
+        "shared",
+        "pinned × ratio",
+        "left",
+        "pod needs",
+        "unpinned",
+    )
+    blocks.append(Table(header, sums, range(1, 8), 3 * limit))
+    return Report(headline, blocks, explanation.notes)
+
+
+def _sum_row(name: str, total: Sum) -> tuple[object, ...]:
+    def cpus(millicores: int) -> str:
+        return format_number(millicores / 1000)
+
+    at_ratio = abs(total.pinned * total.ratio - total.pinned_cost) <= 1
+    product = f"× {total.ratio:g} =" if at_ratio else "charged"
+    return (
+        name,
+        f"{cpus(total.raw)} × {total.ratio:g} = {cpus(total.amplified)}",
+        cpus(total.reserved),
+        cpus(total.shared),
+        f"{cpus(total.pinned)} {product} {cpus(total.pinned_cost)}" if total.pinned else "0",
+        cpus(total.left),
+        "-" if total.needs is None else cpus(total.needs),
+        "-" if total.free_cpus is None else total.free_cpus,
+    )
+
+
+def scores_chart(explanation: Explanation) -> Chart:
+    """A score that is 0 everywhere, or 100 everywhere, decides nothing and is left out."""
+    best = set(_ranked(explanation)[:MAX_NODES])
+    nodes = {name: node for name, node in explanation._nodes.items() if name in best}
+    fitting = [node["scores"] for node in nodes.values() if node["fits"]]
+    rules = [r for r in explanation._weights if {marks[r] for marks in fitting} not in ({0}, {100})]
+    boxes, remarks, longest = [], {}, 1
+    for row, (name, node) in enumerate(nodes.items()):
+        left = 0
+        for turn, rule in enumerate(rules if node["fits"] else ()):
+            mark, weight = node["scores"][rule], explanation._weights[rule]
+            text = f"{_SHORT_NAMES.get(rule, rule)} {mark}" + (f" ×{weight}" if weight > 1 else "")
+            hover = [rule, f"{mark} × {weight} = {mark * weight}"]
+            colour = PALETTE[turn % len(PALETTE)]
+            boxes.append(Box(row, left, mark * weight, colour, text=text, hover=hover))
+            left += mark * weight
+        remark = f"{left}{' ◀ chosen' * (name == explanation.best)}"
+        remarks[left, row] = " " + (remark if node["fits"] else "; ".join(node["reasons"])[:90])
+        longest = max(longest, left)
+    return Chart(
+        f"{short(explanation.pod)} → {explanation.best or 'no node'}",
+        [shapes.bars(boxes), shapes.texts(remarks, "middle right")],
+        shapes.axis("weighted score, in points", 1.25 * longest),
+        shapes.rows_axis(list(nodes)),
+        32 * max(len(nodes), 1),
+    )

@@ -1,0 +1,145 @@
+"""A picture: charts in rows, as one plotly figure. Plain dicts keep a slider's step fast."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from toolkit.views.colours import CLEAR, FREE, INK
+from toolkit.views.report import printable
+from toolkit.views.shapes import Spec, label
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+PLOTLY_MIME = "application/vnd.plotly.v1+json"
+
+TITLE, KEY, AXIS, LEGEND = 28, 16, 48, 30  # pixels above and below each row of charts
+GUTTER = 0.1  # of the width, between two charts
+
+
+@dataclass
+class Chart:
+    title: str
+    traces: list[Spec]
+    x_axis: Spec
+    y_axis: Spec
+    height: int  # of the plot area, in pixels
+    key: str = ""  # how to read it
+    shapes: list[Spec] = field(default_factory=list)
+
+
+class Picture:
+    """What the functions of `toolkit.plot` return. It shows itself in a notebook.
+
+    >>> import toolkit
+    >>> picture = toolkit.plot.cluster(toolkit.example("two-jobs"))
+    >>> picture, picture.figure.layout.xaxis.title.text
+    (Picture: koordinator at 0 s: 4 running, 4 pending, 'GPUs')
+    """
+
+    def __init__(self, *rows: Sequence[Chart]) -> None:
+        self._rows = [list(row) for row in rows if row]
+
+    @classmethod
+    def stacked(cls, pictures: Sequence["Picture"]) -> "Picture":
+        """One below the other."""
+        return cls(*[row for picture in pictures for row in picture._rows])
+
+    @classmethod
+    def beside(cls, pictures: Sequence["Picture"]) -> "Picture":
+        """Next to each other, with one range for axes that measure the same."""
+        levels = zip(*[picture._rows for picture in pictures])
+        rows = [[chart for charts in level for chart in charts] for level in levels]
+        for row in rows:
+            if all(
+                "range" in c.x_axis and c.x_axis["title"] == row[0].x_axis["title"] for c in row
+            ):
+                widest = max((chart.x_axis["range"] for chart in row), key=lambda span: span[1])
+                row[:] = [replace(c, x_axis=c.x_axis | {"range": widest}) for c in row]
+        return cls(*rows)
+
+    def __repr__(self) -> str:
+        return f"Picture: {' | '.join(printable(c.title) for row in self._rows for c in row)}"
+
+    @property
+    def figure(self) -> "go.Figure":
+        """As a plotly figure, to restyle or to save."""
+        import plotly.graph_objects as go
+
+        return go.Figure(self._as_plotly())
+
+    def _repr_mimebundle_(self, **_: Any) -> Spec:
+        config = {"displaylogo": False, "displayModeBar": False}
+        return {PLOTLY_MIME: self._as_plotly() | {"config": config}, "text/plain": repr(self)}
+
+    def _as_plotly(self) -> Spec:
+        charts = [chart for row in self._rows for chart in row]
+        legend = any(trace.get("showlegend") for chart in charts for trace in chart.traces)
+        above = [TITLE + KEY * any(chart.key for chart in row) for row in self._rows]
+        heights = [max(chart.height for chart in row) for row in self._rows]
+        total = sum(above) + sum(heights) + AXIS * len(heights)
+        figure = {"data": [], "layout": _layout(total, legend)}
+        top = 0
+        for row, heading, height in zip(self._rows, above, heights):
+            top += heading
+            width = (1 + GUTTER) / len(row)
+            for column, chart in enumerate(row):
+                across = column * width, (column + 1) * width - GUTTER
+                down = 1 - (top + chart.height) / total, 1 - top / total
+                _add(figure, chart, across, down, heading - TITLE)
+            top += height + AXIS
+        return figure
+
+
+def _layout(height: int, legend: bool) -> Spec:
+    return {
+        "template": {},
+        "height": height + 4 + LEGEND * legend,
+        "margin": {"pad": 2, "l": 10, "r": 16, "t": 2, "b": 2 + LEGEND * legend},
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
+        "font": {"color": INK, "size": 12, "family": "system-ui, sans-serif"},
+        "barmode": "overlay",
+        "hovermode": "closest",
+        "hoverlabel": {"bgcolor": "#333", "font": {"color": "#fff"}, "align": "left"},
+        "showlegend": legend,
+        "legend": {"orientation": "h", "x": 0, "y": 0, "yanchor": "top", "traceorder": "normal"},
+        "annotations": [],
+        "shapes": [],
+    }
+
+
+def _add(
+    figure: Spec, chart: Chart, across: Sequence[float], down: Sequence[float], key_height: int
+) -> None:
+    """Give a chart its own axes, over those fractions of the figure."""
+    layout, is_leftmost = figure["layout"], across[0] == 0
+    count = sum(name.startswith("xaxis") for name in layout)
+    suffix = str(count + 1) if count else ""
+    x, y = f"x{suffix}", f"y{suffix}"
+    across, down = ([round(edge, 4) for edge in edges] for edges in (across, down))
+    layout[f"xaxis{suffix}"] = _styled(chart.x_axis, domain=across, anchor=y)
+    layout[f"yaxis{suffix}"] = _styled(chart.y_axis, domain=down, anchor=x, automargin="left")
+    layout["shapes"] += [{"xref": x, "yref": y} | shape for shape in chart.shapes]
+
+    def write(text: str, **style: Any) -> None:
+        corner = {"x": across[0], "y": down[1], "xanchor": "left", "yanchor": "bottom"}
+        plain = {"text": text, "xref": "paper", "yref": "paper", "showarrow": False}
+        layout["annotations"].append(plain | corner | style)
+
+    write(f"<b>{label(chart.title)}</b>", yshift=2 + key_height)
+    if chart.key and is_leftmost:
+        write(label(chart.key), font={"size": 11})
+    for trace in chart.traces:
+        placed = trace | {"xaxis": x, "yaxis": y}
+        placed["showlegend"] = trace.get("showlegend", False) and is_leftmost
+        if "colorbar" in trace:
+            length = round(down[1] - down[0], 4)
+            placed["colorbar"] = trace["colorbar"] | {"y": down[1], "yanchor": "top", "len": length}
+        figure["data"].append(placed)
+
+
+def _styled(axis: Spec, **place: Any) -> Spec:
+    title = {"standoff": 4, "font": {"size": 12}} | axis.get("title", {})
+    look = {"gridcolor": FREE, "zeroline": False, "ticklabelstandoff": 3}
+    return look | axis | place | {"title": title}

@@ -1,0 +1,137 @@
+"""A report is a headline, tables and notes. It reads the same as text and as HTML."""
+
+import html
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+TEXT_WIDTH = 100
+NO_TEX = "mathjax_ignore tex2jax_ignore"  # or Jupyter would typeset what stands between two $
+_CELL = "text-align:{};padding:2px 10px 2px 0;vertical-align:top"
+
+
+def printable(text: object) -> str:
+    """Without control characters, which a terminal would obey."""
+    plain = "" if text is None else str(text)
+    return plain if plain.isprintable() else "".join(c if c.isprintable() else "�" for c in plain)
+
+
+def escaped(text: object) -> str:
+    return html.escape(printable(text))
+
+
+def short(key: str) -> str:
+    return key.removeprefix("default/")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    numeric: Sequence[int] = ()  # the columns that align right
+    limit: int = 20
+
+    def shown(self) -> tuple[Sequence[Sequence[object]], str]:
+        more = len(self.rows) - self.limit
+        return self.rows[: self.limit], f"and {counted(more, 'more row')}" if more > 0 else ""
+
+    def side(self, column: int) -> str:
+        return "right" if column in self.numeric else "left"
+
+
+class Code(str):
+    """Lines to copy, which are never wrapped."""
+
+
+class Heading(str):
+    """The headline of a later part."""
+
+
+@dataclass
+class Report:
+    headline: str
+    blocks: list[Table | str] = field(default_factory=list)
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def joined(cls, reports: Sequence["Report"]) -> "Report":
+        """One after the other, with all their notes at the end."""
+        first, *others = reports or [cls("")]
+        later = [block for other in others for block in (Heading(other.headline), *other.blocks)]
+        notes = dict.fromkeys(note for report in reports for note in report.notes)
+        return cls(first.headline, [*first.blocks, *later], list(notes))
+
+    def print(self, console: "Console") -> None:
+        from rich import box, table
+        from rich.text import Text
+
+        console.print(Text(printable(self.headline), style="bold"), soft_wrap=True)
+        for block in self._filled():
+            console.print()
+            if isinstance(block, Table):
+                grid = table.Table(
+                    box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+                )
+                for column, name in enumerate(block.header):
+                    side = "right" if column in block.numeric else "left"
+                    grid.add_column(Text(printable(name)), justify=side, overflow="fold")  # type: ignore[arg-type]
+                rows, more = block.shown()
+                for row in rows:
+                    grid.add_row(*[Text(printable(cell)) for cell in row])
+                console.print(grid, *[more] if more else [])
+            else:
+                lines = "\n".join(map(printable, block.splitlines()))
+                style = "bold" if isinstance(block, Heading) else ""
+                console.print(Text(lines, style=style), soft_wrap=isinstance(block, Code))
+        if self.notes:
+            console.print()
+        for note in self.notes:
+            console.print(Text(f"Note: {printable(note)}", style="dim"), soft_wrap=True)
+
+    def text(self) -> str:
+        if not (self._filled() or self.notes):
+            return printable(self.headline)
+        from rich.console import Console
+
+        out = io.StringIO()
+        self.print(Console(file=out, width=TEXT_WIDTH, color_system=None, force_jupyter=False))
+        return "\n".join(line.rstrip() for line in out.getvalue().strip().splitlines())
+
+    def html(self) -> str:
+        parts = [_html_block(block) for block in (Heading(self.headline), *self._filled()) if block]
+        if self.notes:
+            items = "".join(f"<li>{escaped(note)}</li>" for note in self.notes)
+            parts.append(f"<ul style='opacity:.75;font-size:90%;margin:4px 0'>{items}</ul>")
+        return f"<div class='{NO_TEX}' style='line-height:1.4'>{''.join(parts)}</div>"
+
+    def _filled(self) -> list[Table | str]:
+        return [
+            block for block in self.blocks if (block.rows if isinstance(block, Table) else block)
+        ]
+
+
+def _html_block(block: Table | str) -> str:
+    if isinstance(block, Code):
+        return f"<pre style='margin:4px 0 4px 16px'>{html.escape(block)}</pre>"
+    if isinstance(block, str):
+        weight = "bold" if isinstance(block, Heading) else "normal"
+        return f"<p style='margin:4px 0;font-weight:{weight}'>{escaped(block)}</p>"
+
+    def line(tag: str, cells: Sequence[object]) -> str:
+        styled = (
+            f"<{tag} style='{_CELL.format(block.side(column))}'>{escaped(cell)}</{tag}>"
+            for column, cell in enumerate(cells)
+        )
+        return f"<tr>{''.join(styled)}</tr>"
+
+    rows, more = block.shown()
+    body = "".join(line("td", row) for row in (*rows, *[[more]] * bool(more)))
+    return f"<table style='margin:4px 0;table-layout:auto'>{line('th', block.header)}{body}</table>"

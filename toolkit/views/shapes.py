@@ -1,0 +1,126 @@
+"""The parts of a chart, as plotly's own dictionaries. Every text is escaped here."""
+
+import html
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from toolkit.views.colours import CLEAR, FREE, HEAT, INK, ink_on, translucent
+from toolkit.views.report import printable
+
+Spec = dict[str, Any]
+Labelled = Mapping[Any, str]  # a text for each (x, y)
+
+SOLID, HATCHED, HOLLOW = "solid", "hatched", "hollow"  # runs; holds a place; has none
+
+
+def label(text: object) -> str:
+    """A user's text, which plotly must read neither as HTML nor as TeX."""
+    return html.escape(printable(text), quote=False).replace("$", "&#36;")
+
+
+def lines(*texts: object) -> str:
+    return "<br>".join(map(label, texts))
+
+
+def clipped(text: str, length: int = 28) -> str:
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
+
+
+def key(*parts: str) -> str:
+    """Never empty, so that a chart does not jump when its key appears."""
+    return "   ·   ".join(filter(None, parts)) or " "
+
+
+class Box(NamedTuple):
+    row: float
+    left: float
+    width: float
+    colour: str
+    style: str = SOLID
+    text: str = ""
+    hover: Sequence[str] = ()
+    marked: bool = False
+    height: float = 0.8
+
+    @property
+    def fill(self) -> str:
+        if self.style == HATCHED:
+            return translucent(self.colour, 0.2)
+        return CLEAR if self.style == HOLLOW else self.colour
+
+    @property
+    def edge(self) -> tuple[str, float]:
+        if self.style != SOLID:
+            return self.colour, 3 if self.marked else 1.5
+        return (INK, 3) if self.marked else ("rgba(255,255,255,0.7)", self.colour != FREE)
+
+
+def bars(boxes: Sequence[Box]) -> Spec:
+    """All in one trace: a trace or a shape for each would be ten times slower to draw."""
+    fills, edges = [box.fill for box in boxes], [box.edge for box in boxes]
+    trace: Spec = {
+        "type": "bar",
+        "orientation": "h",
+        "y": [box.row for box in boxes],
+        "base": [round(box.left, 4) for box in boxes],
+        "x": [round(box.width, 4) for box in boxes],
+        "width": [box.height for box in boxes],
+        "hovertext": [lines(*box.hover) for box in boxes],
+        "hoverinfo": "text",
+        "marker": {
+            "color": fills,
+            "line": {"color": [edge[0] for edge in edges], "width": [+edge[1] for edge in edges]},
+        },
+    }
+    if any(box.style == HATCHED for box in boxes):
+        trace["marker"]["pattern"] = {
+            "shape": ["/" if box.style == HATCHED else "" for box in boxes],
+            "fgcolor": [box.colour for box in boxes],
+            "fillmode": "overlay",
+            "solidity": 0.2,
+        }
+    if any(box.text for box in boxes):
+        trace["text"] = [label(box.text) for box in boxes]
+        trace["insidetextfont"] = {"color": [ink_on(fill) for fill in fills], "size": 12}
+        trace |= {"textposition": "inside", "insidetextanchor": "middle", "textangle": 0}
+    return trace
+
+
+def scatter(places: Any, mode: str, **style: Any) -> Spec:
+    x, y = ([round(float(place[side]), 4) for place in places] for side in (0, 1))
+    return {"type": "scatter", "mode": mode, "x": x, "y": y, **style}
+
+
+def points(hovers: Labelled, **marker: Any) -> Spec:
+    texts = [label(text) for text in hovers.values()]
+    return scatter(hovers, "markers", marker=marker, hovertext=texts, hoverinfo="text")
+
+
+def texts(found: Labelled, position: str = "middle center") -> Spec:
+    text = [label(text) for text in found.values()]
+    return scatter(found, "text", text=text, textposition=position, hoverinfo="skip")
+
+
+def polygon(corners: Sequence[tuple[float, float]], **style: Any) -> Spec:
+    return scatter([*corners, corners[0]], "lines", hoverinfo="skip", **style)
+
+
+def heatmap(values: Any, unit: str, top: float = 100, **style: Any) -> Spec:
+    bar = {"title": {"text": label(unit), "side": "right"}, "thickness": 12, "outlinewidth": 0}
+    scale = {"zmin": 0, "zmax": top, "colorscale": HEAT, "colorbar": bar}
+    return {"type": "heatmap", "z": values, **scale, **style}
+
+
+def axis(title: str, end: float | None = None, start: float = 0) -> Spec:
+    span = {} if end is None else {"range": [start, round(end, 4)]}
+    return {"title": {"text": label(title)}, **span}
+
+
+def rows_axis(names: Sequence[str], every: int = 1) -> Spec:
+    """Row 0 at the top."""
+    return {
+        "range": [len(names) - 0.4, -0.6],
+        "showgrid": False,
+        "tickvals": list(range(0, len(names), every)),
+        "ticktext": [label(clipped(name)) for name in names[::every]],
+    }

@@ -1,0 +1,139 @@
+"""The reports of scenarios, results and their differences."""
+
+import math
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from toolkit.analysis.diff import Diff
+from toolkit.engine.result import Result
+from toolkit.engine.state import DELETED, FINISHED, PENDING, RUNNING, WAITING
+from toolkit.model.gangs import PodGroup
+from toolkit.model.nodes import Node
+from toolkit.model.notes import some_of
+from toolkit.model.pods import Pod
+from toolkit.model.units import format_number
+from toolkit.scenario import Scenario
+from toolkit.views.report import Report, Table, counted, short
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ORDER = (RUNNING, WAITING, PENDING, FINISHED, DELETED)
+
+
+def gang_keys(scenario: Scenario) -> list[str]:
+    contents = scenario._contents
+    keys = [group.key for group in contents.ever(PodGroup)]
+    keys += [w.key for w in contents.workloads if hasattr(w, "gang") and contents.is_live(w)]
+    return sorted({*keys, *[pod.membership.gang for pod in contents.templates if pod.membership]})
+
+
+def scenario_report(scenario: Scenario) -> Report:
+    contents = scenario._contents
+    live = {(w.kind, w.key): w for w in reversed(contents.workloads) if contents.is_live(w)}
+    made = sum(
+        len(replicas.numbers) for workload in live.values() for replicas in workload.replicas
+    )
+    counts = {
+        "node": len({node.key for node in contents.ever(Node)}),
+        "pod": len({pod.key for pod in contents.ever(Pod)}) + made,
+        "gang": len(gang_keys(scenario)),
+        "event": len(contents.events),
+    }
+    parts = [counted(n, noun) for noun, n in counts.items() if n or noun in ("node", "pod")]
+    return Report(f"Scenario: {', '.join(parts)}", notes=scenario.notes)
+
+
+def headline(result: Result) -> str:
+    states = Counter(life.state for life in result._history.pods.values())
+    counts = ", ".join(f"{states[state]:,} {state}" for state in _ORDER if states[state])
+    return f"{result.policy.name} at {format_number(result.time)} s: {counts or 'no pods'}"
+
+
+def gang_states(result: Result) -> str:
+    """Such as `a: 3/4 running; b: 0/4 running, 1 waiting`, for the first few gangs."""
+    gangs = [(key, gang) for key, gang in result._history.gangs.items() if gang["members"]]
+    parts = [
+        f"{short(key)}: {gang['running']}/{gang['members']} running"
+        + (f", {gang['waiting']} waiting" if gang["waiting"] else "")
+        for key, gang in gangs[:6]
+    ]
+    return "; ".join(parts) + (f"; {len(gangs) - 6:,} more gangs" if len(gangs) > 6 else "")
+
+
+def pending_table(result: Result, limit: int = 8) -> Table:
+    """Pods that wait for the same reason share a row."""
+    reasons: dict[str, list[str]] = {}
+    for key, reason in result._reasons.items():
+        reasons.setdefault(reason.removesuffix(f", podName: {key}"), []).append(short(key))
+    return Table(("pending", "why"), [(some_of(p), why) for why, p in reasons.items()], limit=limit)
+
+
+def brief_report(result: Result) -> Report:
+    """For a live panel, whose picture shows the rest."""
+    return Report(headline(result), [gang_states(result), pending_table(result)], result.notes)
+
+
+def result_report(result: Result, *, placements: bool = False) -> Report:
+    history, limit = result._history, 100 if placements else 12
+    starts = {job.key: job.start for job in history.jobs if job.is_gang}
+    gangs = [
+        (short(key), *["-" if n is None else n for n in gang.values()], _seconds(starts.get(key)))
+        for key, gang in history.gangs.items()
+    ]
+    header = "gang", "minMember", "members", "waiting", "running", "started"
+    blocks: list[Table | str] = [_placements(result)] if placements else []
+    blocks += Table(header, gangs, range(1, 6), limit), pending_table(result, limit)
+    return Report(headline(result), blocks, result.notes)
+
+
+def _seconds(time: int | None) -> str:
+    return "-" if time is None else f"{format_number(time / 1e6)} s"
+
+
+def _placements(result: Result) -> Table:
+    """The pods that the run placed, rather than found running."""
+    lives = [life for life in result._history.pods.values() if life.state is not PENDING]
+    rows = [
+        (
+            short(life.pod.key),
+            life.state,
+            result._node_of(life),
+            _seconds(life.start),
+            _seconds(life.end),
+            result._pod(life)["cpuset"],
+        )
+        for life in lives
+        if not life.pod.node and not life.pod.ended
+    ]
+    width = 6 if any(row[5] for row in rows) else 5
+    header = ("placed", "state", "node", "start", "end", "cpuset")
+    return Table(header[:width], [row[:width] for row in rows], (3, 4), limit=100)
+
+
+def frame_table(frame: "pd.DataFrame", limit: int = 100) -> Table:
+    def cell(value: object) -> object:
+        if not isinstance(value, float):
+            return value
+        return (
+            "-"
+            if math.isnan(value)
+            else format_number(value, 2)
+            if abs(value) < 100
+            else f"{value:,.0f}"
+        )
+
+    flat = frame.reset_index() if any(frame.index.names) else frame
+    numeric = [place for place, kind in enumerate(flat.dtypes) if kind.kind in "iuf"]
+    rows = [[cell(value) for value in row] for row in flat.itertuples(index=False)]
+    return Table([str(name) for name in flat.columns], rows, numeric, limit)
+
+
+def diff_report(change: Diff) -> Report:
+    parts = {"started": change.started, "stopped": change.stopped, "moved": tuple(change.moved)}
+    said = [
+        f"{len(pods):,} {verb} ({some_of([*map(short, pods)])})"
+        for verb, pods in parts.items()
+        if pods
+    ]
+    return Report(", ".join(said) or "no pod started, stopped or moved")

@@ -1,0 +1,1 @@
+"""Controls that change a scenario, run it and update a picture. No scheduling logic."""

@@ -1,0 +1,52 @@
+"""From plain data, such as a range or a list, to a control."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import ipywidgets as widgets
+
+from toolkit.model.errors import InputError
+
+MAX_CHOICES = 10_000
+
+
+def control_for(name: str, choices: Any, default: Any = None) -> Any:
+    """A bool is a checkbox, numbers or (low, high[, step]) a slider, and others a menu."""
+    if isinstance(choices, widgets.ValueWidget):
+        return choices
+    look = {"description": name.replace("_", " "), "style": {"description_width": "initial"}}
+    look["layout"] = {"margin": "2px 24px 2px 0", "width": "300px"}
+    if isinstance(choices, bool):
+        look["layout"] = {"margin": "2px 24px 2px 0", "width": "auto"}
+        return widgets.Checkbox(value=choices, indent=False, **look)
+    if isinstance(choices, tuple) and len(choices) in (2, 3) and all(map(_is_number, choices)):
+        choices = _steps(name, *choices)
+    if isinstance(choices, str) or not isinstance(choices, Iterable):
+        raise InputError(f"{name}: expected a bool, a range, a list or (low, high, step)")
+    pairs = choices.items() if isinstance(choices, Mapping) else ((_text(c), c) for c in choices)
+    options = [(str(text), value) for (text, value), _ in zip(pairs, range(MAX_CHOICES + 1))]
+    if not 0 < len(options) <= MAX_CHOICES:
+        raise InputError(f"{name}: expected from 1 to {MAX_CHOICES:,} choices")
+    values = [value for _, value in options]
+    index = values.index(default) if default in values else 0
+    if all(map(_is_number, values)):
+        return widgets.SelectionSlider(options=options, index=index, **look)
+    look["layout"] = {"margin": "2px 24px 2px 0", "width": "auto", "max_width": "360px"}
+    return widgets.Dropdown(options=options, index=index, **look)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _text(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(getattr(value, "name", value))
+
+
+def _steps(name: str, low: float, high: float, step: float | None = None) -> Iterable[float]:
+    whole = isinstance(low, Integral) and isinstance(high, Integral)
+    step = (1 if whole else (high - low) / 20) if step is None else step
+    if not (step > 0 and 0 <= (high - low) / step < MAX_CHOICES):
+        raise InputError(f"{name}: (low, high, step) must rise, in at most {MAX_CHOICES:,} steps")
+    return [round(low + turn * step, 10) for turn in range(int((high - low) / step + 1e-9) + 1)]

@@ -1,0 +1,112 @@
+"""From a function of some parameters to controls and a live view."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from toolkit.analysis.diff import diff
+from toolkit.analysis.explain import Explanation
+from toolkit.engine.policy import Policy
+from toolkit.engine.result import Result
+from toolkit.engine.tables import name_of
+from toolkit.model.errors import InputError
+from toolkit.model.shown import Shown
+from toolkit.policies.catalogue import DEFAULT
+from toolkit.run import simulate
+from toolkit.scenario import Scenario
+from toolkit.views import display, summaries
+from toolkit.views.explanations import scores_chart
+from toolkit.views.picture import Picture
+from toolkit.views.report import Code, Report
+from toolkit.widgets.controls import control_for
+from toolkit.widgets.panel import Frame, Panel
+
+
+def explore(
+    function: Callable[..., Any],
+    /,
+    *,
+    view: Callable[[Result], Picture] | None = None,
+    **controls: Any,
+) -> Panel:
+    """A control for each keyword, and a live view of what `function` returns for their values.
+
+    A bool is a checkbox; a range, a list of numbers or `(low, high, step)` is a slider; any other
+    list or dict is a menu. Each starts at the function's default. A scenario is simulated under
+    `policy`, which may be a control too. The function may also return a result, an explanation,
+    a picture or text, or a tuple of such. `view` draws a result.
+
+    >>> import toolkit
+    >>> def cluster(ratio=1.5):
+    ...     return toolkit.example().with_cpu_ratio(ratio)
+    >>> explore(cluster, ratio=(1, 2, 0.1), policy=["koordinator", "kube"]).controls["ratio"].value
+    1.5
+    """
+    signature = inspect.signature(function)
+    own_policy = "policy" in signature.parameters
+    fixed = (
+        {"policy": controls.pop("policy")}
+        if isinstance(controls.get("policy"), str | Policy)
+        else {}
+    )
+    try:
+        signature.bind(
+            **{name: None for name in controls | fixed if own_policy or name != "policy"}
+        )
+    except TypeError as error:
+        raise InputError(
+            f"the controls do not suit {name_of(function)}{signature}: {error}"
+        ) from None
+    defaults = {name: parameter.default for name, parameter in signature.parameters.items()}
+    framer = Framer(view)
+
+    def draw(**values: Any) -> Frame:
+        values |= fixed
+        policy = values.get("policy", DEFAULT) if own_policy else values.pop("policy", DEFAULT)
+        return framer.frame(function(**values), policy)
+
+    made = {
+        name: control_for(name, choices, defaults.get(name)) for name, choices in controls.items()
+    }
+    return Panel(draw, made)
+
+
+class Framer:
+    """Turns what a function returned into a frame, and marks what changed since the last one."""
+
+    def __init__(self, view: Callable[[Result], Picture] | None) -> None:
+        self.view = view
+        self.previous: Result | None = None
+
+    def frame(self, returned: Any, policy: str | Policy) -> Frame:
+        parts = list(returned) if isinstance(returned, tuple | list) else [returned]
+        parts = [simulate(part, policy) if isinstance(part, Scenario) else part for part in parts]
+        results = [part for part in parts if isinstance(part, Result)]
+        change = diff(self.previous, results[0]) if self.previous and len(results) == 1 else None
+        pictures = [part for part in parts if isinstance(part, Picture)]
+        if not pictures:
+            drawn = [
+                self.view(r) if self.view else display.result_picture(r, change) for r in results
+            ]
+            pictures = [Picture.beside(drawn)] if drawn else []
+            pictures += [
+                Picture([scores_chart(part)]) for part in parts if isinstance(part, Explanation)
+            ]
+        reports = [_report(part) for part in parts if not isinstance(part, Picture)]
+        report = Report.joined(reports)
+        if change:
+            report.blocks.insert(0, f"The last move: {change!r}.")
+        self.previous = results[0] if len(results) == 1 else None
+        picture = Picture.stacked(pictures) if pictures else None
+        values = [part for part in parts if not isinstance(part, Picture)] or parts
+        return Frame(values[0] if len(values) == 1 else tuple(values), picture, report)
+
+
+def _report(part: object) -> Report:
+    if isinstance(part, Result):
+        return summaries.brief_report(part)
+    if isinstance(part, Shown):
+        return display.report(part)
+    if part is None:
+        raise InputError("the function returned nothing; return a scenario, a result or a picture")
+    return Report("", [Code(part)])
