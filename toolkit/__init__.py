@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from toolkit.run import Simulation, simulate
     from toolkit.scenario import Scenario, example, load
     from toolkit.traces import load_trace, synthetic_trace
+    from toolkit.views.exercise import exercise
     from toolkit.views.picture import Picture
     from toolkit.widgets.explore import explore
     from toolkit.widgets.panel import Panel
@@ -44,6 +45,7 @@ __all__ = [
     "compare",
     "diff",
     "example",
+    "exercise",
     "explain",
     "explore",
     "jobs",
@@ -75,6 +77,7 @@ _HOMES = {
     "run": ("Simulation", "simulate"),
     "scenario": ("Scenario", "example", "load"),
     "traces": ("load_trace", "synthetic_trace"),
+    "views.exercise": ("exercise",),
     "views.picture": ("Picture",),
     "widgets.explore": ("explore",),
     "widgets.panel": ("Panel",),

@@ -1,6 +1,7 @@
 """Pictures in one line. Each takes a result, or a scenario to simulate under the default policy."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from toolkit.analysis.diff import diff
 from toolkit.analysis.explain import Explanation
@@ -13,9 +14,13 @@ from toolkit.views.explanations import scores_chart
 from toolkit.views.node import node_chart
 from toolkit.views.picture import Picture
 from toolkit.views.queue import queue_chart
+from toolkit.views.tables import heatmap_chart
 from toolkit.views.timeline import gantt_chart, utilisation_chart
 
-__all__ = ["cluster", "gantt", "node", "queue", "scores", "side_by_side", "utilisation"]
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["cluster", "gantt", "heatmap", "node", "queue", "scores", "side_by_side", "utilisation"]
 
 
 def cluster(
@@ -94,3 +99,13 @@ def side_by_side(*runs: Result, view: Callable[[Result], Picture] = cluster) -> 
     Picture: kube at 0 s: 6 running, 2 pending | volcano at 0 s: 4 running, 4 pending
     """
     return Picture.beside([view(as_result(run)) for run in runs])
+
+
+def heatmap(table: "pd.DataFrame", title: str) -> Picture:
+    """A table of numbers as coloured cells. `title` says what the numbers are.
+
+    >>> import pandas as pd
+    >>> heatmap(pd.DataFrame({1.0: [0, 0], 1.5: [4, 0]}, index=[4, 6]), "pods running")
+    Picture: pods running
+    """
+    return Picture([heatmap_chart(table, title)])

@@ -3,19 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from toolkit.engine import log
 from toolkit.engine.clock import QUIET_HOUR
 from toolkit.engine.history import History
-from toolkit.engine.replay import Replay
 from toolkit.engine.standstills import Spell, Standstills
 from toolkit.engine.state import WAITING
 from toolkit.model.nodes import Amounts
 from toolkit.model.notes import some_of
 from toolkit.model.units import CPU, GPU, SECOND, display_unit, format_amount, format_number
+
+if TYPE_CHECKING:
+    from toolkit.engine.result import Result
 
 MAX_OVERTAKERS = 20  # named for each gang; all are counted
 
@@ -40,10 +42,10 @@ class Finding:
         }
 
 
-def findings_of(
-    replay: Replay, end: int, history: History, horizon: int, quiet_hours: Sequence[int]
-) -> list[Finding]:
-    standstills = Standstills(replay, end)
+def findings_of(result: "Result") -> list[Finding]:
+    history, horizon, quiet_hours = result._history, result._horizon, result._quiet_hours
+    replay, end = result._replay(), result._end
+    standstills = Standstills(replay, end, None if result._complete else horizon)
     found = [_deadlock(spell) for spell in standstills.deadlocks]
     found += _livelocks(replay.records[:end] if quiet_hours else [], history, quiet_hours)
     found += [_starved(spell) for spell in standstills.starved]

@@ -151,11 +151,7 @@ class Result(Shown):
 
     @cached_property
     def _findings(self) -> list[Finding]:
-        if not self._history.gangs:
-            return []
-        return findings_of(
-            self._replay(), self._end, self._history, self._horizon, self._quiet_hours
-        )
+        return findings_of(self) if self._history.gangs else []
 
     def _replay(self) -> Replay:
         return Replay(self.scenario._contents, self.policy, self._log)

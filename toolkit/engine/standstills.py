@@ -56,7 +56,8 @@ def tried(placer: Placer, pods: Sequence[PodState], wanted: int) -> Iterator[lis
 
 
 class Standstills:
-    def __init__(self, replay: Replay, end: int) -> None:
+    def __init__(self, replay: Replay, end: int, horizon: int | None) -> None:
+        """`horizon` is how far the run is known, or None if it is over."""
         self.deadlocks: list[Spell] = []
         self.starved: list[Spell] = []
         self.stopped_at: int | None = None
@@ -74,8 +75,11 @@ class Standstills:
             if self._gathering or self._open:
                 replay.advance(position)
                 self._look(time)
+        ends = [horizon if spell.until is None else spell.until for spell in self.starved]
         self.starved = [
-            s for s in self.starved if s.until is None or s.until - s.time >= STARVED_AFTER
+            spell
+            for spell, until in zip(self.starved, ends)
+            if until is None or until - spell.time >= STARVED_AFTER
         ]
 
     def _ends_of_instants(self, end: int) -> Iterator[tuple[int, int]]:

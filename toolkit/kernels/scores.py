@@ -4,6 +4,7 @@ A product with 100 must fit int64, so a capacity stays below 81 PiB.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def shape_table(points: Sequence[tuple[int, int]]) -> Ints:
     """The mark for each utilisation from 0 to 100, on a line through (utilisation, 0 to 10)."""
     table = np.full(101, 10 * points[-1][1], dtype=np.int64)
     table[: points[0][0]] = 10 * points[0][1]
-    for (x0, y0), (x1, y1) in zip(points, points[1:]):
+    for (x0, y0), (x1, y1) in pairwise(points):
         rise = 10 * (y1 - y0) * np.arange(x1 - x0, dtype=np.int64)
         table[x0:x1] = 10 * y0 + np.sign(rise) * (abs(rise) // (x1 - x0))  # Go truncates
     return table

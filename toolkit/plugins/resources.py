@@ -44,7 +44,7 @@ class NodeResourcesFit(Plugin):
             return fits
 
         def one(node: int) -> bool:
-            for free, amount in views:
+            for free, amount in views:  # noqa: SIM110 (a generator would triple the cost)
                 if free[node] < amount:
                     return False
             return True

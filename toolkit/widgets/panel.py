@@ -23,7 +23,7 @@ class Frame(NamedTuple):
     report: Report
 
     def __repr__(self) -> str:
-        return self.report.text()
+        return self.report.text() or repr(self.picture)
 
     def _ipython_display_(self) -> None:
         show_both(self.report, self.picture)

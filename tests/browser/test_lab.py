@@ -1,0 +1,91 @@
+"""The notebooks in a real JupyterLab."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.lab import KERNEL, PANEL, figure, running_lab, slide, wait_until
+from tests.support import ROOT, require
+
+expect.set_options(timeout=60_000)
+FAILURES = (
+    "[data-mime-type='application/vnd.jupyter.stderr'], .jp-OutputArea [role=alert], "
+    ".jupyter-widgets-error-widget"
+)
+
+
+@pytest.fixture(scope="module")
+def lab():
+    require("chromium")
+    with running_lab() as running:
+        yield running
+
+
+def test_both_sliders_move_the_placements_and_a_reload_keeps_them(lab):
+    with lab.notebook("00-playground") as page:
+        panel = page.locator(PANEL).first
+        expect(panel).to_contain_text("train: 0/6 running")
+        first = figure(panel)
+        slide(panel, 1, ["ArrowLeft"])
+        expect(panel).to_contain_text("train: 5/6 running")
+        wait_until(lambda: "▲ train-0" in figure(panel) != first)
+        slide(panel, 0, ["ArrowRight"] * 10)
+        expect(panel.locator(".widget-readout").first).to_have_text("1.5")
+        wait_until(lambda: 'db-0 ×1.5"' in figure(panel))
+        panel.locator("select").last.select_option("node-0")
+        before = wait_until(lambda: "db-0: 4×1.5=6" in (drawn := figure(panel)) and drawn)
+        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        page.reload()
+        expect(panel.locator(".widget-readout").first).to_have_text("1.5")
+        wait_until(lambda: figure(panel) == before)
+
+
+def move_a_control(panel):
+    if panel.locator(".noUi-handle").count():
+        at_end = panel.locator(".noUi-handle").first.evaluate(
+            "h => +h.ariaValueNow == +h.ariaValueMax"
+        )
+        slide(panel, 0, ["Home" if at_end else "End"])
+    elif panel.locator("input[type=checkbox]").count():
+        panel.locator("input[type=checkbox]").first.click()
+    else:
+        menu = panel.locator("select").first
+        menu.select_option(index=1 if menu.evaluate("m => m.selectedIndex") == 0 else 0)
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb")))
+def test_a_control_changes_the_picture(lab, name):
+    with lab.notebook(name) as page:
+        panel = page.locator(PANEL).first
+        before = figure(panel)
+        move_a_control(panel)
+        wait_until(lambda: figure(panel) != before)
+        page.wait_for_function(f"{KERNEL}.status == 'idle'")
+        expect(page.locator(FAILURES)).to_have_count(0)
+
+
+def test_an_error_appears_in_the_panel_and_names_stay_text(lab):
+    lab.write(
+        "faults",
+        "import toolkit\nfrom toolkit import build\nname = '<a href=x>$x$<img src=x>'\n"
+        "def cluster(n):\n"
+        "    return toolkit.load(build.nodes(1, name=name, cpu=2 // n), build.gang(name, 3))\n"
+        "toolkit.explore(cluster, n=[1, 0])",
+    )
+    with lab.notebook("faults") as page:
+        panel = page.locator(PANEL).first
+        expect(panel.locator(".ytick").first).to_have_text("<a href=x>$x$<img src=x>-0")
+        expect(panel.locator("a, img, mjx-container")).to_have_count(0)
+        slide(panel, 0, ["End"])
+        expect(panel.get_by_role("alert")).to_contain_text("ZeroDivisionError")
+        slide(panel, 0, ["Home"])
+        expect(panel.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_scrubber_steps_and_plays(lab):
+    lab.write("scrub", "import toolkit\ntoolkit.scrub(toolkit.example('hand-over'))")
+    with lab.notebook("scrub") as page:
+        panel = page.locator(PANEL).first
+        panel.get_by_title("Step forward").click()
+        expect(panel).to_contain_text("Successfully assigned default/a-0")
+        panel.locator(".widget-play button").first.click()
+        expect(panel).to_contain_text("at 160 s: 5 finished")

@@ -1,0 +1,41 @@
+"""Pictures of tables."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from toolkit.model.errors import InputError
+from toolkit.model.units import format_number
+from toolkit.views import shapes
+from toolkit.views.picture import Chart
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WRITTEN_CELLS = 200
+
+
+def heatmap_chart(table: "pd.DataFrame", title: str) -> Chart:
+    try:
+        values = table.to_numpy(dtype=np.float64, na_value=np.nan)
+        top = float(np.nanmax(values))
+    except (AttributeError, TypeError, ValueError):
+        raise InputError("heatmap takes a DataFrame that holds numbers") from None
+    rows, columns = ([str(name) for name in names] for names in (table.index, table.columns))
+    cells = [
+        [None if np.isnan(value) else round(value, 4) for value in row] for row in values.tolist()
+    ]
+    texts = [["" if cell is None else format_number(cell, 2) for cell in row] for row in cells]
+    hovers = [
+        [shapes.lines(f"{r}, {c}", text) for c, text in zip(columns, row)]
+        for r, row in zip(rows, texts)
+    ]
+    trace = shapes.heatmap(cells, "", top or 1, xgap=2, ygap=2, hovertext=hovers, hoverinfo="text")
+    trace["zmin"] = min(float(np.nanmin(values)), 0)
+    if values.size <= WRITTEN_CELLS:
+        trace |= {"text": texts, "texttemplate": "%{text}", "showscale": False}
+    x_axis = shapes.rows_axis(columns) | shapes.axis(
+        str(table.columns.name or ""), len(columns) - 0.5, -0.5
+    )
+    y_axis = shapes.rows_axis(rows) | shapes.axis(str(table.index.name or ""))
+    return Chart(title, [trace], x_axis, y_axis, min(32 * len(rows), 400))
