@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from toolkit import build, kernels, plot
+    from toolkit.analysis.diagnose import Diagnosis, diagnose
     from toolkit.analysis.diff import Diff, diff
     from toolkit.analysis.explain import Explanation, explain
+    from toolkit.analysis.lint import Lint, lint
     from toolkit.analysis.metrics import compare, jobs, metrics
     from toolkit.engine.policy import Policy
     from toolkit.engine.result import Result
@@ -26,15 +28,18 @@ if TYPE_CHECKING:
     from toolkit.traces import load_trace, synthetic_trace
     from toolkit.views.exercise import exercise
     from toolkit.views.picture import Picture
+    from toolkit.widgets.clinic import clinic
     from toolkit.widgets.explore import explore
     from toolkit.widgets.panel import Panel
     from toolkit.widgets.playground import playground
     from toolkit.widgets.scrub import scrub
 
 __all__ = [
+    "Diagnosis",
     "Diff",
     "Explanation",
     "InputError",
+    "Lint",
     "Panel",
     "Picture",
     "Policy",
@@ -42,7 +47,9 @@ __all__ = [
     "Scenario",
     "Simulation",
     "build",
+    "clinic",
     "compare",
+    "diagnose",
     "diff",
     "example",
     "exercise",
@@ -50,6 +57,7 @@ __all__ = [
     "explore",
     "jobs",
     "kernels",
+    "lint",
     "load",
     "load_trace",
     "metrics",
@@ -65,8 +73,10 @@ __all__ = [
 
 # Each name is imported on first use: the widgets alone take several times as long as NumPy.
 _HOMES = {
+    "analysis.diagnose": ("Diagnosis", "diagnose"),
     "analysis.diff": ("Diff", "diff"),
     "analysis.explain": ("Explanation", "explain"),
+    "analysis.lint": ("Lint", "lint"),
     "analysis.metrics": ("compare", "jobs", "metrics"),
     "engine.policy": ("Policy",),
     "engine.result": ("Result",),
@@ -79,6 +89,7 @@ _HOMES = {
     "traces": ("load_trace", "synthetic_trace"),
     "views.exercise": ("exercise",),
     "views.picture": ("Picture",),
+    "widgets.clinic": ("clinic",),
     "widgets.explore": ("explore",),
     "widgets.panel": ("Panel",),
     "widgets.playground": ("playground",),

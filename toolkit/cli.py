@@ -15,10 +15,11 @@ from toolkit.formats.files import bundled, write_atomically
 from toolkit.formats.traces.public import TRACES
 from toolkit.policies.catalogue import DEFAULT, POLICIES, SCHEDULERS
 from toolkit.views import summaries
+from toolkit.views.diagnoses import diagnosis_report, lint_report
 from toolkit.views.explanations import explanation_report
 from toolkit.views.report import Report, printable
 
-BAD_INPUT, INTERRUPTED = 2, 130
+FINDINGS, BAD_INPUT, INTERRUPTED = 1, 2, 130
 Command = Callable[..., None]
 
 paths_argument = click.argument("paths", nargs=-1, metavar="[PATH]...")
@@ -138,6 +139,47 @@ def compare(
         lambda: [row | {"notes": table.attrs["notes"][row["policy"]]} for row in rows],
         lambda: report,
     )
+
+
+@main.command()
+@click.argument("gang")
+@paths_argument
+@policy_option
+@json_option
+@click.option("--fix", type=int, metavar="N", help="Print only fix N, as YAML for kubectl.")
+def diagnose(
+    gang: str, paths: tuple[str, ...], policy: str, as_json: bool, fix: int | None
+) -> None:
+    """Say why a GANG or pod (namespace/name) is pending, and what would start it."""
+    found = toolkit.diagnose(_load(paths), gang, policy)
+    if fix is None:
+        _print(as_json, found.to_dict, lambda: diagnosis_report(found, "add --fix {number}"))
+    elif 1 <= fix <= len(found.fixes):
+        click.echo(found.fixes[fix - 1].yaml(), nl=False)
+    else:
+        raise toolkit.InputError(
+            f"--fix: {len(found.fixes)} fixes were found, so there is no {fix}"
+        )
+
+
+@main.command()
+@paths_argument
+@click.option("--policy", help="Check gang labels against it, not against each schedulerName.")
+@json_option
+def lint(paths: tuple[str, ...], policy: str | None, as_json: bool) -> None:
+    """Find gangs that can never form. It needs no nodes, and exits with 1 on a finding."""
+    found = toolkit.lint(_load(paths), policy)
+    _print(as_json, found.to_dict, lambda: lint_report(found))
+    sys.exit(FINDINGS if found.findings else 0)
+
+
+@main.command()
+@paths_argument
+@click.option("-o", "--output", required=True, metavar="FILE", help="YAML, or JSON if so named.")
+@click.option("--anonymise", is_flag=True, help="Keep only what scheduling reads, and rename it.")
+def save(paths: tuple[str, ...], output: str, anonymise: bool) -> None:
+    """Write the objects as one file, for example for a bug report."""
+    _load(paths).save(output, anonymise)
 
 
 @main.command(context_settings={"ignore_unknown_options": True})

@@ -6,16 +6,19 @@ from functools import cached_property
 from typing import Any
 
 from toolkit.formats import edits
+from toolkit.formats.anonymous import anonymised
 from toolkit.formats.arguments import positive_number, whole_number
 from toolkit.formats.collector import collector_paused
 from toolkit.formats.contents import Contents, each_once, identity
 from toolkit.formats.documents import copy_values
 from toolkit.formats.fields import Root
-from toolkit.formats.files import bundled
+from toolkit.formats.files import StrPath, bundled
 from toolkit.formats.limits import MAX_INT32, MAX_RATIO
 from toolkit.formats.minimums import defined_gangs, with_minimum
 from toolkit.formats.objects import ObjectReader, Parsed, read_reference
+from toolkit.formats.saving import save_objects
 from toolkit.formats.sources import Source, objects_in
+from toolkit.formats.wrappers import Raw
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import grouped
@@ -111,6 +114,20 @@ class Scenario(Shown):
             kept[identity(item) or object()] = item
         return Scenario(kept.values())
 
+    def save(self, path: StrPath, anonymise: bool = False) -> None:
+        """Write the objects to one YAML or JSON file, which `load` reads back.
+
+        `anonymise` keeps only what scheduling reads, under new names, with the same placements.
+
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     example("two-jobs").save(f"{folder}/case.yaml", anonymise=True)
+        ...     load(f"{folder}/case.yaml")
+        Scenario: 3 nodes, 8 pods, 2 gangs
+        """
+        objects = anonymised(self._contents) if anonymise else [item.raw for item in self._items]
+        save_objects(objects, path)
+
 
 def resolve(what: str, name: str, known: Iterable[str]) -> str:
     """The key that a user means. The namespace may be left out where that is unambiguous."""
@@ -142,9 +159,19 @@ def load(source: Source, *more: Source) -> Scenario:
     Scenario: 2 nodes, 3 pods, 1 gang
     """
     with collector_paused():
-        found = [pair for given in (source, *more) for pair in objects_in(given)]
-        reader = ObjectReader(raw for raw, _ in found)
-        return Scenario(each_once(reader.read(raw, origin) for raw, origin in found))
+        return read_objects([pair for given in (source, *more) for pair in objects_in(given)])
+
+
+def read_objects(found: list[tuple[Raw, str]]) -> Scenario:
+    """From each object and the file that it came from."""
+    reader = ObjectReader(raw for raw, _ in found)
+    return Scenario(each_once(reader.read(raw, origin) for raw, origin in found))
+
+
+def as_scenario(given: Scenario | Source | None) -> Scenario:
+    if given is None:
+        return example()
+    return given if isinstance(given, Scenario) else load(given)
 
 
 def example(name: str = "playground") -> Scenario:

@@ -1,6 +1,7 @@
 """`make picture`: the README's picture of the playground, from a real JupyterLab."""
 
-from tests.browser.lab import PANEL, figure, running_lab, slide, wait_until
+from tests.browser.lab import PANEL, figure, running_lab, slide
+from tests.loopback import wait_until
 from tests.support import ROOT
 
 if __name__ == "__main__":

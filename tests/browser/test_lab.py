@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.lab import KERNEL, PANEL, figure, running_lab, slide, wait_until
+from tests.browser.lab import KERNEL, PANEL, figure, running_lab, slide
+from tests.loopback import wait_until
 from tests.support import ROOT, require
 
 expect.set_options(timeout=60_000)

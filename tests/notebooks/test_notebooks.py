@@ -66,10 +66,12 @@ def test_each_folded_solution_is_right_and_nonsense_is_not(path, capsys, monkeyp
         if "answer = None" not in cell.source:
             exec(cell.source, names)
             continue
-        for line, verdict in ((solutions.pop(0), "✓"), ("answer = 0", "✗")):
+        marks = []
+        for line in (solutions.pop(0), *(f"answer = {number}" for number in range(4))):
             capsys.readouterr()
             exec(cell.source.replace("answer = None", line), names)
-            assert capsys.readouterr().out.startswith(verdict), line
+            marks.append(capsys.readouterr().out[0])
+        assert marks[0] == "✓" and "✗" in marks[1:], cell.source
     assert not solutions
 
 

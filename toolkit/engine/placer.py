@@ -124,7 +124,7 @@ class Placer:
         if self.seed is None:
             return int(equals[0])
         # A hash, not a stream of numbers: attempts that are skipped then shift nothing.
-        draw = blake2b(f"{self.seed} {pod.key}".encode(errors="replace"), digest_size=8).digest()
+        draw = blake2b(f"{self.seed} {pod.age}".encode(), digest_size=8).digest()
         return int(equals[int.from_bytes(draw) % len(equals)])
 
     def book(self, pod: PodState, node: int, grant: Grant | None) -> None:

@@ -48,29 +48,37 @@ def files_at(source: StrPath, suffixes: Collection[str]) -> list[Path]:
 def read_texts(path: Path) -> Iterator[tuple[str, str]]:
     """(origin, text) for a file, gzipped or not, or for each file of a ZIP archive."""
     origin = "standard input" if str(path) == STANDARD_INPUT else str(path)
+    return texts_in(_read(path, origin), origin)
+
+
+def _read(path: Path, origin: str) -> bytes:
     try:
         if str(path) == STANDARD_INPUT:
-            data = _limited(sys.stdin.buffer, MAX_FILE_BYTES, origin)
-        elif path.stat().st_size > MAX_FILE_BYTES:
+            return _limited(sys.stdin.buffer, origin)
+        if path.stat().st_size > MAX_FILE_BYTES:
             raise _too_large(origin, MAX_FILE_BYTES)
-        else:
-            with path.open("rb") as file:
-                data = _limited(file, MAX_FILE_BYTES, origin)
-        allowed = min(MAX_SMALL_BYTES + MAX_COMPRESSION * len(data), MAX_FILE_BYTES)
-        if data.startswith(b"\x1f\x8b"):
-            yield origin, _decoded(_gunzipped(data, allowed, origin), origin)
-        elif data.startswith(b"PK\x03\x04"):
-            yield from _unzipped(data, allowed, origin)
-        else:
-            text = _decoded(data, origin)
-            del data
-            yield origin, text
-    except InputError:
-        raise
+        with path.open("rb") as file:
+            return _limited(file, origin)
     except FileNotFoundError:
         raise InputError(f"{origin}: no such file or folder{_suggestion(path)}") from None
-    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
         raise InputError(f"{origin}: cannot be read: {error}") from None
+
+
+def texts_in(data: bytes, origin: str) -> Iterator[tuple[str, str]]:
+    allowed = min(MAX_SMALL_BYTES + MAX_COMPRESSION * len(data), MAX_FILE_BYTES)
+    try:
+        if data.startswith(b"PK\x03\x04"):
+            return iter(list(_unzipped(data, allowed, origin)))
+        if data.startswith(b"\x1f\x8b"):
+            data = _gunzipped(data, allowed, origin)
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(f"{origin}: cannot be unpacked; is it cut off? ({error})") from None
+    return iter([(origin, _decoded(data, origin))])
 
 
 def _suggestion(path: Path) -> str:
@@ -78,10 +86,13 @@ def _suggestion(path: Path) -> str:
     return f"; did you mean {path.with_name(near[0])}?" if near else ""
 
 
-def _limited(file: IO[bytes], limit: int, origin: str) -> bytes:
-    data = file.read(limit + 1)
-    if len(data) > limit:
-        raise _too_large(origin, limit)
+def _limited(file: IO[bytes], origin: str) -> bytes:
+    data = file.read(2**16)
+    if b"\0\0\0\0" in data[:4]:  # an endless device
+        raise InputError(f"{origin}: is binary, or not UTF-8; save it so")
+    data += file.read(MAX_FILE_BYTES)
+    if len(data) > MAX_FILE_BYTES:
+        raise _too_large(origin, MAX_FILE_BYTES)
     return data
 
 

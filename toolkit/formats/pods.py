@@ -114,7 +114,7 @@ class PodReader:
             selector,
             *constraints.read_node_affinity(spec["affinity"]),
             constraints.read_ports(serving, spec["hostNetwork"].flag()),
-            tuple([_tagged(container["image"].text()) for container in containers + inits]),
+            tuple([tagged(container["image"].text()) for container in containers + inits]),
             _cpu_wish(labels, annotations),
             annotations[GPU_SHARE].integer(high=1000) % 1000,
         )
@@ -124,7 +124,7 @@ class PodReader:
         return self._shapes[key]
 
 
-def _tagged(image: str) -> str:
+def tagged(image: str) -> str:
     return image if image.rfind(":") > image.rfind("/") else f"{image}:latest"
 
 

@@ -9,6 +9,7 @@ from toolkit.model.errors import InputError
 
 Raw = dict[str, Any]
 
+FORMAT, FORMAT_VERSION = "scheduling.toolkit/format", 1  # an annotation on a saved List
 CONFIG = "KubeSchedulerConfiguration"
 VOLCANO_CONFIG = "VolcanoSchedulerConfiguration"
 
@@ -37,6 +38,10 @@ def unwrap(document: Field, kind: str = "", version: str = "") -> Iterator[Raw]:
         raise document.expected("a Kubernetes object (`kubectl get` needs -o json or -o yaml)")
     raw, own_kind = document.value, document["kind"].text()
     if own_kind.endswith("List") and ("items" in raw or own_kind == "List"):
+        if (
+            version_field := document["metadata"]["annotations"][FORMAT]
+        ).integer() > FORMAT_VERSION:
+            raise version_field.error("this file was saved by a newer toolkit; upgrade to read it")
         item_kind = own_kind.removesuffix("List")
         item_version = document["apiVersion"].text() if item_kind else ""
         yield from unwrap(document["items"], item_kind, item_version)

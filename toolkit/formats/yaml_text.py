@@ -89,7 +89,7 @@ class _Builder:
             elif isinstance(key := self.build(event, depth), dict | list):
                 raise _fault(event, "a key must be text")
             value = self.build(self.next_event(), depth)
-            if key == "<<":
+            if key == "<<" and not getattr(event, "style", None):
                 merged += value if isinstance(value, list) else [value]
                 if not all(isinstance(part, dict) for part in merged):
                     raise _fault(event, "only mappings can be merged with <<")

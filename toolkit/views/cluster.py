@@ -11,12 +11,13 @@ from toolkit.engine.history import Life
 from toolkit.engine.result import Result
 from toolkit.engine.state import PENDING, RUNNING, WAITING
 from toolkit.model.errors import unknown
+from toolkit.model.notes import counted
 from toolkit.model.units import CPU, PODS, display_unit, format_amount, format_cpus, format_number
 from toolkit.plugins.numa.demand import demand_of
 from toolkit.views import shapes
 from toolkit.views.colours import FREE, INK, ORANGE, Colours
 from toolkit.views.picture import Chart
-from toolkit.views.report import counted, short
+from toolkit.views.report import short
 from toolkit.views.shapes import HATCHED, HOLLOW, SOLID, Box, Spec, clipped
 from toolkit.views.summaries import gang_keys, headline
 

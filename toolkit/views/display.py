@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from toolkit.analysis.diagnose import Diagnosis
 from toolkit.analysis.diff import Diff
 from toolkit.analysis.explain import Explanation
+from toolkit.analysis.lint import Lint
 from toolkit.engine.result import Result
 from toolkit.run import Simulation
 from toolkit.scenario import Scenario
-from toolkit.views import explanations, summaries
+from toolkit.views import diagnoses, explanations, summaries
 from toolkit.views.cluster import cluster_chart
 from toolkit.views.picture import Picture
 from toolkit.views.queue import queue_chart
@@ -32,6 +34,8 @@ _REPORTS: dict[type, Callable[[Any], Report]] = {
     Scenario: summaries.scenario_report,
     Result: summaries.result_report,
     Simulation: lambda run: summaries.brief_report(run.result),
+    Diagnosis: diagnoses.diagnosis_report,
+    Lint: diagnoses.lint_report,
     Diff: summaries.diff_report,
     Explanation: explanations.explanation_report,
 }

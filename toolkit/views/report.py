@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from toolkit.model.notes import counted
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -26,10 +28,6 @@ def escaped(text: object) -> str:
 
 def short(key: str) -> str:
     return key.removeprefix("default/")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass

@@ -9,11 +9,11 @@ from toolkit.engine.result import Result
 from toolkit.engine.state import DELETED, FINISHED, PENDING, RUNNING, WAITING
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node
-from toolkit.model.notes import some_of
+from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
 from toolkit.model.units import format_number
 from toolkit.scenario import Scenario
-from toolkit.views.report import Report, Table, counted, short
+from toolkit.views.report import Report, Table, short
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,6 +9,7 @@ import ipywidgets as widgets
 from toolkit.model.errors import InputError
 
 MAX_CHOICES = 10_000
+MAX_MENU = 2000  # names of nodes or gangs
 
 
 def control_for(name: str, choices: Any, default: Any = None) -> Any:

@@ -12,18 +12,17 @@ from toolkit.model.nodes import Node
 from toolkit.model.units import CPU
 from toolkit.policies.catalogue import DEFAULT, SCHEDULERS
 from toolkit.run import simulate
-from toolkit.scenario import Scenario, example, load
+from toolkit.scenario import Scenario, as_scenario
 from toolkit.views.cluster import cluster_chart, resources_of
 from toolkit.views.node import node_chart
 from toolkit.views.picture import Picture
 from toolkit.views.report import short
 from toolkit.views.timeline import gantt_chart
-from toolkit.widgets.controls import MAX_CHOICES, control_for
+from toolkit.widgets.controls import MAX_CHOICES, MAX_MENU, control_for
 from toolkit.widgets.explore import explore
 from toolkit.widgets.panel import Panel
 
 RATIOS = [round(1 + step / 20, 2) for step in range(41)]
-MAX_MENU = 2000
 NO_NODE = "(none)"
 
 
@@ -36,8 +35,7 @@ def playground(scenario: Scenario | Source | None = None, policy: str | Policy =
     >>> [panel.set(ratio=r).value.gangs.running["default/train"] for r in (1, 1.5)]
     [np.int64(0), np.int64(6)]
     """
-    given = example() if scenario is None else scenario
-    state = _Playground(given if isinstance(given, Scenario) else load(given), policy)
+    state = _Playground(as_scenario(scenario), policy)
     return explore(state.draw, **state.controls)
 
 

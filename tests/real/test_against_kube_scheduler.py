@@ -1,0 +1,75 @@
+"""The `kube` policy beside the real kube-scheduler. TOOLKIT_REAL_SEEDS counts the clusters."""
+
+import os
+import random
+from contextlib import ExitStack
+
+import pytest
+import yaml
+
+import toolkit
+from tests.loopback import wait_until
+from tests.real.clusters import random_node, random_pod, random_profile, service
+from tests.real.control_plane import PROGRAMS, control_plane
+from tests.support import DUMPS, config, require
+
+
+@pytest.fixture(scope="module")
+def real():
+    require(*PROGRAMS)
+    with control_plane() as plane:
+        yield plane
+
+
+def decision(real, pod):
+    """Its node or its message, once there is one."""
+    found = real.get(pod)
+    messages = [condition.get("message") for condition in found["status"].get("conditions", ())]
+    return found["spec"].get("nodeName") or next(filter(None, messages), None)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TOOLKIT_REAL_SEEDS", "8"))))
+def test_its_choice_is_among_our_best(real, seed):
+    draw, outcomes = random.Random(seed), set()
+    profile = random_profile(draw)
+    objects = [
+        service("web"),
+        *(random_node(draw, number) for number in range(draw.randint(5, 10))),
+    ]
+    scenario = toolkit.load(objects, config(**profile))
+    with ExitStack() as cleanup:
+        for item in objects:
+            real.create(item)
+            cleanup.callback(real.delete, item)
+        cleanup.enter_context(real.scheduler(profile))
+        for pod in (random_pod(draw, number) for number in range(50)):
+            ours = toolkit.explain(scenario.with_changes([pod]), pod["metadata"]["name"], "kube")
+            real.create(pod)
+            theirs = wait_until(lambda pod=pod: decision(real, pod))
+            outcomes.add(ours.best is None)
+            if ours.best is None:
+                assert theirs.startswith(ours.message)
+                real.delete(pod)  # or it could be retried later
+                continue
+            cleanup.callback(real.delete, pod)
+            nodes = ours.to_dict()["nodes"]
+            assert theirs in nodes and nodes[theirs]["total"] == nodes[ours.best]["total"]
+            # It breaks ties at random, so we follow it.
+            scenario = scenario.with_changes([pod | {"spec": pod["spec"] | {"nodeName": theirs}}])
+    assert outcomes == {True, False}
+
+
+def test_the_api_server_accepts_our_fixes(real):
+    scenario, kinds = toolkit.load(DUMPS / "small.json"), set()
+    for name in ("ml", "shop"):
+        real.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+    for item in scenario.objects:
+        if item["kind"] == "PriorityClass" and not item["metadata"]["name"].startswith("system-"):
+            item["metadata"] = {"name": item["metadata"]["name"]}
+            real.api.text("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", item)
+    for pod in toolkit.simulate(scenario).pods.query("state == 'pending'").index:
+        for fix in toolkit.diagnose(scenario, pod).fixes:
+            for item in yaml.safe_load_all(fix.yaml()) if fix.apply else ():
+                real.create(item, "?dryRun=All&fieldValidation=Strict")
+                kinds.add(item["kind"])
+    assert kinds == {"Node", "Pod"}

@@ -1,0 +1,193 @@
+"""Why a gang has not started by the end of a run, and how many of its members would fit."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.analysis.sums import books_of
+from toolkit.engine.history import Life
+from toolkit.engine.replay import Replay
+from toolkit.engine.result import Result
+from toolkit.engine.standstills import lifted, tried
+from toolkit.engine.state import LIVE, RUNNING, WAITING, PodState
+from toolkit.engine.verdicts import Verdicts
+from toolkit.kernels.amplification import amplify_one
+from toolkit.kernels.arrays import Ints
+from toolkit.model.notes import some_of
+from toolkit.model.units import CPU, PODS, display_unit, format_amount, format_number
+from toolkit.plugins.numa.demand import demand_of
+from toolkit.scenario import resolve
+
+CONSTRAINTS = frozenset(
+    "NodeUnschedulable TaintToleration NodeAffinity NodePorts PodTopologySpread "
+    "InterPodAffinity".split()
+)
+
+
+class Subject(NamedTuple):
+    """A gang, or a pod that has none."""
+
+    key: str
+    is_gang: bool
+
+    def lives(self, result: Result) -> list[Life]:
+        pods = result._history.pods
+        if self.is_gang:
+            return [life for life in pods.values() if life.gang == self.key]
+        return [pods[self.key]] if self.key in pods else []
+
+    def minimum(self, result: Result) -> int | None:
+        if not self.is_gang:
+            return 1
+        spec = result._history.specs.get(self.key)
+        return spec.min_member if spec else None
+
+    def has_started(self, result: Result) -> bool:
+        ran = sum(life.start is not None or life.pod.ended for life in self.lives(result))
+        needed = result._history.minimums.get(self.key) if self.is_gang else 1
+        return ran >= (needed or max(len(self.lives(result)), 1))
+
+
+def subject_named(result: Result, name: str) -> Subject:
+    """A gang, a pod (which stands for its gang), or a workload with a pod that has not started."""
+    history = result._history
+    unstarted = [
+        life for life in history.pods.values() if life.start is None and not life.pod.ended
+    ]
+    by_owner = {life.pod.owner[1]: life for life in reversed(unstarted) if life.pod.owner}
+    key = resolve("gang or pod", name, [*history.gangs, *history.pods, *by_owner])
+    if key in history.gangs:
+        return Subject(key, True)
+    life = history.pods.get(key) or by_owner[key]
+    return Subject(life.gang, True) if life.gang else Subject(life.pod.key, False)
+
+
+class Case:
+    """The subject in the cluster as the run left it, with its own holds given back."""
+
+    def __init__(self, result: Result, subject: Subject) -> None:
+        self.result, self.subject = result, subject
+        self.minimum = subject.minimum(result)
+        self.members = [life for life in subject.lives(result) if life.state in LIVE]
+        self.running = sum(life.state is RUNNING for life in self.members)
+        self.needed = max(self.minimum or 0, 1) - self.running
+        self.replay = result._replay()
+        self.unstarted = self._prepare(self.replay)
+        self.misfit: PodState | None = None
+        self.verdicts: Verdicts | None = None
+        placer, placed = self.replay.placer, []
+        for pod in self.unstarted:
+            if placer.place(pod):
+                placed.append(pod)
+            elif self.misfit is None:
+                failure, self.misfit, self.verdicts = placer.failure, pod, Verdicts(placer, pod)
+                self.message = failure or self.verdicts.message()
+        for pod in placed:
+            placer.release(pod, ran=False)
+        self.fit = self.running + len(placed)
+
+    def _prepare(self, replay: Replay) -> list[PodState]:
+        replay.advance(self.result._end)
+        pods = [replay.pods[life.pod.key] for life in self.members if life.state is not RUNNING]
+        for pod in pods:
+            if pod.node >= 0:
+                replay.placer.release(pod, ran=False)
+        return pods
+
+    def cause(self) -> tuple[str, str]:
+        """The first that applies, and the same in plain words."""
+        if self.subject.has_started(self.result):
+            return "none", "It started."
+        if self.minimum is None:
+            return (
+                "undefined",
+                f"Its pods name the gang, but there is no PodGroup {self.subject.key}.",
+            )
+        if len(self.members) < max(self.minimum, 1):
+            return "members", f"It needs {self.minimum} members, and has {len(self.members)}."
+        if self.fit - self.running >= self.needed:
+            reason = next(
+                filter(None, (self.result._reasons.get(p.key) for p in self.unstarted)), ""
+            )
+            return "queue", f"There is room for it, but the scheduler keeps it out: {reason}"
+        holders = [p for p in self.replay.cluster.placed if p.state is WAITING]
+        with lifted(self.replay.placer, holders):
+            if holders and self._fits(self.replay, self.unstarted):
+                gangs = {p.pod.membership.gang: None for p in holders if p.pod.membership}
+                return "queue", f"It would fit, but {some_of([*gangs])} holds nodes while it waits."
+        if words := self._constraint():
+            return "constraint", words
+        if words := self._shortage():
+            return "shortage", words
+        return "fragmentation", self._fragmentation()
+
+    def _fits(self, replay: Replay, pods: list[PodState]) -> bool:
+        with tried(replay.placer, pods, self.needed) as placed:
+            return len(placed) >= self.needed
+
+    def _constraint(self) -> str | None:
+        policy = self.result.policy
+        rules = [r._replace(filters=False) if r.name in CONSTRAINTS else r for r in policy.rules]
+        contents = self.result.scenario._contents
+        relaxed = Replay(contents, replace(policy, rules=tuple(rules)), self.result._log)
+        if not self.verdicts or not self._fits(relaxed, self._prepare(relaxed)):
+            return None
+        rules_broken = [why for why in self.verdicts.rejected if not self.scarce_in(why)]
+        return f"There is room, but not on nodes that it may use: {'; '.join(rules_broken)}."
+
+    def scarce_in(self, reason: str) -> list[str]:
+        """The misfit's resources that one of the scheduler's reasons is about."""
+        words = reason.replace(",", " ").replace("cpus", CPU).split()
+        names = self.misfit.shape.request if self.misfit else ()
+        return [PODS] if reason == "Too many pods" else [name for name in names if name in words]
+
+    def scarce(self) -> list[str]:
+        """The resources for which nodes turn the first misfit away, the commonest first."""
+        rejected = self.verdicts.rejected if self.verdicts else {}
+        reasons = sorted(rejected, key=lambda reason: -len(rejected[reason]))
+        return list(dict.fromkeys(name for reason in reasons for name in self.scarce_in(reason)))
+
+    def free(self, resource: str) -> Ints:
+        """(N,), with pinned CPUs at their amplified cost."""
+        cluster, books = self.replay.cluster, books_of(self.replay.placer)
+        free = cluster.resource(resource).free - (books.surplus if books and resource == CPU else 0)
+        room: Ints = np.maximum(free, 0) * cluster.present
+        return room
+
+    def cost(self, pod: PodState, resource: str) -> int:
+        """On the node where it is lowest."""
+        cluster, books = self.replay.cluster, books_of(self.replay.placer)
+        amount = 1 if resource == PODS else pod.shape.request.get(resource, 0)
+        if resource != CPU or books is None or not cluster.present.any():
+            return amount
+        pins = demand_of(pod.shape, pod.priority, cluster.settings.default_bind).wish
+        return amplify_one(amount, books.node_ratio[cluster.present].min()) if pins else amount
+
+    def _shortage(self) -> str | None:
+        asked = [name for pod in self.unstarted for name in pod.shape.request]
+        for resource in dict.fromkeys([*self.scarce(), *asked, PODS]):
+            costs = sorted(self.cost(pod, resource) for pod in self.unstarted)
+            needs, free = sum(costs[: self.needed]), sum(self.free(resource).tolist())
+            if needs > free:
+                amount = format_amount(resource, needs)
+                return (
+                    f"It needs {amount}, and all nodes together have {_bare(resource, free)} free."
+                )
+        return None
+
+    def _fragmentation(self) -> str:
+        assert self.misfit is not None
+        for resource in self.scarce():
+            free, cost = self.free(resource), self.cost(self.misfit, resource)
+            total = f"{format_amount(resource, sum(free.tolist()))} are free"
+            if free.max() < cost:
+                most, needs = _bare(resource, int(free.max())), _bare(resource, cost)
+                return f"{total}, but no node has more than {most}; a pod needs {needs}."
+            if (pods := int((free // max(cost, 1)).clip(max=self.needed).sum())) < self.needed:
+                return f"{total}, but in pieces that hold only {pods} of its pods."
+        return f"The room is there in total, but not together where a pod needs it: {self.message}"
+
+
+def _bare(resource: str, amount: int) -> str:
+    return format_number(amount / display_unit(resource)[0])

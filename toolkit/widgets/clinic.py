@@ -1,0 +1,63 @@
+"""A file picker, a menu of what is pending, and the diagnosis."""
+
+from typing import Any
+
+import ipywidgets as widgets
+
+from toolkit.analysis.diagnose import diagnose
+from toolkit.engine.policy import Policy
+from toolkit.engine.state import LIVE
+from toolkit.formats.files import texts_in
+from toolkit.formats.sources import Source, objects_in_text
+from toolkit.policies.catalogue import DEFAULT, SCHEDULERS
+from toolkit.run import simulate
+from toolkit.scenario import Scenario, as_scenario, read_objects
+from toolkit.views.cluster import cluster_chart
+from toolkit.views.diagnoses import diagnosis_report
+from toolkit.views.picture import Picture
+from toolkit.views.report import Report, short
+from toolkit.views.summaries import headline
+from toolkit.widgets.controls import MAX_MENU, control_for
+from toolkit.widgets.panel import Frame, Panel
+
+
+def clinic(scenario: Scenario | Source | None = None, policy: str | Policy = DEFAULT) -> Panel:
+    """Diagnose what is pending in a scenario, or in files picked from one's own computer.
+
+    >>> clinic().value.gang
+    'default/train'
+    """
+    given = as_scenario(scenario)
+    picker = widgets.FileUpload(
+        multiple=True, description="Your files", layout={"margin": "2px 24px 2px 0"}
+    )
+    policies = {name: name for name in SCHEDULERS} | {getattr(policy, "name", policy): policy}
+    menu = control_for("pending", [None])
+    loaded: dict[str, Any] = {"files": (), "scenario": given}
+
+    def draw(files: Any, policy: str | Policy, pending: str | None) -> Frame:
+        if files != loaded["files"]:
+            loaded.update(scenario=_read(files) if files else given, files=files)
+        result = simulate(loaded["scenario"], policy)
+        stuck = [
+            job for job in result._history.jobs if job.start is None and job.lives[-1].state in LIVE
+        ]
+        keys = [job.key for job in sorted(stuck, key=lambda job: not job.is_gang)][:MAX_MENU]
+        menu.options = [(short(key), key) for key in keys] or [("(nothing)", None)]
+        menu.value = pending = pending if pending in keys else next(iter(keys), None)
+        picture = Picture([cluster_chart(result)])
+        if pending is None:
+            return Frame(
+                result, picture, Report(headline(result), ["Nothing is pending."], result.notes)
+            )
+        found = diagnose(result.scenario, pending, policy)
+        return Frame(found, picture, diagnosis_report(found, "`panel.value.fixes[{index}].yaml()`"))
+
+    return Panel(
+        draw, {"files": picker, "policy": control_for("policy", policies, policy), "pending": menu}
+    )
+
+
+def _read(files: Any) -> Scenario:
+    texts = (pair for file in files for pair in texts_in(bytes(file.content), file.name))
+    return read_objects([pair for origin, text in texts for pair in objects_in_text(text, origin)])
