@@ -6,6 +6,7 @@ dependencies:
   - python>=3.11
   - anywidget>=0.9.13
   - click>=8.2
+  - cloudpickle>=3.0
   - ipywidgets>=8.1.2
   - jupyterlab>=4.2
   - numpy>=2.0

@@ -12,11 +12,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from toolkit import build, kernels, plot
+    from toolkit.analysis.demand import Demand, demand
     from toolkit.analysis.diagnose import Diagnosis, diagnose
     from toolkit.analysis.diff import Diff, diff
     from toolkit.analysis.explain import Explanation, explain
+    from toolkit.analysis.intervals import intervals
     from toolkit.analysis.lint import Lint, lint
     from toolkit.analysis.metrics import compare, jobs, metrics
+    from toolkit.analysis.optimum import Optimum, optimum
+    from toolkit.analysis.pack import Packing, pack
+    from toolkit.analysis.sweep import sweep
     from toolkit.engine.policy import Policy
     from toolkit.engine.result import Result
     from toolkit.formats.exports import save_csv
@@ -35,11 +40,14 @@ if TYPE_CHECKING:
     from toolkit.widgets.scrub import scrub
 
 __all__ = [
+    "Demand",
     "Diagnosis",
     "Diff",
     "Explanation",
     "InputError",
     "Lint",
+    "Optimum",
+    "Packing",
     "Panel",
     "Picture",
     "Policy",
@@ -49,18 +57,22 @@ __all__ = [
     "build",
     "clinic",
     "compare",
+    "demand",
     "diagnose",
     "diff",
     "example",
     "exercise",
     "explain",
     "explore",
+    "intervals",
     "jobs",
     "kernels",
     "lint",
     "load",
     "load_trace",
     "metrics",
+    "optimum",
+    "pack",
     "playground",
     "plot",
     "pod_group",
@@ -68,16 +80,22 @@ __all__ = [
     "save_csv",
     "scrub",
     "simulate",
+    "sweep",
     "synthetic_trace",
 ]
 
 # Each name is imported on first use: the widgets alone take several times as long as NumPy.
 _HOMES = {
+    "analysis.demand": ("Demand", "demand"),
     "analysis.diagnose": ("Diagnosis", "diagnose"),
     "analysis.diff": ("Diff", "diff"),
     "analysis.explain": ("Explanation", "explain"),
+    "analysis.intervals": ("intervals",),
     "analysis.lint": ("Lint", "lint"),
     "analysis.metrics": ("compare", "jobs", "metrics"),
+    "analysis.optimum": ("Optimum", "optimum"),
+    "analysis.pack": ("Packing", "pack"),
+    "analysis.sweep": ("sweep",),
     "engine.policy": ("Policy",),
     "engine.result": ("Result",),
     "formats.exports": ("save_csv",),

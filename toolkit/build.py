@@ -127,7 +127,7 @@ def pods(
     *,
     cpu: Quantity = 1,
     memory: Quantity = "1Gi",
-    gpus: int = 0,
+    gpus: float = 0,
     pinned: bool | str = False,
     duration: Time | None = None,
     priority: int | None = None,
@@ -137,7 +137,7 @@ def pods(
     """`count` pods, `name-0` and up. With `node` they run there already.
 
     `pinned` asks for a cpuset: True prefers whole cores, and `FullPCPUs` or `SpreadByPCPUs`
-    requires that policy.
+    requires that policy. `gpus` below 1 is a share of one card.
 
     >>> [pod["metadata"]["name"] for pod in pods("web", 2, cpu="500m")]
     ['web-0', 'web-1']
@@ -252,15 +252,18 @@ def _count(value: int, name: str, low: int = 0, high: int = MAX_PODS) -> int:
     return Root(int(value) if isinstance(value, Integral) else value, name).integer(low, low, high)
 
 
-def _resources(cpu: Quantity, memory: Quantity, gpus: int) -> dict[str, str]:
+def _resources(cpu: Quantity, memory: Quantity, gpus: float) -> dict[str, str]:
     return {CPU: str(cpu), MEMORY: str(memory)} | ({GPU: str(gpus)} if gpus else {})
 
 
-def _template(cpu: Quantity, memory: Quantity, gpus: int, duration: Time | None) -> Object:
+def _template(cpu: Quantity, memory: Quantity, gpus: float, duration: Time | None) -> Object:
+    annotations = {} if duration is None else {pod_keys.DURATION: _time(duration)}
+    if isinstance(gpus, float) and 0 < gpus < 1:
+        annotations[pod_keys.GPU_SHARE], gpus = str(max(round(1000 * gpus), 1)), 1
     resources = {"requests": _resources(cpu, memory, gpus), "limits": _resources(cpu, memory, gpus)}
-    lasting = {} if duration is None else {"annotations": {pod_keys.DURATION: _time(duration)}}
     container = {"name": "main", "image": "example.org/task:1", "resources": resources}
-    return {"metadata": lasting, "spec": {"containers": [container]}}
+    metadata = {"annotations": annotations} if annotations else {}
+    return {"metadata": metadata, "spec": {"containers": [container]}}
 
 
 def _time(time: Time) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from toolkit.analysis.diff import diff
 from toolkit.analysis.explain import Explanation
+from toolkit.analysis.pack import Packing
 from toolkit.engine.result import Result
 from toolkit.model.errors import InputError
 from toolkit.run import Simulation, as_result, rerun
@@ -14,13 +15,25 @@ from toolkit.views.explanations import scores_chart
 from toolkit.views.node import node_chart
 from toolkit.views.picture import Picture
 from toolkit.views.queue import queue_chart
-from toolkit.views.tables import heatmap_chart
+from toolkit.views.studies import packing_chart
+from toolkit.views.tables import heatmap_chart, intervals_chart
 from toolkit.views.timeline import gantt_chart, utilisation_chart
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["cluster", "gantt", "heatmap", "node", "queue", "scores", "side_by_side", "utilisation"]
+__all__ = [
+    "cluster",
+    "gantt",
+    "heatmap",
+    "intervals",
+    "node",
+    "packing",
+    "queue",
+    "scores",
+    "side_by_side",
+    "utilisation",
+]
 
 
 def cluster(
@@ -109,3 +122,24 @@ def heatmap(table: "pd.DataFrame", title: str) -> Picture:
     Picture: pods running
     """
     return Picture([heatmap_chart(table, title)])
+
+
+def intervals(table: "pd.DataFrame") -> Picture:
+    """What `toolkit.intervals` returns, with error bars.
+
+    >>> import toolkit
+    >>> table = toolkit.sweep(toolkit.synthetic_trace, ["fifo"], range(3), jobs=[20], load=[1, 2])
+    >>> intervals(toolkit.intervals(table, "wait_mean"))
+    Picture: wait_mean
+    """
+    return Picture([intervals_chart(table)])
+
+
+def packing(first: Packing, *others: Packing) -> Picture:
+    """The curves that `toolkit.pack` returns, together.
+
+    >>> import toolkit
+    >>> packing(toolkit.pack(toolkit.example("two-jobs")))
+    Picture: what each policy leaves unused
+    """
+    return Picture([packing_chart([first, *others])])

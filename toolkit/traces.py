@@ -12,7 +12,8 @@ from toolkit.formats.contents import each_once
 from toolkit.formats.files import StrPath, files_at, read_texts
 from toolkit.formats.limits import MAX_NODES, MAX_PODS
 from toolkit.formats.objects import Parsed
-from toolkit.formats.traces import alibaba, jobs, public, swf
+from toolkit.formats.traces import alibaba, public, swf
+from toolkit.formats.traces.jobs import COLUMNS, Job, Jobs, as_objects, read_jobs
 from toolkit.formats.traces.table import Table, read_table
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.notes import Note
@@ -22,7 +23,7 @@ from toolkit.scenario import Scenario
 if TYPE_CHECKING:
     import pandas as pd
 
-_COLUMNS = tuple(dict.fromkeys(alibaba.COLUMNS + jobs.COLUMNS))
+_COLUMNS = tuple(dict.fromkeys(alibaba.COLUMNS + COLUMNS))
 _DEFAULT_CPUS_PER_NODE = 64
 
 
@@ -52,7 +53,7 @@ def load_trace(
         parts = [part for source in (path, *more) for part in _parts(source)]
         credits = tuple(dict.fromkeys(part for part in parts if isinstance(part, Note)))
         tables = [part for part in parts if isinstance(part, Table)]
-        traces = [part for part in parts if isinstance(part, jobs.Jobs)]
+        traces = [part for part in parts if isinstance(part, Jobs)]
         if len(traces) + bool(tables) > 1:
             origins = ", ".join(part.origin for part in parts if not isinstance(part, Note))
             raise InputError(f"{origins}: these are different traces; load one at a time")
@@ -64,7 +65,7 @@ def load_trace(
         return Scenario(items)
 
 
-def _parts(source: Any) -> Iterator[Table | jobs.Jobs | Note]:
+def _parts(source: Any) -> Iterator[Table | Jobs | Note]:
     if hasattr(source, "itertuples"):
         cells = source.astype(object).where(source.notna(), "").itertuples(index=False)
         rows = [(number, [str(cell) for cell in row]) for number, row in enumerate(cells)]
@@ -90,8 +91,8 @@ def _parts(source: Any) -> Iterator[Table | jobs.Jobs | Note]:
                 )
 
 
-def _recognised(table: Table) -> Table | jobs.Jobs:
-    return table if alibaba.is_alibaba(table) else jobs.read_jobs(table)
+def _recognised(table: Table) -> Table | Jobs:
+    return table if alibaba.is_alibaba(table) else read_jobs(table)
 
 
 def _from_alibaba(tables: list[Table], nodes: int | None, whole_gpus: bool) -> list[Parsed]:
@@ -105,18 +106,18 @@ def _from_alibaba(tables: list[Table], nodes: int | None, whole_gpus: bool) -> l
     return each_once(items) if len(tables) > 2 else items
 
 
-def _from_jobs(trace: jobs.Jobs, nodes: int | None, gpus: int, cpus: int | None) -> list[Parsed]:
+def _from_jobs(trace: Jobs, nodes: int | None, gpus: int, cpus: int | None) -> list[Parsed]:
     if nodes is None and trace.nodes and trace.cpus_per_node:
         nodes = math.ceil(trace.nodes * trace.cpus_per_node / (cpus or trace.cpus_per_node))
     if nodes is None or nodes > MAX_NODES:
         raise InputError(f"{trace.origin}: say how many nodes there are, as in nodes=80")
     return list(
-        jobs.as_objects(trace, nodes, gpus, cpus or trace.cpus_per_node or _DEFAULT_CPUS_PER_NODE)
+        as_objects(trace, nodes, gpus, cpus or trace.cpus_per_node or _DEFAULT_CPUS_PER_NODE)
     )
 
 
 def synthetic_trace(
-    jobs_count: int = 200,
+    jobs: int = 200,
     *,
     nodes: int = 8,
     gpus_per_node: int = 8,
@@ -131,7 +132,7 @@ def synthetic_trace(
     >>> synthetic_trace(50, nodes=4, seed=1)
     Scenario: 4 nodes, 54 pods, 50 gangs, 104 events
     """
-    count = whole_number(jobs_count, "jobs", 1, MAX_PODS)
+    count = whole_number(jobs, "jobs", 1, MAX_PODS)
     gpus = whole_number(nodes, "nodes", 1, MAX_NODES) * whole_number(
         gpus_per_node, "gpus_per_node", 1
     )
@@ -143,7 +144,7 @@ def synthetic_trace(
     span = work / gpus / positive_number(load, "load")
     arrivals = sorted(round(draw.random() * span) for _ in sizes)
     made = [
-        jobs.Job(f"job-{number}", arrival * SECOND, duration * SECOND, size)
+        Job(f"job-{number}", arrival * SECOND, duration * SECOND, size)
         for number, (arrival, duration, size) in enumerate(zip(arrivals, durations, sizes))
     ]
-    return Scenario(jobs.as_objects(jobs.Jobs("", made), nodes, gpus_per_node, 1))
+    return Scenario(as_objects(Jobs("", made), nodes, gpus_per_node, 1))

@@ -8,6 +8,7 @@ from hypothesis import given
 import toolkit
 from tests.scenarios import gang_objects, gang_scenarios, numa_scenarios, randoms
 from tests.support import SCHEDULERS
+from toolkit import build
 from toolkit.analysis.sums import books_of
 from toolkit.engine import log, world
 from toolkit.engine.clock import Clock
@@ -145,6 +146,54 @@ def test_cached_cpusets_equal_uncached_ones(policy, scenario):
     runs = (records(scenario, policy, cached=c, until=120 * 10**6) for c in (True, False))
     cached, uncached = ([r for r in run if r[1] == log.STARTED] for run in runs)
     assert cached == uncached
+
+
+@given(draw=randoms)
+def test_the_shortcut_equals_the_rules_that_it_covers(draw):
+    def amounts(top):
+        return {
+            "cpu": f"{draw.choice([0, 1, draw.randint(1, top)])}m",
+            "memory": draw.choice([0, 1, draw.randint(1, top << 28)]),
+        }
+
+    nodes = [
+        build.nodes(
+            1,
+            name=f"n{n}",
+            cpu=f"{draw.randint(1, 64000)}m",
+            memory=draw.randint(1, 2**45),
+            gpus=n % 3,
+        )[0]
+        for n in range(50)
+    ]
+    pods = [
+        build.pods(
+            f"p{n}",
+            gpus=n % 2,
+            node=f"n{draw.randrange(50)}-0" if n < 40 else None,
+            **amounts(30000),
+        )[0]
+        for n in range(60)
+    ]
+    for pod in pods[::3]:
+        pod["spec"]["containers"].append({"name": "padded"})
+    weights = {
+        "NodeResourcesFit": draw.randint(0, 3),
+        "NodeResourcesBalancedAllocation": draw.randint(0, 3),
+    }
+    contents, policy = (
+        toolkit.load(nodes, pods)._contents,
+        toolkit.policy("kube").with_weights(**weights),
+    )
+    quick, plain = (Clock(World(contents, policy, cached=cached)).world for cached in (True, False))
+    for key in list(quick.pods)[40:]:
+        row, wanted = (
+            quick.placer.row(quick.pods[key]),
+            plain.placer.row(plain.pods[key]).totals.tolist(),
+        )
+        one_by_one = [0] * 50
+        row.base.few(range(50), one_by_one)
+        assert row.totals.tolist() == one_by_one == wanted
 
 
 @given(scenario=numa_scenarios)

@@ -120,6 +120,8 @@ def test_a_kai_snapshot(tmp_path):
         ("kind: Timeline\nevents: [{at: soon, delete: {kind: Pod, name: p}}]", r"events\[0\].at"),
         ("kind: Timeline\nevents: [{at: 1s}]", "either `apply` or `delete`"),
         ("kind: Deployment\nmetadata: {name: d}\nspec: {replicas: 1000000000}", "spec.replicas"),
+        (POD.replace("Pod", "Pod.") % 1, "expected a kind"),
+        ("apiVersion: V1\n" + POD % 1, "expected a version"),
         (BOMB, "aliases expand"),
         (
             "a: &a {x: 1}\n"

@@ -20,7 +20,7 @@ WORDS = dict(zip("three four five six seven eight nine ten eleven twelve".split(
 # Names rather than figures: links, code, list markers, releases, and tested solutions.
 NOT_FIGURES = (
     r"<details>.*?</details>|\]\(.*?\)|```.*?```|^\d+\. "
-    r"|(?:pull requests?|ATC|Koordinator|Alibaba's) [\d.]+(?:(?:,| and) \d{4})*"
+    r"|(?:pull requests?|ATC|ASPLOS|Koordinator|Alibaba's) [\d.]+(?:(?:,| and) \d{4})*"
 )
 
 

@@ -8,6 +8,7 @@ from toolkit.engine import log
 from toolkit.engine.result import Result
 from toolkit.engine.state import WAITING
 from toolkit.kernels.arrays import Floats, Ints
+from toolkit.model.errors import unknown
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Shape
 from toolkit.model.units import CPU, GPU, PODS
@@ -29,6 +30,20 @@ def main_resource(result: Result) -> str:
     return (
         CPU if not shapes or any(shape.request.get(CPU) for shape in shapes) else next(asked, PODS)
     )
+
+
+def check_resource(result: Result, resource: str | None) -> str:
+    if resource is None:
+        return main_resource(result)
+    if resource not in (known := resources_of(result)):
+        raise unknown("resource", resource, known)
+    return resource
+
+
+def resources_of(result: Result) -> list[str]:
+    shapes = {pod.shape: None for pod in result.scenario._contents.templates}
+    asked = [name for shape in shapes for name, amount in shape.request.items() if amount]
+    return list(dict.fromkeys([main_resource(result), CPU, *asked, PODS]))
 
 
 class Steps(NamedTuple):

@@ -23,8 +23,11 @@ def fewest_victims(case: Case, removable: Sequence[PodState], allowed: Bools) ->
     resources = [name for name, amount in case.misfit.shape.request.items() if amount] + [PODS]
     need = tuple(case.cost(case.misfit, name) for name in resources)
     free = np.array([case.free(name) for name in resources]).T.tolist()
+    scarce = case.scarce()
     on_node: dict[int, list[PodState]] = {node: [] for node in np.flatnonzero(allowed).tolist()}
-    for pod in sorted(removable, key=lambda pod: pod.priority):
+    for pod in sorted(
+        removable, key=lambda pod: (pod.priority, [pod.shape.request.get(r, 0) for r in scarce])
+    ):
         on_node.get(pod.node, []).append(pod)
     alike = {case.replay.placer.likeness(pod): pod for pod in removable}
     sizes = {key: tuple(case.cost(pod, name) for name in resources) for key, pod in alike.items()}

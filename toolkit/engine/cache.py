@@ -3,103 +3,120 @@
 A booking only logs its node. A row catches up when it is next read, on the logged nodes alone.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from operator import attrgetter
 
 import numpy as np
 
 from toolkit.engine.cluster import ALL, Cluster, Index, scalar_view
 from toolkit.engine.policy import Rule
-from toolkit.engine.seams import Check, Filter, Score
+from toolkit.engine.seams import Check, Filter, Score, Totals
 from toolkit.kernels.arrays import Column, Ints
 
 # Up to this many changed nodes, scalar twins beat NumPy's cost for each call.
-FEW_NODES = 24
+FEW_NODES = 32
+Weighted = list[tuple[int, Score]]
 
 
 class Row:
     """`totals` sums the scores that need no other node, and is -1 where the pod does not fit."""
 
-    def __init__(self, cluster: Cluster, checks: Sequence[tuple[Rule, Check]], dtype: type) -> None:
-        self.checks = checks
+    def __init__(
+        self, cluster: Cluster, checks: list[tuple[Rule, Check]], base: Totals | None, dtype: type
+    ) -> None:
+        """`base`, if there is one, stands for the rules that `checks` leaves out."""
+        self.checks, self.base = checks, base
         self.filters = filters_of(checks)
-        self.scores: list[tuple[int, Score]] = []
-        self.relative: list[tuple[int, Score]] = []  # worked out for each attempt
+        self.scores: Weighted = []
+        self.relative: Weighted = []  # worked out for each attempt
         self.errors: list[Callable[[Ints], str | None]] = []
         self.reserves = [check.reserve for _, check in checks if check.reserve]
-        for rule, check in checks:
-            if rule.weight and (score := check.score) and not isinstance(score.marks, int):
+        for rule, (_, score, _) in checks:
+            if rule.weight and score and not isinstance(score.marks, int):
                 (self.relative if score.normalise else self.scores).append((rule.weight, score))
                 self.errors += [score.error] if score.error else []
+        self.is_final = not (self.relative or self.errors)  # the highest total wins
         self.totals: Column = np.empty(cluster.size, dtype=dtype)
         self.total_at = scalar_view(self.totals)
-        self._cluster = cluster
+        self._cluster, self._changes = cluster, cluster.changes
         self._seen = -1
-        self._catch_up: Callable[[Iterable[int]], None] | None = None
+        self._rest: Callable[[Collection[int]], None] | None = None
 
     def refresh(self) -> None:
-        changes, seen = self._cluster.changes, self._seen
-        self._seen = len(changes)
-        behind = self._seen - seen
-        if seen < 0 or behind > FEW_NODES + self._cluster.size // 3:
+        seen, now = self._seen, len(self._changes)
+        self._seen = now
+        if seen < 0 or now - seen > FEW_NODES + self._cluster.size // 3:
             self._rescore(ALL)
-        elif behind > FEW_NODES:
-            self._rescore(np.array(changes[seen:], dtype=np.int64))
-        elif behind:
-            self._catch_up = self._catch_up or self._scalar_path()
-            self._catch_up(set(changes[seen:]))
+        elif now - seen > FEW_NODES:
+            self._rescore(np.array(self._changes[seen:], dtype=np.int64))
+        elif now > seen:
+            nodes = self._changes[seen:]
+            if self.base:
+                self.base.few(nodes, self.total_at)
+            if self.filters or self.scores or not self.base:
+                self._rest = self._rest or self._scalar_path()
+                self._rest(set(nodes))
 
     def forget(self) -> None:
         self._seen = -1
 
     def _rescore(self, nodes: Index) -> None:
-        fits = self._cluster.present[nodes]
-        self.totals[nodes] = _totals(nodes, fits, 0, self.filters, self.scores)
+        if not self.base:
+            fits = self._cluster.present[nodes]
+            self.totals[nodes] = _totals(nodes, fits, 0, self.filters, self.scores)
+        elif self.filters or self.scores:
+            base = self.base.many(nodes)
+            self.totals[nodes] = _totals(nodes, base >= 0, base, self.filters, self.scores)
+        else:
+            self.totals[nodes] = self.base.many(nodes)
 
-    def _scalar_path(self) -> Callable[[Iterable[int]], None]:
+    def _scalar_path(self) -> Callable[[Collection[int]], None]:
         """Rescores a few nodes with the twins, and with one vector call for rules without one."""
-        totals, total_at = self.totals, self.total_at
-        tests = [f.one for f in self.filters if f.one]
-        if not self._cluster.present.all():
-            tests.append(scalar_view(self._cluster.present).__getitem__)
+        totals, total_at, has_base = self.totals, self.total_at, self.base is not None
+        present_at = scalar_view(self._cluster.present)
+        tests = [rule.one for rule in self.filters if rule.one]
         marks = [(weight, score.one) for weight, score in self.scores if score.one]
-        other_filters = [f for f in self.filters if not f.one]
+        other_filters = [rule for rule in self.filters if not rule.one]
         other_scores = [(weight, score) for weight, score in self.scores if not score.one]
 
-        def with_twins(nodes: Iterable[int]) -> None:
+        def with_twins(nodes: Collection[int]) -> None:
             for node in nodes:
+                total = total_at[node] if has_base else present_at[node] - 1
                 for test in tests:
-                    if not test(node):
+                    if total >= 0 and not test(node):
                         total = -1
-                        break
-                else:
-                    total = 0
+                if total >= 0:
                     for weight, mark in marks:
                         total += weight * mark(node)
                 total_at[node] = total
 
-        def with_both(nodes: Iterable[int]) -> None:
+        def with_both(nodes: Collection[int]) -> None:
             with_twins(nodes)
             if left := [node for node in nodes if total_at[node] >= 0]:
                 index = np.array(left, dtype=np.int64)
-                totals[index] = _totals(index, True, totals[index], other_filters, other_scores)
+                so_far = totals[index]
+                totals[index] = _totals(index, so_far >= 0, so_far, other_filters, other_scores)
 
         return with_both if other_filters or other_scores else with_twins
 
 
 def _totals(
-    nodes: Index,
-    fits: Column | bool,
-    total: Column | int,
-    filters: Sequence[Filter],
-    scores: Sequence[tuple[int, Score]],
+    nodes: Index, fits: Column, total: Column | int, filters: Sequence[Filter], scores: Weighted
 ) -> Column:
     for rule in filters:
         fits = fits & rule.passes(nodes)
     for weight, score in scores:
-        marks = score.marks(nodes)  # type: ignore[operator]
+        assert not isinstance(score.marks, int)
+        marks = _where_it_fits(score, nodes, fits) if score.feasible_only else score.marks(nodes)
         total = total + (marks if weight == 1 else weight * marks)
     return np.where(fits, total, -1)
+
+
+def _where_it_fits(score: Score, nodes: Index, fits: Column) -> Ints:
+    marks, positions = np.zeros(len(fits), dtype=np.int64), np.flatnonzero(fits)
+    if len(positions):
+        marks[positions] = score.on(positions if isinstance(nodes, slice) else nodes[positions])
+    return marks
 
 
 def filters_of(checks: Iterable[tuple[Rule, Check]]) -> list[Filter]:

@@ -1,5 +1,6 @@
 """What applying or deleting an object does to a run."""
 
+import weakref
 from heapq import heappush
 
 from toolkit.controllers.workload import Workload
@@ -20,7 +21,9 @@ class Changes:
     def __init__(self, world: World, flavour: str | None) -> None:
         self.world = world
         self.watcher = Scheduler(world)  # one that hears nothing, until time 0 is complete
-        self.controllers = Controllers(self, flavour)
+        self.controllers = Controllers(
+            weakref.proxy(self), flavour
+        )  # no cycle, so a run is freed at once
 
     def apply(self, value: Object) -> None:
         if type(value) is Pod:
@@ -39,6 +42,7 @@ class Changes:
     def _put(self, value: Object, event: str) -> None:
         self.world.log.append((self.world.now, event, value.key, -1, value))
         self.world.placer.put(value)
+        self.world.class_values.clear()
         self.watcher.object_changed(value.kind)
 
     def _delete(self, ref: Ref) -> None:

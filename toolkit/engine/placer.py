@@ -1,5 +1,6 @@
 """Finds a pod its node, by the policy's filters and scores, and keeps the books."""
 
+from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from hashlib import blake2b
 
@@ -11,11 +12,11 @@ from toolkit.engine.policy import Policy, Rule
 from toolkit.engine.sampling import Sampler
 from toolkit.engine.seams import NOTHING, Check, Plugin
 from toolkit.engine.state import PodState
-from toolkit.kernels.arrays import Ints
+from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.events import Object
 from toolkit.model.pods import Grant
 
-MAX_ROWS, MAX_CELLS = 2048, 50_000_000
+MAX_ROWS, MAX_CELLS = 512, 50_000_000
 _NO_GRANT = Grant()
 
 
@@ -34,11 +35,18 @@ class Placer:
     def __init__(
         self, cluster: Cluster, policy: Policy, seed: int | None = None, *, cached: bool = True
     ) -> None:
+        seed = 0 if seed is None and policy.random_ties else seed
         self.cluster, self.seed, self.cached = cluster, seed, cached
         made = ((rule, rule.plugin(cluster)) for rule in policy.rules)
         self.plugins = [(rule, plugin) for rule, plugin in made if plugin.is_needed()]
         self._local = [(rule, plugin) for rule, plugin in self.plugins if plugin.local]
         self._others = [(rule, plugin) for rule, plugin in self.plugins if not plugin.local]
+        self._shortcut = (
+            policy.shortcut(cluster, policy.rules) if policy.shortcut and cached else None
+        )
+        covered = self._shortcut.covers if self._shortcut else ()
+        self._covered = [pair for pair in self._local if pair[0] in covered]
+        self._uncovered = [pair for pair in self._local if pair[0] not in covered]
         self._bookkeepers = [p for _, p in self.plugins if type(p).book is not Plugin.book]
         self._by_labels = any(plugin.reads_labels for _, plugin in self._local)
         percentage = cluster.settings.percentage_of_nodes
@@ -46,7 +54,7 @@ class Placer:
         self._takes_first_best = not self._others and not self.sampler and seed is None
         highest = 100 * sum(rule.weight for rule, _ in self._local)
         self._dtype = np.int16 if highest < 2**15 else np.int64  # argmax is bound by memory
-        self._rows: dict[Hashable, Row] = {}
+        self._rows: OrderedDict[Hashable, Row] = OrderedDict()
         self._max_rows = min(MAX_ROWS, MAX_CELLS // (cluster.size + 1) + 1)
         self._needs: dict[Hashable, Need] = {}
         self._freed = 0  # how often room has appeared
@@ -59,32 +67,39 @@ class Placer:
         return pod.shape, pod.priority
 
     def row(self, pod: PodState) -> Row:
-        key = self.likeness(pod)
-        row = self._rows.get(key)
-        if row is None:
-            if len(self._rows) >= self._max_rows:
-                del self._rows[next(iter(self._rows))]
-            row = self._rows[key] = Row(self.cluster, _checks(self._local, pod), self._dtype)
+        key = self.likeness(pod) if self._by_labels else (pod.shape, pod.priority)
+        row = self._rows.get(key) or self._new_row(key, pod)
         if not self.cached:
             row.forget()
         row.refresh()
         return row
 
+    def _new_row(self, key: Hashable, pod: PodState) -> Row:
+        if len(self._rows) >= self._max_rows:
+            self._rows.popitem(last=False)
+        base = self._shortcut.totals(pod.shape) if self._shortcut else None
+        checks = _checks(self._uncovered if base else self._local, pod)
+        row = self._rows[key] = Row(self.cluster, checks, base, self._dtype)
+        return row
+
+    def _local_checks(self, pod: PodState, row: Row) -> list[tuple[Rule, Check]]:
+        return row.checks + _checks(self._covered, pod) if row.base else row.checks
+
     def checks(self, pod: PodState) -> list[tuple[Rule, Check]]:
         """What every rule says of the pod, in the policy's order."""
-        found = dict(self.row(pod).checks) | dict(_checks(self._others, pod))
+        found = dict(self._local_checks(pod, self.row(pod)) + _checks(self._others, pod))
         return [(rule, found[rule]) for rule, _ in self.plugins if rule in found]
 
-    def place(self, pod: PodState) -> bool:
+    def place(self, pod: PodState, among: Bools | None = None) -> bool:
         """Book the pod on its best node, if it has one."""
         self.failure = None
         if not self.cluster.size:
             return False
         row = self.row(pod)
-        if self._takes_first_best and not (row.relative or row.errors):
+        if self._takes_first_best and row.is_final and among is None:
             node = int(row.totals.argmax())
         else:
-            node = self._choose(pod, row)
+            node = self._choose(pod, row, among)
         if node < 0 or row.total_at[node] < 0:
             return False
         grant = _NO_GRANT
@@ -97,13 +112,13 @@ class Placer:
         self.book(pod, node, None if grant is _NO_GRANT else grant)
         return True
 
-    def _choose(self, pod: PodState, row: Row) -> int:
+    def _choose(self, pod: PodState, row: Row, among: Bools | None) -> int:
         extra = _checks(self._others, pod)
-        if not (extra or row.relative or row.errors or self.sampler):
+        if not (extra or row.relative or row.errors or self.sampler) and among is None:
             if self.seed is None or (best := row.totals.max()) < 0:
                 return int(row.totals.argmax())
             return self._one_of(np.flatnonzero(row.totals == best), pod)
-        nodes = np.flatnonzero(row.totals >= 0)
+        nodes = np.flatnonzero(row.totals >= 0 if among is None else among & (row.totals >= 0))
         for rule in filters_of(extra):
             nodes = nodes[rule.passes(nodes)] if len(nodes) else nodes
         if self.sampler:
@@ -157,6 +172,12 @@ class Placer:
             self._needs[key] = Need(pod, count)
         return self._needs[key]
 
+    def misfit(self, pod: PodState) -> Need:
+        """The need of a pod that has just failed, with what the attempt showed about it."""
+        need = self.need(pod)
+        self.lacks(need)
+        return need
+
     def need_for(self, pods: Sequence[PodState], count: int) -> Need | None:
         """Something without which `count` of `pods` cannot be placed, if there is such a thing."""
         if len(pods) == 1:
@@ -179,7 +200,8 @@ class Placer:
         relents = any(rule.relents for rule in row.filters)
         need.lacking = row.total_at[row.totals.argmax()] < 0
         if not need.lacking and need.count > 1 and not self.sampler:
-            limits = [rule.copies() for rule in row.filters if rule.copies]
+            filters = filters_of(self._local_checks(need.pod, row))
+            limits = [rule.copies() for rule in filters if rule.copies]
             if limits:
                 copies = np.minimum(limits[0], need.count)
                 room = copies.sum() if relents else copies[row.totals >= 0].sum()

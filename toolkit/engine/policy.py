@@ -1,16 +1,21 @@
 """A policy: the rules, the queue order and the gang scheduler, as one frozen value."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toolkit.engine.cluster import Cluster
+from toolkit.engine.functions import FunctionRule, NodeFunction
 from toolkit.engine.scheduler import Scheduler
-from toolkit.engine.seams import Plugin
-from toolkit.engine.tables import Order
+from toolkit.engine.seams import Plugin, Shortcut
+from toolkit.engine.tables import Order, name_of
 from toolkit.formats.arguments import whole_number
-from toolkit.model.errors import unknown
+from toolkit.model.errors import InputError, unknown
 from toolkit.model.settings import Settings
+
+if TYPE_CHECKING:
+    from toolkit.engine.instant import Instant
 
 MAX_WEIGHT = 10**6
 
@@ -37,6 +42,88 @@ class Policy:
     order: Order | None = None  # None leaves it to the scheduler
     settings: Settings = Settings()
     notes: tuple[str, ...] = ()
+    decide: "Callable[[Instant], object] | None" = None  # a user's gang scheduler
+    shortcut: Callable[[Cluster, Sequence[Rule]], Shortcut | None] | None = None
+    random_ties: bool = False  # even without a seed
+
+    def named(self, name: str) -> "Policy":
+        """Under the name that tables and pictures show.
+
+        >>> import toolkit
+        >>> toolkit.policy("kube").named("stock").name
+        'stock'
+        """
+        return replace(self, name=str(name))
+
+    def with_filter(self, function: NodeFunction, *, cached: bool = False) -> "Policy":
+        """With one more filter: `function(pod, nodes)` gives a boolean for each node.
+
+        `cached` declares that its answer for a node depends on that node alone.
+
+        >>> import toolkit
+        >>> def not_first(pod, nodes):
+        ...     return nodes.name != "gpu-0"
+        >>> mine = toolkit.policy("kube").with_filter(not_first, cached=True)
+        >>> toolkit.explain(toolkit.example("two-jobs"), "a-0", mine).best
+        'gpu-1'
+        """
+        plugin = partial(FunctionRule, function=function, scores=False, cached=cached)
+        return self._with(function, rules=(*self.rules, Rule(self._free_name(function), plugin)))
+
+    def with_score(
+        self, function: NodeFunction, *, weight: int = 1, cached: bool = False
+    ) -> "Policy":
+        """With one more score: `function(pod, nodes)` marks each feasible node from 0 to 100.
+
+        >>> import toolkit
+        >>> def last(pod, nodes):
+        ...     return 100 * (nodes.name == "gpu-2")
+        >>> mine = toolkit.policy().with_score(last)
+        >>> toolkit.explain(toolkit.example("two-jobs"), "a-0", mine).best
+        'gpu-2'
+        """
+        plugin = partial(FunctionRule, function=function, scores=True, cached=cached)
+        rule = Rule(
+            self._free_name(function), plugin, whole_number(weight, "weight", 0, MAX_WEIGHT)
+        )
+        return self._with(function, rules=(*self.rules, rule))
+
+    def with_order(self, function: Order) -> "Policy":
+        """With another queue order: `function(queue)` gives sort keys, and the lowest goes first.
+
+        >>> import toolkit
+        >>> youngest = toolkit.policy().with_order(lambda queue: -queue.created)
+        >>> toolkit.simulate(toolkit.example("two-jobs"), youngest).gangs["running"].tolist()
+        [0, 4]
+        """
+        return self._with(function, order=function)
+
+    def with_scheduler(self, function: "Callable[[Instant], object]") -> "Policy":
+        """With another gang scheduler: `function(instant)` starts the jobs that it chooses.
+
+        >>> import toolkit
+        >>> def greedy(instant):
+        ...     for job in instant.jobs:
+        ...         instant.start(job)
+        >>> mine = toolkit.policy("kube").with_scheduler(greedy)
+        >>> toolkit.simulate(toolkit.example("two-jobs"), mine).gangs["running"].tolist()
+        [4, 0]
+        """
+        from toolkit.engine.instant import (
+            FunctionScheduler,  # it needs the engine, which needs this
+        )
+
+        return self._with(function, scheduler=FunctionScheduler, decide=function)
+
+    def _with(self, function: object, /, **changes: Any) -> "Policy":
+        if not callable(function):
+            raise InputError(f"expected a function, found {function!r:.70}")
+        return replace(self, name=f"{self.name} + {name_of(function)}", **changes)
+
+    def _free_name(self, function: object) -> str:
+        name, taken = name_of(function), {rule.name for rule in self.rules}
+        numbered = (f"{name} {number}" for number in range(2, len(taken) + 3))
+        return next(option for option in (name, *numbered) if option not in taken)
 
     def with_weights(self, **weights: int) -> "Policy":
         """With other weights for some scores, by name. 0 switches a score off.

@@ -92,7 +92,18 @@ class Result(Shown):
 
         lives = self._history.pods
         rows = [{"pod": key, "gang": life.gang} | self._pod(life) for key, life in lives.items()]
-        columns = ["pod", "gang", "state", "node", "start", "end", "reason", "cpuset", "numa"]
+        columns = [
+            "pod",
+            "gang",
+            "state",
+            "node",
+            "start",
+            "end",
+            "reason",
+            "cpuset",
+            "numa",
+            "cards",
+        ]
         table = pd.DataFrame(rows, columns=columns).set_index("pod")
         return table.astype({"start": float, "end": float})
 
@@ -196,4 +207,5 @@ class Result(Shown):
             "reason": self._reasons[life.pod.key] if life.state is PENDING else None,
             "cpuset": format_cpus(grant.cpus) if grant and grant.cpus else None,
             "numa": {str(zone): dict(amounts) for zone, amounts in zones} or None,
+            "cards": list(grant.cards) if grant and grant.cards else None,
         }

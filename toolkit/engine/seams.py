@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from toolkit.engine.cluster import Cluster, Index, scalar_view
 from toolkit.engine.state import PodState
-from toolkit.kernels.arrays import Bools, Ints
-from toolkit.model.pods import Grant
+from toolkit.kernels.arrays import Bools, Column, Ints
+from toolkit.model.pods import Grant, Shape
+
+if TYPE_CHECKING:
+    from toolkit.engine.policy import Rule
 
 
 class Stage(IntEnum):
@@ -45,6 +48,7 @@ class Score(NamedTuple):
     one: Callable[[int], int] | None = None
     normalise: Callable[[Ints], Ints] | None = None  # over the feasible nodes
     error: Callable[[Ints], str | None] | None = None  # may abort the attempt
+    feasible_only: bool = False  # it is costly, or makes no sense, where the pod does not fit
 
     @classmethod
     def fixed(cls, marks: Ints) -> "Score":
@@ -97,3 +101,20 @@ class Plugin:
 
     def node_changed(self, node: int) -> None:
         """The Node or its topology was applied or deleted."""
+
+
+class Totals(NamedTuple):
+    """Weighted sums for one shape of pod, and -1 where it does not fit."""
+
+    few: Callable[[Sequence[int], Any], None]  # writes those nodes' totals into the second
+    many: Callable[[Index], Column]
+
+
+class Shortcut:
+    """Does the work of several local rules at once, for the cache alone."""
+
+    covers: Sequence["Rule"] = ()
+
+    def totals(self, shape: Shape) -> Totals | None:
+        """None for a shape that it leaves to the rules themselves."""
+        raise NotImplementedError

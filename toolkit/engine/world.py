@@ -1,6 +1,6 @@
 """The state of one run, and the moves that a gang scheduler may make in it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from heapq import heappush
 
 from toolkit.engine import log
@@ -8,8 +8,8 @@ from toolkit.engine.cluster import Cluster
 from toolkit.engine.placer import Placer
 from toolkit.engine.policy import Policy
 from toolkit.engine.state import DELETED, FINISHED, PENDING, RUNNING, WAITING, Gang, PodState
-from toolkit.engine.tables import expected_time
 from toolkit.formats.contents import Contents
+from toolkit.kernels.arrays import Bools
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Pod, PriorityClass
 
@@ -32,6 +32,7 @@ class World:
         self.starts = 0
         self.last_change = 0  # when the last of them was
         self.on_start: Callable[[PodState], None] | None = None
+        self.class_values: dict[str, int] = {}  # a cache
         self.summarises = False
         self._blocked: dict[PodState, str] = {}
         self._stamp = self._retries = 0
@@ -48,16 +49,11 @@ class World:
 
     def class_value(self, name: str) -> int:
         """The value of a PriorityClass; failing that, of the default class; failing that, 0."""
-        classes: dict[str, PriorityClass] = self.cluster.of_kind(PriorityClass.kind)
-        if name in classes:
-            return classes[name].value
-        return min([item.value for item in classes.values() if item.is_default], default=0)
-
-    def expected_ends(self) -> Iterator[tuple[float, PodState]]:
-        """Each running pod, with when it is expected to end."""
-        for pod in self.cluster.placed:
-            if pod.state is RUNNING:
-                yield pod.start + expected_time(pod), pod
+        if name not in self.class_values:
+            classes: dict[str, PriorityClass] = self.cluster.of_kind(PriorityClass.kind)
+            default = min([item.value for item in classes.values() if item.is_default], default=0)
+            self.class_values[name] = classes[name].value if name in classes else default
+        return self.class_values[name]
 
     # A scheduler's moves.
 
@@ -69,9 +65,9 @@ class World:
         self.start(pod)
         return True
 
-    def hold(self, pod: PodState) -> bool:
+    def hold(self, pod: PodState, among: Bools | None = None) -> bool:
         """Place a pending pod, which then waits on its node. False if it fits nowhere."""
-        if not self.placer.place(pod):
+        if not self.placer.place(pod, among):
             self.fail(pod, self.placer.failure)
             return False
         pod.state = WAITING

@@ -11,9 +11,9 @@ _SELECTOR_FIELDS = frozenset({"matchLabels", "matchExpressions"})
 
 def read_name(item: Field) -> str:
     name = item["metadata"]["name"]
-    if "/" in name.required().text():
-        raise name.expected("a name without a slash")
-    return name.text()
+    if "/" in (text := name.required().text()) or text != text.strip():
+        raise name.expected("a name without a slash or stray spaces")
+    return text
 
 
 def read_namespace(item: Field) -> str:

@@ -19,6 +19,7 @@ from toolkit.formats.requests import is_sidecar, read_requests
 from toolkit.formats.unmodelled import note_unmodelled_in_pod
 from toolkit.model.pods import CpuWish, Grant, Pod, Shape
 from toolkit.model.selectors import Toleration
+from toolkit.model.units import GPU
 
 DURATION = "scheduling.toolkit/duration"
 ESTIMATE = "scheduling.toolkit/estimate"
@@ -108,6 +109,8 @@ class PodReader:
         elif name and not overhead and "nodeName" not in spec:
             spec.note("A RuntimeClass that is not among the objects adds no overhead")
         requests = read_requests(spec, status, read_thousandths(overhead))
+        if share := annotations[GPU_SHARE].integer(high=1000) % 1000:
+            requests.request.pop(GPU, None)  # the share stands in for the card that holds it
         serving = containers + [init for init in inits if is_sidecar(init)]
         rest: tuple[Any, ...] = (
             tolerations,
@@ -116,7 +119,7 @@ class PodReader:
             constraints.read_ports(serving, spec["hostNetwork"].flag()),
             tuple([tagged(container["image"].text()) for container in containers + inits]),
             _cpu_wish(labels, annotations),
-            annotations[GPU_SHARE].integer(high=1000) % 1000,
+            share,
         )
         key = (*[tuple(amounts.items()) for amounts in requests], *rest)
         if key not in self._shapes:

@@ -17,7 +17,7 @@ _RESOURCES_FIELDS = frozenset({"requests", "limits", "claims"})
 
 
 class Requests(NamedTuple):
-    request: Amounts
+    request: dict[str, int]
     incoming: Amounts
     held: Amounts
 

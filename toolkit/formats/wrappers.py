@@ -1,5 +1,6 @@
 """The objects inside the wrappers that they come in: lists, exports and ConfigMaps."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ Raw = dict[str, Any]
 FORMAT, FORMAT_VERSION = "scheduling.toolkit/format", 1  # an annotation on a saved List
 CONFIG = "KubeSchedulerConfiguration"
 VOLCANO_CONFIG = "VolcanoSchedulerConfiguration"
+_API_VERSION = re.compile(r"(([a-z0-9.-]+/)?v[0-9][a-z0-9]*)?")
 
 # The lists of a kube-scheduler-simulator export or a KAI snapshot, whose items have no kind.
 _EXPORTED = {
@@ -37,6 +39,12 @@ def unwrap(document: Field, kind: str = "", version: str = "") -> Iterator[Raw]:
     if not isinstance(document.value, dict):
         raise document.expected("a Kubernetes object (`kubectl get` needs -o json or -o yaml)")
     raw, own_kind = document.value, document["kind"].text()
+    if own_kind and not (own_kind.isascii() and own_kind.isalnum()):
+        raise document["kind"].expected("a kind such as Pod")
+    if own_kind != "List" and own_kind.lower() == "list":
+        raise document["kind"].error("is case-sensitive; did you mean 'List'?")
+    if not _API_VERSION.fullmatch(document["apiVersion"].text()):
+        raise document["apiVersion"].expected("a version such as v1 or apps/v1")
     if own_kind.endswith("List") and ("items" in raw or own_kind == "List"):
         if (
             version_field := document["metadata"]["annotations"][FORMAT]

@@ -78,7 +78,7 @@ class Kube(Scheduler):
     def attempt(self, entry: Entry) -> None:
         assert isinstance(entry, PodState)
         if not self.world.launch(entry):
-            entry.need = self.world.placer.need(entry)
+            entry.need = self.world.placer.misfit(entry)
             self.queue.park(entry, ROOM)
 
     def lineup(self) -> list[tuple[PodState, str]]:

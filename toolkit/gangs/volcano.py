@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
 
 from toolkit.controllers.workload import VOLCANO
+from toolkit.engine.jobs import ByJob, Job, Key
 from toolkit.engine.placer import Need
 from toolkit.engine.state import Gang, PodState
 from toolkit.engine.world import World
-from toolkit.gangs.jobs import ByJob, Job, Key
 from toolkit.model.gangs import DEFAULT_QUEUE, VOLCANO_ANNOTATION
 
 Heap = list[tuple[Key, Job]]

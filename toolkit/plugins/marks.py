@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
+from toolkit.engine.cluster import Resource
 from toolkit.kernels import scores
 from toolkit.kernels.arrays import Ints
 from toolkit.model.nodes import Amounts
@@ -43,3 +45,27 @@ def allocation_score(scoring: Scoring) -> Callable[[Sequence[Part]], Ints]:
         )
 
     return score
+
+
+Side = tuple[int, Any, int, Resource]  # weight, what is free by node, the pod's amount, resource
+
+
+def least_allocated_twin(first: Side, second: Side) -> Callable[[int], int]:
+    """The score over two resources, for one node."""
+    (weight_a, free_a, amount_a, resource_a), (weight_b, free_b, amount_b, resource_b) = (
+        first,
+        second,
+    )
+    size_a, size_b = resource_a.allocatable_at, resource_b.allocatable_at
+    weight = weight_a + weight_b
+
+    def one(node: int) -> Any:
+        left_a, left_b = free_a[node] - amount_a, free_b[node] - amount_b
+        a = left_a * 100 // size_a[node] * weight_a if left_a > 0 else 0
+        b = left_b * 100 // size_b[node] * weight_b if left_b > 0 else 0
+        if a and b:
+            return (a + b) // weight
+        present = weight_a * (size_a[node] > 0) + weight_b * (size_b[node] > 0)
+        return (a + b) // present if present else 0
+
+    return one

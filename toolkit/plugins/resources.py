@@ -1,11 +1,8 @@
 """NodeResourcesFit: is there room, and how much would be left?"""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
-from toolkit.engine.cluster import Index, Resource
+from toolkit.engine.cluster import Index
 from toolkit.engine.seams import Check, Filter, Plugin, Score
 from toolkit.engine.state import PodState
 from toolkit.kernels.arrays import Bools, Ints
@@ -73,7 +70,7 @@ class NodeResourcesFit(Plugin):
             parts.append(
                 (weight, resource.padded_free if padded else resource.free, amount, resource)
             )
-        if not parts:
+        if not any(part[3].everywhere or part[3].allocatable.any() for part in parts):
             return Score(0)
 
         def marks(nodes: Index) -> Ints:
@@ -84,30 +81,4 @@ class NodeResourcesFit(Plugin):
                 ]
             )
 
-        plain = scoring.strategy == "LeastAllocated" and len(parts) == 2
-        sides = [(weight, free.data, amount, resource) for weight, free, amount, resource in parts]
-        return Score(marks, least_allocated_twin(*sides) if plain else None)
-
-
-Side = tuple[int, Any, int, Resource]  # weight, what is free by node, the pod's amount, resource
-
-
-def least_allocated_twin(first: Side, second: Side) -> Callable[[int], int]:
-    """The score over two resources, for one node."""
-    (weight_a, free_a, amount_a, resource_a), (weight_b, free_b, amount_b, resource_b) = (
-        first,
-        second,
-    )
-    size_a, size_b = resource_a.allocatable_at, resource_b.allocatable_at
-    weight = weight_a + weight_b
-
-    def one(node: int) -> Any:
-        left_a, left_b = free_a[node] - amount_a, free_b[node] - amount_b
-        a = left_a * 100 // size_a[node] * weight_a if left_a > 0 else 0
-        b = left_b * 100 // size_b[node] * weight_b if left_b > 0 else 0
-        if a and b:
-            return (a + b) // weight
-        present = weight_a * (size_a[node] > 0) + weight_b * (size_b[node] > 0)
-        return (a + b) // present if present else 0
-
-    return one
+        return Score(marks)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from toolkit.engine.policy import Policy, Rule
 from toolkit.engine.seams import Plugin
+from toolkit.gangs.baselines import easy_backfilling, shortest_first, strictly_in_order
 from toolkit.gangs.coscheduling import Coscheduling
 from toolkit.gangs.fair import Fair
 from toolkit.gangs.koordinator import Koordinator
@@ -13,13 +14,16 @@ from toolkit.gangs.volcano import Volcano
 from toolkit.model.errors import unknown
 from toolkit.model.settings import Scoring, Settings
 from toolkit.model.units import CPU, MEMORY
+from toolkit.plugins import packing
 from toolkit.plugins.balance import BalancedAllocation
+from toolkit.plugins.cards import GpuCards
 from toolkit.plugins.images import ImageLocality
 from toolkit.plugins.node_affinity import NodeAffinity
 from toolkit.plugins.numa.plugin import NodeNUMAResource
 from toolkit.plugins.pod_affinity import InterPodAffinity
 from toolkit.plugins.ports import NodePorts
 from toolkit.plugins.resources import NodeResourcesFit
+from toolkit.plugins.shortcut import default_scores
 from toolkit.plugins.spread import PodTopologySpread
 from toolkit.plugins.taints import NodeUnschedulable, TaintToleration
 
@@ -37,6 +41,7 @@ KUBE_RULES = (
     _rule(NodeAffinity, 2),
     _rule(NodePorts),
     _rule(NodeResourcesFit, 1),
+    _rule(GpuCards),
     _rule(PodTopologySpread, 2),
     _rule(InterPodAffinity, 2),
     _rule(BalancedAllocation, 1),
@@ -45,23 +50,42 @@ KUBE_RULES = (
 KOORDINATOR_RULES = (*KUBE_RULES, _rule(NodeNUMAResource, 1))
 
 _BATCH = ("kubernetes.io/batch-cpu", "kubernetes.io/batch-memory")
-_KOORDINATOR = Settings(
+_KOORDINATOR_SETTINGS = Settings(
     fit_scoring=Scoring(weights=tuple((name, 1) for name in (CPU, MEMORY, *_BATCH))),
     node_reservation=True,
 )
 
-POLICIES = {
-    item.name: item
-    for item in (
-        Policy("kube", KUBE_RULES, Kube),
-        Policy("koordinator", KOORDINATOR_RULES, Koordinator, settings=_KOORDINATOR),
-        Policy("koordinator-fair", KOORDINATOR_RULES, Fair, settings=_KOORDINATOR),
-        Policy("koordinator-legacy", KOORDINATOR_RULES, Legacy, settings=_KOORDINATOR),
-        Policy("coscheduling", KUBE_RULES, Coscheduling),
-        Policy("volcano", KUBE_RULES, Volcano),
-    )
-}
-SCHEDULERS = tuple(POLICIES)
+_KUBE = Policy("kube", KUBE_RULES, Kube, shortcut=default_scores)
+_KOORDINATOR = replace(_KUBE, rules=KOORDINATOR_RULES, settings=_KOORDINATOR_SETTINGS)
+
+
+def _packing(name: str, plugin: type[Plugin], *, random_ties: bool = False) -> Policy:
+    """kube-scheduler's filters, and one score."""
+    rules = (_rule(plugin, 1) if r.plugin is GpuCards else r._replace(weight=0) for r in KUBE_RULES)
+    return replace(_KUBE, name=name, rules=tuple(rules), random_ties=random_ties)
+
+
+_REAL = (
+    _KUBE,
+    replace(_KOORDINATOR, name="koordinator", scheduler=Koordinator),
+    replace(_KOORDINATOR, name="koordinator-fair", scheduler=Fair),
+    replace(_KOORDINATOR, name="koordinator-legacy", scheduler=Legacy),
+    replace(_KUBE, name="coscheduling", scheduler=Coscheduling),
+    replace(_KUBE, name="volcano", scheduler=Volcano),
+)
+_TEXTBOOK = (
+    _KUBE.with_scheduler(strictly_in_order).named("fifo"),
+    _KUBE.with_scheduler(strictly_in_order).with_order(shortest_first).named("sjf"),
+    _KUBE.with_scheduler(easy_backfilling).named("easy"),
+    _packing("random", packing.RandomCard, random_ties=True),
+    _packing("best-fit", packing.BestFit),
+    _packing("dot-product", packing.DotProduct),
+    _packing("gpu-packing", packing.GpuPacking),
+    _packing("gpu-clustering", packing.GpuClustering),
+    _packing("fgd", packing.FragmentationDescent),
+)
+POLICIES = {item.name: item for item in (*_REAL, *_TEXTBOOK)}
+SCHEDULERS = tuple(item.name for item in _REAL)
 
 
 def policy(

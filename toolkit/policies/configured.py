@@ -7,7 +7,7 @@ from toolkit.formats.contents import Contents
 from toolkit.model.settings import PluginSet, SchedulerConfig
 from toolkit.policies import catalogue
 
-_KNOWN = {rule.name: rule for rule in catalogue.KOORDINATOR_RULES}
+_KNOWN = {rule.name: rule for rule in catalogue.KOORDINATOR_RULES if rule.name != "GpuCards"}
 # These need no rule: they are the queue and the binding, or act only on what has its own note.
 _HARMLESS = {
     *("PrioritySort", "SchedulingGates", "NodeName", "DefaultBinder", "DefaultPreemption"),

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from toolkit.analysis.diff import Diff
 from toolkit.analysis.sums import books_of
-from toolkit.analysis.usage import amount_of, main_resource
+from toolkit.analysis.usage import amount_of, check_resource
 from toolkit.engine.history import Life
 from toolkit.engine.result import Result
 from toolkit.engine.state import PENDING, RUNNING, WAITING
-from toolkit.model.errors import unknown
 from toolkit.model.notes import counted
-from toolkit.model.units import CPU, PODS, display_unit, format_amount, format_cpus, format_number
+from toolkit.model.units import CPU, display_unit, format_amount, format_cpus, format_number
 from toolkit.plugins.numa.demand import demand_of
 from toolkit.views import shapes
 from toolkit.views.colours import FREE, INK, ORANGE, Colours
@@ -101,20 +100,6 @@ class _Scene:
                 Piece(name, gang, state, sum(map(self.size_of, pods)), mark, [name, state])
             )
         return pieces
-
-
-def check_resource(result: Result, resource: str | None) -> str:
-    if resource is None:
-        return main_resource(result)
-    if resource not in (known := resources_of(result)):
-        raise unknown("resource", resource, known)
-    return resource
-
-
-def resources_of(result: Result) -> list[str]:
-    shapes = {pod.shape: None for pod in result.scenario._contents.templates}
-    asked = [name for shape in shapes for name, amount in shape.request.items() if amount]
-    return list(dict.fromkeys([main_resource(result), CPU, *asked, PODS]))
 
 
 def cluster_chart(result: Result, resource: str | None = None, change: Diff | None = None) -> Chart:

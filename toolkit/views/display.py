@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
+from toolkit.analysis.demand import Demand
 from toolkit.analysis.diagnose import Diagnosis
 from toolkit.analysis.diff import Diff
 from toolkit.analysis.explain import Explanation
 from toolkit.analysis.lint import Lint
+from toolkit.analysis.optimum import Optimum
+from toolkit.analysis.pack import Packing
 from toolkit.engine.result import Result
 from toolkit.run import Simulation
 from toolkit.scenario import Scenario
-from toolkit.views import diagnoses, explanations, summaries
+from toolkit.views import diagnoses, explanations, studies, summaries
 from toolkit.views.cluster import cluster_chart
 from toolkit.views.picture import Picture
 from toolkit.views.queue import queue_chart
@@ -36,12 +39,16 @@ _REPORTS: dict[type, Callable[[Any], Report]] = {
     Simulation: lambda run: summaries.brief_report(run.result),
     Diagnosis: diagnoses.diagnosis_report,
     Lint: diagnoses.lint_report,
+    Demand: studies.demand_report,
+    Optimum: studies.optimum_report,
+    Packing: studies.packing_report,
     Diff: summaries.diff_report,
     Explanation: explanations.explanation_report,
 }
 _PICTURES: dict[type, Callable[[Any], Picture]] = {
     Scenario: _as_given,
     Result: result_picture,
+    Packing: lambda packing: Picture([studies.packing_chart([packing])]),
     Simulation: lambda run: Picture([cluster_chart(run.result)], [queue_chart(run)]),
 }
 

@@ -4,13 +4,14 @@ import html
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from toolkit.views.colours import CLEAR, FREE, HEAT, INK, ink_on, translucent
+from toolkit.views.colours import CLEAR, FREE, HEAT, INK, PALETTE, ink_on, translucent
 from toolkit.views.report import printable
 
 Spec = dict[str, Any]
 Labelled = Mapping[Any, str]  # a text for each (x, y)
 
 SOLID, HATCHED, HOLLOW = "solid", "hatched", "hollow"  # runs; holds a place; has none
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 
 
 def label(text: object) -> str:
@@ -89,6 +90,16 @@ def bars(boxes: Sequence[Box]) -> Spec:
 def scatter(places: Any, mode: str, **style: Any) -> Spec:
     x, y = ([round(float(place[side]), 4) for place in places] for side in (0, 1))
     return {"type": "scatter", "mode": mode, "x": x, "y": y, **style}
+
+
+def series(name: str, places: Any, turn: int, mode: str = "lines", **style: Any) -> Spec:
+    """One of several in a legend. Each has its own dashes and symbol as well as its colour."""
+    colour = PALETTE[turn % len(PALETTE)]
+    line = {"color": colour, "dash": DASHES[turn % len(DASHES)]}
+    marker = {"color": colour, "symbol": turn, "size": 8}
+    return scatter(
+        places, mode, name=label(name), line=line, marker=marker, showlegend=True, **style
+    )
 
 
 def points(hovers: Labelled, **marker: Any) -> Spec:

@@ -7,6 +7,7 @@ import numpy as np
 from toolkit.model.errors import InputError
 from toolkit.model.units import format_number
 from toolkit.views import shapes
+from toolkit.views.colours import BLUE
 from toolkit.views.picture import Chart
 
 if TYPE_CHECKING:
@@ -39,3 +40,40 @@ def heatmap_chart(table: "pd.DataFrame", title: str) -> Chart:
     )
     y_axis = shapes.rows_axis(rows) | shapes.axis(str(table.index.name or ""))
     return Chart(title, [trace], x_axis, y_axis, min(32 * len(rows), 400))
+
+
+def intervals_chart(table: "pd.DataFrame") -> Chart:
+    """Lines over the one numeric parameter that varies, or else a row for each policy."""
+    columns = list(getattr(table, "columns", ()))
+    if not {"policy", "mean", "low", "high"} <= set(columns):
+        raise InputError("plot.intervals takes what toolkit.intervals returns")
+    metric, table = str(table.attrs.get("metric", "mean")), table.dropna(subset="mean")
+    varying = [name for name in columns[: columns.index("policy")] if table[name].nunique() > 1]
+    if len(varying) == 1 and table[varying[0]].dtype.kind in "iuf":
+        traces = [
+            shapes.series(
+                str(policy),
+                rows[[varying[0], "mean"]].to_numpy(),
+                turn,
+                "lines+markers",
+                error_y=_bars(rows),
+            )
+            for turn, (policy, rows) in enumerate(table.groupby("policy", sort=False))
+        ]
+        return Chart(metric, traces, shapes.axis(varying[0]), shapes.axis(metric), 280)
+    names = [", ".join(map(str, row)) for row in table[[*varying, "policy"]].to_numpy()]
+    hovers = {
+        (mean, row): f"{name}: {mean:.4g}"
+        for row, (name, mean) in enumerate(zip(names, table["mean"]))
+    }
+    trace = shapes.points(hovers, color=BLUE, size=9) | {"error_x": _bars(table)}
+    return Chart(
+        metric, [trace], shapes.axis(metric), shapes.rows_axis(names), 30 * max(len(names), 1)
+    )
+
+
+def _bars(rows: "pd.DataFrame") -> shapes.Spec:
+    above, below = (
+        (rows[end] - rows["mean"]).abs().fillna(0).round(4).tolist() for end in ("high", "low")
+    )
+    return {"type": "data", "array": above, "arrayminus": below, "thickness": 1.2}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from toolkit.analysis.usage import amount_of, usage
+from toolkit.analysis.usage import amount_of, check_resource, usage
 from toolkit.engine import log
 from toolkit.engine.history import Life
 from toolkit.engine.result import Result
@@ -14,7 +14,6 @@ from toolkit.engine.state import WAITING
 from toolkit.kernels.arrays import Floats
 from toolkit.model.units import SECOND, display_unit, format_number
 from toolkit.views import shapes
-from toolkit.views.cluster import check_resource
 from toolkit.views.colours import BLUE, INK, ORANGE, VERMILION, Colours, translucent
 from toolkit.views.picture import Chart
 from toolkit.views.report import short

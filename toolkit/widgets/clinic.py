@@ -59,5 +59,5 @@ def clinic(scenario: Scenario | Source | None = None, policy: str | Policy = DEF
 
 
 def _read(files: Any) -> Scenario:
-    texts = (pair for file in files for pair in texts_in(bytes(file.content), file.name))
+    texts = (pair for file in files for pair in texts_in(bytes(file["content"]), file["name"]))
     return read_objects([pair for origin, text in texts for pair in objects_in_text(text, origin)])

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from toolkit.analysis.diff import diff
+from toolkit.analysis.usage import resources_of
 from toolkit.engine.policy import Policy
 from toolkit.engine.result import Result
 from toolkit.formats.minimums import defined_gangs
@@ -13,7 +14,7 @@ from toolkit.model.units import CPU
 from toolkit.policies.catalogue import DEFAULT, SCHEDULERS
 from toolkit.run import simulate
 from toolkit.scenario import Scenario, as_scenario
-from toolkit.views.cluster import cluster_chart, resources_of
+from toolkit.views.cluster import cluster_chart
 from toolkit.views.node import node_chart
 from toolkit.views.picture import Picture
 from toolkit.views.report import short

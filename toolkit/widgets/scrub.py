@@ -134,5 +134,5 @@ class _Tape:
         """Where the records of the instant or decision on show begin."""
         if by == "decision":
             return self._starts[max(len(self._starts) - 2, 0)]
-        last = state._log[state._end - 1][0]
+        last = state._log[state._end - 1][0] if state._end else 0
         return bisect_left(state._log, last, key=itemgetter(0))

@@ -68,6 +68,8 @@ class Table:
             if name in seen or "/" in name:
                 problem = "appears twice" if name in seen else "has a slash, which no name may"
                 raise self.error(row, column, f"{name!r} {problem}")
+            if name.lower() in ("total", "totals", "sum", "grand total"):
+                raise self.error(row, column, f"{name!r} looks like a row of totals; remove it")
             seen.add(name)
         return names
 

@@ -12,12 +12,11 @@ from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
 from toolkit.model.pods import Grant
 from toolkit.model.units import CPU
-from toolkit.plugins.marks import allocation_score, scored_resources
+from toolkit.plugins.marks import Side, allocation_score, least_allocated_twin, scored_resources
 from toolkit.plugins.numa.books import Books
 from toolkit.plugins.numa.cpuset import NOT_ENOUGH_CPUS, choose_cpus
 from toolkit.plugins.numa.demand import Demand, Machine, Terms, demand_of
 from toolkit.plugins.numa.zones import REFUSED, ZoneFit
-from toolkit.plugins.resources import Side, least_allocated_twin
 
 NAME = "NodeNUMAResource"
 NOT_INTEGER = "the requested CPUs must be integer"

@@ -5,8 +5,9 @@ from typing import Any
 
 from toolkit.engine.scheduler import Scheduler
 from toolkit.engine.state import Entry, Gang, PodState
-from toolkit.engine.tables import keys_from
+from toolkit.engine.tables import expected_time, keys_from
 from toolkit.engine.world import World
+from toolkit.model.units import SECOND
 
 Key = tuple[Any, ...]
 
@@ -25,6 +26,19 @@ class Job(Entry):
     @property
     def pods(self) -> list[PodState]:
         return self.untried
+
+    @property
+    def name(self) -> str:
+        return self.subject.key
+
+    @property
+    def duration(self) -> float:
+        """Seconds that it asked for, or else will run; infinity if it never ends."""
+        return max(map(expected_time, self.untried)) / SECOND
+
+    def request(self, resource: str) -> int:
+        """What its pending pods ask for together."""
+        return sum(pod.shape.request.get(resource, 0) for pod in self.untried)
 
     def shortfall(self) -> int:
         """How many more of its pods need a node. One that succeeded still counts."""
@@ -50,6 +64,9 @@ class ByJob(Scheduler):
 
     def make_job(self, subject: Gang | PodState, pods: list[PodState]) -> Job:
         return Job(subject, pods, pods[0].priority)
+
+    def job_gone(self, job: Job) -> None:
+        """It has started, or changed."""
 
     def own_key(self, job: Job) -> Key:
         return (job.stamp,)
@@ -108,7 +125,7 @@ class ByJob(Scheduler):
         changed, self._changed = self._changed, {}
         fresh = []
         for subject in changed:
-            self.jobs.pop(subject, None)
+            self.drop(subject)
             members = subject.unstarted if isinstance(subject, Gang) else (subject,)
             if not (pods := [pod for pod in members if pod.can_be_tried]):
                 continue
@@ -120,6 +137,10 @@ class ByJob(Scheduler):
                 fresh.append(job)
         self.set_keys(fresh)
         return fresh
+
+    def drop(self, subject: Gang | PodState) -> None:
+        if job := self.jobs.pop(subject, None):
+            self.job_gone(job)
 
     def set_keys(self, jobs: list[Job]) -> None:
         order = self.world.policy.order
