@@ -158,7 +158,7 @@ def load(source: Source, *more: Source) -> Scenario:
     >>> load(build.nodes(2, cpu=8), build.gang("train", 3, cpu=4))
     Scenario: 2 nodes, 3 pods, 1 gang
     """
-    with collector_paused():
+    with collector_paused(lasting=True):
         return read_objects([pair for given in (source, *more) for pair in objects_in(given)])
 
 

@@ -49,7 +49,7 @@ def load_trace(
     for name, size in sizes.items():
         if size is not None or name == "gpus_per_node":
             whole_number(size, name, 1, MAX_NODES)
-    with collector_paused():
+    with collector_paused(lasting=True):
         parts = [part for source in (path, *more) for part in _parts(source)]
         credits = tuple(dict.fromkeys(part for part in parts if isinstance(part, Note)))
         tables = [part for part in parts if isinstance(part, Table)]

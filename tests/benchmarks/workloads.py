@@ -7,8 +7,10 @@ from pathlib import Path
 import toolkit
 from tests.benchmarks.yardstick import trace_arrays
 from toolkit import build
+from toolkit.formats.objects import Parsed
 from toolkit.formats.traces.making import Maker, Size
 from toolkit.formats.yaml_text import write_yaml
+from toolkit.model.events import Event, Timeline
 from toolkit.model.units import SECOND
 
 DUMP = Path(__file__).parents[1] / "dumps" / "small.json"
@@ -26,10 +28,7 @@ def resampled(nodes, pods, *, finishes=False, distinct=False):
         items.append(maker.pod(f"p{i}", Size(cpu, memory + i * distinct, gpus), duration=duration))
     if not finishes:
         return toolkit.Scenario(items)
-    # Arrivals that keep about three pods on each node, which is 60% of its GPUs.
-    from toolkit.formats.objects import Parsed
-    from toolkit.model.events import Event, Timeline
-
+    # Arrivals that keep about three pods on each node. The largest pods starve, in a backlog.
     gap = 3900 * SECOND // (3 * len(sizes))
     events = tuple(Event(i * gap, item.value) for i, item in enumerate(items[len(sizes) :]))
     return toolkit.Scenario([*items[: len(sizes)], Parsed({"kind": "Timeline"}, Timeline(events))])

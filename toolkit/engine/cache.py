@@ -35,6 +35,7 @@ class Row:
             if rule.weight and score and not isinstance(score.marks, int):
                 (self.relative if score.normalise else self.scores).append((rule.weight, score))
                 self.errors += [score.error] if score.error else []
+        self.relents = bool(self.filters) and any(rule.relents for rule in self.filters)
         self.is_final = not (self.relative or self.errors)  # the highest total wins
         self.totals: Column = np.empty(cluster.size, dtype=dtype)
         self.total_at = scalar_view(self.totals)

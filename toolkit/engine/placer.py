@@ -6,11 +6,11 @@ from hashlib import blake2b
 
 import numpy as np
 
-from toolkit.engine.cache import Row, filters_of
+from toolkit.engine.cache import FEW_NODES, Row, filters_of
 from toolkit.engine.cluster import Cluster
 from toolkit.engine.policy import Policy, Rule
 from toolkit.engine.sampling import Sampler
-from toolkit.engine.seams import NOTHING, Check, Plugin
+from toolkit.engine.seams import NOTHING, Check, Plugin, Totals
 from toolkit.engine.state import PodState
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.events import Object
@@ -23,11 +23,12 @@ _NO_GRANT = Grant()
 class Need:
     """Room for `count` pods like `pod`. Equal needs are one object."""
 
-    __slots__ = ("count", "lacking", "pod", "while_changes", "while_freed")
+    __slots__ = ("base", "count", "lacking", "pod", "while_changes", "while_freed")
 
     def __init__(self, pod: PodState, count: int) -> None:
         self.pod, self.count = PodState(pod.pod, pod.priority, 0), count
         self.lacking = False
+        self.base: Totals | None = None
         self.while_changes = self.while_freed = -1  # for how long `lacking` is known to hold
 
 
@@ -57,7 +58,7 @@ class Placer:
         self._rows: OrderedDict[Hashable, Row] = OrderedDict()
         self._max_rows = min(MAX_ROWS, MAX_CELLS // (cluster.size + 1) + 1)
         self._needs: dict[Hashable, Need] = {}
-        self._freed = 0  # how often room has appeared
+        self._freed: list[int] = []  # each node on which room has appeared, in order
         self.failure: str | None = None  # why the last `place` failed, unless no node fitted
 
     def likeness(self, pod: PodState) -> Hashable:
@@ -154,14 +155,14 @@ class Placer:
             plugin.release(pod, ran=ran)
         del self.cluster.placed[pod]
         self.cluster.charge(pod.shape, pod.node, -1)
-        self._freed += 1
+        self._freed.append(pod.node)
         pod.node, pod.grant = -1, None
 
     def put(self, value: Object) -> None:
         """Apply or delete an object that is neither a pod nor a PodGroup."""
         if (node := self.cluster.put(value)) is not None:
             self._rows.clear()
-            self._freed += 1
+            self._freed.append(node)
             self.cluster.changes.append(node)
             for _, plugin in self.plugins:
                 plugin.node_changed(node)
@@ -191,23 +192,27 @@ class Placer:
 
     def lacks(self, need: Need) -> bool:
         """True only if the room is certainly not there. False promises nothing."""
-        changes = len(self.cluster.changes)
-        if need.while_freed == self._freed or need.while_changes == changes:
+        changes, freed = len(self.cluster.changes), self._freed
+        if need.while_freed == len(freed) or need.while_changes == changes:
             return need.lacking
+        if need.while_freed >= 0 and need.base and len(freed) - need.while_freed < FEW_NODES:
+            totals: dict[int, int] = {}  # only a node that was freed since can have gained room
+            need.base.few(freed[need.while_freed :], totals)
+            if max(totals.values()) < 0:
+                need.while_freed = len(freed)
+                return True
         if not self.cluster.size:
             return True
         row = self.row(need.pod)
-        relents = any(rule.relents for rule in row.filters)
         need.lacking = row.total_at[row.totals.argmax()] < 0
         if not need.lacking and need.count > 1 and not self.sampler:
             filters = filters_of(self._local_checks(need.pod, row))
-            limits = [rule.copies() for rule in filters if rule.copies]
-            if limits:
+            if limits := [rule.copies() for rule in filters if rule.copies]:
                 copies = np.minimum(limits[0], need.count)
-                room = copies.sum() if relents else copies[row.totals >= 0].sum()
+                room = copies.sum() if row.relents else copies[row.totals >= 0].sum()
                 need.lacking = bool(room < need.count)
-        need.while_changes = changes
-        need.while_freed = self._freed if need.lacking and not relents else -1
+        need.while_changes, need.base = changes, row.base
+        need.while_freed = len(freed) if need.lacking and not row.relents else -1
         return need.lacking
 
 

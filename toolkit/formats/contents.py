@@ -95,11 +95,16 @@ class Contents:
         return not workload.ended and (workload.kind, workload.key) not in self.expanded
 
     def _already_expanded(self) -> set[tuple[str, str]]:
-        owners = set()
+        owners, seen = set(), None
         for item in self.items:
-            metadata = Root(item.raw, describe(item.raw), item.origin)["metadata"]
-            if not isinstance(metadata.value, dict) or "ownerReferences" not in metadata:
+            given = item.raw.get("metadata")
+            if not isinstance(given, dict) or not given.get("ownerReferences"):
                 continue
+            if seen == (
+                seen := (given["ownerReferences"], given.get("namespace"), given.get("labels"))
+            ):
+                continue  # another replica
+            metadata = Root(item.raw, describe(item.raw), item.origin)["metadata"]
             for owner in metadata["ownerReferences"]:
                 kind = owner["kind"].text()
                 key = f"{metadata['namespace'].text() or 'default'}/{owner['name'].text()}"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
+from itertools import compress
 from numbers import Integral, Real
 from typing import Any
 
@@ -64,15 +65,15 @@ def _parse_json(text: str, origin: str) -> list[Any]:
 
 
 def _check_depth(document: Any, origin: str) -> None:
+    """Level by level, in loops that run in C: a large dump has a million values."""
     level = [document]
     for _ in range(MAX_DEPTH + 1):
-        level = [part for part in level if type(part) is dict or type(part) is list]
-        if not level:
+        parts = list(compress(level, map({dict, list}.__contains__, map(type, level))))
+        if not parts:
             return
-        below: list[Any] = []
-        for part in level:
-            below += part.values() if type(part) is dict else part
-        level = below
+        level = []
+        for part in parts:
+            level += part.values() if type(part) is dict else part
     raise InputError(f"{origin}: {_TOO_DEEP}")
 
 

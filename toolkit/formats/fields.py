@@ -157,6 +157,9 @@ class Field:
         if self.parent is not None:
             self.parent.note(text)
 
+    def count_notes(self) -> int:
+        return 0 if self.parent is None else self.parent.count_notes()
+
     def expected(self, what: str) -> InputError:
         value = self.value
         if isinstance(value, str) and "{{" in value:
@@ -195,6 +198,9 @@ class Root(Field):
 
     def note(self, text: str) -> None:
         self.notes.append(Note(text, self.subject))
+
+    def count_notes(self) -> int:
+        return len(self.notes)
 
 
 def _shown(value: object) -> str:

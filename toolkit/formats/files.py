@@ -87,10 +87,7 @@ def _suggestion(path: Path) -> str:
 
 
 def _limited(file: IO[bytes], origin: str) -> bytes:
-    data = file.read(2**16)
-    if b"\0\0\0\0" in data[:4]:  # an endless device
-        raise InputError(f"{origin}: is binary, or not UTF-8; save it so")
-    data += file.read(MAX_FILE_BYTES)
+    data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise _too_large(origin, MAX_FILE_BYTES)
     return data

@@ -62,9 +62,9 @@ def read_pod_group(group: Field) -> PodGroup:
 
 
 def read_membership(metadata: Field, namespace: str) -> Membership | None:
-    places = {place: metadata[place].mapping() for place in ("labels", "annotations")}
+    places = metadata.mapping()
     for place, key, defines in DECLARATIONS:
-        if key in places[place] and (name := metadata[place][key].text()):
+        if key in (places.get(place) or ()) and (name := metadata[place][key].text()):
             gang = f"{namespace}/{name}"
             return Membership(gang, key, _defined_by_pod(metadata, gang) if defines else None)
     return None

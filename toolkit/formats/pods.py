@@ -1,5 +1,6 @@
 """Pods and pod templates."""
 
+import marshal
 from collections.abc import Mapping
 from typing import Any
 
@@ -47,6 +48,7 @@ class PodReader:
 
     def __init__(self, runtime_classes: Mapping[str, Field]) -> None:
         self.runtime_classes = runtime_classes
+        self._commons: dict[bytes | None, tuple[Any, ...]] = {}
         self._shapes: dict[tuple[Any, ...], Shape] = {}
 
     def pod(self, pod: Field) -> Pod:
@@ -58,37 +60,61 @@ class PodReader:
     def template(self, template: Field, key: str, created: float) -> Pod:
         """The pod that `template` describes, under the name `key`."""
         metadata, spec, status = template["metadata"], template["spec"], template["status"]
-        labels, annotations = metadata["labels"].labels(), metadata["annotations"]
-        annotated, namespace = annotations.mapping(), key.partition("/")[0]
-        spec.check_spelling(_SPEC_FIELDS)
-        node = spec["nodeName"].text() or None
+        labels, namespace = metadata["labels"].labels(), key.partition("/")[0]
+        node, annotations = spec["nodeName"].text() or None, metadata["annotations"]
+        annotated = annotations.mapping()
+        shape, priority, priority_class, gated, affinity, spread, scheduler = self._common(
+            spec, status, labels, annotations, namespace
+        )
         pod = Pod(
             key=key,
-            shape=self._shape(spec, status, labels, annotations),
+            shape=shape,
             labels=labels,
             created=created,
-            priority=spec["priority"].integer(low=-MAX_INT32 - 1) if "priority" in spec else None,
-            priority_class=spec["priorityClassName"].text(),
+            priority=priority,
+            priority_class=priority_class,
             sub_priority=_sub_priority(metadata["labels"]) if SUB_PRIORITY in labels else 0,
             membership=read_membership(metadata, namespace),
-            role=annotations[ROLE].text() or labels.get(ROLE, ""),
+            role=annotations[ROLE].text() if ROLE in annotated else labels.get(ROLE, ""),
             duration=annotations[DURATION].duration() if DURATION in annotated else None,
             estimate=annotations[ESTIMATE].duration() if ESTIMATE in annotated else None,
-            gated=bool(list(spec["schedulingGates"])),
+            gated=gated,
             node=node,
             phase=status["phase"].choice(_PHASES),
             terminating="deletionTimestamp" in metadata,
-            grant=_grant(annotations[RESOURCE_STATUS].json()) if node else None,
-            affinity=constraints.read_pod_affinity(spec["affinity"], namespace, labels),
-            spread=constraints.read_spread(spec["topologySpreadConstraints"], labels),
+            grant=_grant(annotations[RESOURCE_STATUS].json()) if node and annotated else None,
+            affinity=affinity,
+            spread=spread,
             owner=_controller(metadata, namespace),
-            scheduler=spec["schedulerName"].text(),
+            scheduler=scheduler,
         )
-        if node and max(pod.shape.request.values(), default=0) > MAX_ALLOCATABLE:
+        if node and max(shape.request.values(), default=0) > MAX_ALLOCATABLE:
             raise spec["containers"].error("a placed pod asks for more than the limit of 2^56")
-        if not pod.ended:
+        if not node and not pod.ended:
             note_unmodelled_in_pod(template, pod)
         return pod
+
+    def _common(
+        self, spec: Field, status: Field, labels: Mapping[str, str], annotations: Field, space: str
+    ) -> tuple[Any, ...]:
+        """What replicas have in common, read once for them all."""
+        fingerprint = _fingerprint(spec.value, status.value, labels, annotations.mapping(), space)
+        if fingerprint in self._commons:
+            return self._commons[fingerprint]
+        notes = spec.count_notes()
+        spec.check_spelling(_SPEC_FIELDS)
+        common = (
+            self._shape(spec, status, labels, annotations),
+            spec["priority"].integer(low=-MAX_INT32 - 1) if "priority" in spec else None,
+            spec["priorityClassName"].text(),
+            bool(list(spec["schedulingGates"])),
+            constraints.read_pod_affinity(spec["affinity"], space, labels),
+            constraints.read_spread(spec["topologySpreadConstraints"], labels),
+            spec["schedulerName"].text(),
+        )
+        if fingerprint and spec.count_notes() == notes:  # a note must name each pod
+            self._commons[fingerprint] = common
+        return common
 
     def _shape(
         self, spec: Field, status: Field, labels: Mapping[str, str], annotations: Field
@@ -106,7 +132,7 @@ class PodReader:
             selector += equalities(runtime["scheduling"]["nodeSelector"])
             if runtime["scheduling"]["tolerations"]:
                 tolerations += constraints.read_tolerations(runtime["scheduling"]["tolerations"])
-        elif name and not overhead and "nodeName" not in spec:
+        elif name and not overhead:
             spec.note("A RuntimeClass that is not among the objects adds no overhead")
         requests = read_requests(spec, status, read_thousandths(overhead))
         if share := annotations[GPU_SHARE].integer(high=1000) % 1000:
@@ -125,6 +151,35 @@ class PodReader:
         if key not in self._shapes:
             self._shapes[key] = Shape(*requests, *rest)
         return self._shapes[key]
+
+
+def _fingerprint(
+    spec: Any, status: Any, labels: Mapping[str, str], annotations: dict[str, Any], namespace: str
+) -> bytes | None:
+    """Equal where `_common` would read the same. None for anything out of the ordinary."""
+    try:
+        status = status or {}
+        containers = [*spec["containers"], None, *(spec.get("initContainers") or ())]
+        statuses = (status.get("containerStatuses") or []) + (
+            status.get("initContainerStatuses") or []
+        )
+        selects = "affinity" in spec or "topologySpreadConstraints" in spec
+        parts = [
+            spec | _PER_POD,
+            [container and container | _PER_CONTAINER for container in containers],
+            [[item.get(key) for key in _SIZES] for item in statuses],
+            [c.get("reason") for c in status.get("conditions") or () if c.get("type") == _RESIZING],
+            [labels, namespace] if selects else [labels.get(QOS_CLASS), labels.get(PRIORITY_CLASS)],
+            [annotations.get(key) for key in (RESOURCE_SPEC, NUMA_SPEC, GPU_SHARE)],
+        ]
+        return marshal.dumps(parts, 2)  # the fastest way from nested values to bytes
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
+
+
+_PER_POD = dict.fromkeys(("nodeName", "hostname", "volumes", "containers", "initContainers"))
+_PER_CONTAINER = dict.fromkeys(("volumeMounts", "env", "command", "args"))
+_SIZES, _RESIZING = ("name", "resources", "allocatedResources"), "PodResizePending"
 
 
 def tagged(image: str) -> str:

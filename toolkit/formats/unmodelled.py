@@ -63,9 +63,7 @@ def _holds_containers(value: object) -> bool:
 
 
 def note_unmodelled_in_pod(template: Field, pod: Pod) -> None:
-    """Only a pod that is still to be placed can be placed wrongly."""
-    if pod.node is not None:
-        return
+    """For a pod that is still to be placed: no other can be placed wrongly."""
     spec, annotations = template["spec"], template["metadata"]["annotations"].mapping()
     if any(not _DISKS.isdisjoint(volume.mapping()) for volume in spec["volumes"]):
         template.note(VOLUMES)

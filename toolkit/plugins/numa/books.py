@@ -7,6 +7,7 @@ import numpy as np
 from toolkit.engine.cluster import Cluster, scalar_view
 from toolkit.engine.state import PodState
 from toolkit.kernels.amplification import amplify_one
+from toolkit.kernels.arrays import Ints
 from toolkit.model.nodes import Bind, Node, Topology
 from toolkit.model.pods import Grant
 from toolkit.model.units import CPU
@@ -101,7 +102,9 @@ class Books:
         self._table = np.zeros((count, self.status_row + 1, zones), dtype=np.int64)
         self._cells = scalar_view(self._table.reshape(-1))
         self._usable = np.zeros((len(Bind), count), dtype=np.int64)  # on the whole node
+        self._usable_at = [scalar_view(row) for row in self._usable]
         self._stale: set[int] = set()
+        self._binds = [Bind.NONE]  # the usable CPUs are counted only for policies in use
         self.ledgers: dict[int, Ledger] = {}
         self.machines = [Machine()]
         self._codes = {Machine(): 0}
@@ -176,38 +179,38 @@ class Books:
         self._stale.add(number)
 
     @property
-    def table(self) -> np.typing.NDArray[np.int64]:
+    def table(self) -> Ints:
         while self._stale:
             self._write(self._stale.pop())
         return self._table
 
-    def usable_counts(self, strict: Bind) -> np.typing.NDArray[np.int64]:
+    def count_usable(self, strict: Bind) -> None:
+        """From now on, keep the rows for this bind policy up to date."""
+        if strict not in self._binds:
+            self._binds.append(strict)
+            self._stale.update(self.ledgers)
+
+    def usable_counts(self, strict: Bind) -> Ints:
         """(N,): how many CPUs of each node a pod under that strict policy may be given."""
         while self._stale:
             self._write(self._stale.pop())
-        counts: np.typing.NDArray[np.int64] = self._usable[strict]
+        counts: Ints = self._usable[strict]
         return counts
 
     def _write(self, number: int) -> None:
         ledger, cells = self.ledgers[number], self._cells
         _, rows, width = self._table.shape
-        pools = [ledger.usable(strict) for strict in _BINDS]
-        for strict, pool in enumerate(pools):
-            self._usable[strict, number] = pool.bit_count()
+        pools = [(strict, ledger.usable(strict)) for strict in self._binds]
+        for strict, pool in pools:
+            self._usable_at[strict][number] = pool.bit_count()
         for zone, cpus in enumerate(ledger.zone_cpus):
-            cell = (number * rows + len(self.resources)) * width + zone
-            for name in self.resources:
-                cells[cell] = ledger.used(zone, name)
-                cell += width
-            for pool in pools:
-                cells[cell] = (pool & cpus).bit_count()
-                cell += width
-            cells[cell] = (
-                SHARED if ledger.spanning & cpus else SINGLE if ledger.pinned & cpus else IDLE
-            )
-
-
-_BINDS = tuple(Bind)
+            first = number * rows * width + zone
+            for name, row in self.used_row.items():
+                cells[first + row * width] = ledger.used(zone, name)
+            for strict, pool in pools:
+                cells[first + (self.usable_row + strict) * width] = (pool & cpus).bit_count()
+            status = SHARED if ledger.spanning & cpus else SINGLE if ledger.pinned & cpus else IDLE
+            cells[first + self.status_row * width] = status
 
 
 def _with_topology(machine: Machine, ledger: Ledger) -> Machine:

@@ -82,6 +82,8 @@ class _PodFit:
     def __init__(self, books: Books, demand: Demand) -> None:
         self.books, self.cluster, self.demand = books, books.cluster, demand
         self.terms = [demand.on(machine) for machine in books.machines]
+        for terms in self.terms:
+            books.count_usable(terms.strict)
         self.zone_fits = {
             code: ZoneFit(books, demand, machine)
             for code, (machine, terms) in enumerate(zip(books.machines, self.terms))
@@ -161,7 +163,7 @@ class _PodFit:
                 yield fit, some
 
     def _aligns(self, nodes: Index) -> Bools:
-        for fit, some in self._by_machine(self.numbers[nodes]):
+        for fit, some in self._by_machine(self.numbers if isinstance(nodes, slice) else nodes):
             self.masks[some], self.zone_scores[some] = fit.choose(some)
         passes: Bools = self.masks[nodes] != REFUSED
         return passes
@@ -187,10 +189,7 @@ class _PodFit:
         def marks(nodes: Index) -> Ints:
             assert not isinstance(whole_node.marks, int)
             found: Ints = self.zone_scores[nodes] if self.aligning else whole_node.marks(nodes)
-            if (
-                self.aligning
-                and min(found.tolist() if len(found) < 32 else [found.min()], default=0) < 0
-            ):
+            if self.aligning and np.count_nonzero(found < 0):
                 found = np.where(found < 0, whole_node.marks(nodes), found)
             for has_cpus in trials:
                 found = found * has_cpus(nodes)

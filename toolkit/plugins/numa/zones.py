@@ -46,6 +46,7 @@ class ZoneFit:
         self.named = {
             name: demand.request[name] for name in machine.tracked if name in demand.request
         }
+        self._is_plain = machine.regular and CPU in self.named and all(self.named.values())
         self.everything = (1 << machine.zones) - 1
         settings = books.cluster.settings
         self.packs = settings.zone_scoring.strategy == "MostAllocated"
@@ -72,7 +73,7 @@ class ZoneFit:
     def _charge(self, name: str, nodes: Ints) -> Ints | int:
         """(K, 1), or one number."""
         if name == CPU and self._cpu_charge is not None:
-            return self._cpu_charge[nodes, None]
+            return self._cpu_charge[nodes][:, None]
         return self.demand.request.get(name, 0)
 
     # Placing.
@@ -144,7 +145,7 @@ class ZoneFit:
     def _choose_one_zone(self, room: Room) -> tuple[Ints, Ints]:
         """With one zone there is nothing to split, so comparisons do."""
         masks = zone_masks(self.machine.zones, 1)
-        if not self.machine.regular or not all(self.named.values()) or CPU not in self.named:
+        if not self._is_plain:
             return self._choose_among(room, masks)
         fits = room.free[CPU] >= self.demand.cpu
         for name, amount in self.named.items():
@@ -169,10 +170,10 @@ class ZoneFit:
         holds = np.zeros((len(rows), self.machine.zones), dtype=np.bool_)
         for amounts in trial.amounts.values():
             holds[rows[:, None], masks[chosen]] |= amounts[rows, chosen] > 0
+        held = holds.any(axis=1)
+        holds[~held] = True  # those scores are dropped, but must not divide by 0
         scores = self._scores(room.nodes, (room.table * holds[:, None, :]).sum(axis=2))
-        return np.where(chosen < 0, REFUSED, values[chosen]), np.where(
-            holds.any(axis=1), scores, -1
-        )
+        return np.where(chosen < 0, REFUSED, values[chosen]), np.where(held, scores, -1)
 
     def _hints(self, room: Room, masks: Ints, trial: Trial) -> dict[str, Bools]:
         return {r: trial.feasible & room.free[r][:, masks].all(axis=2) for r in self.named}
@@ -205,8 +206,7 @@ class ZoneFit:
             else:
                 load = sums[:, books.used_row[name]] + self.demand.request.get(name, 0)
             parts.append((weight, size - load, size, name in self.machine.sized))
-        with np.errstate(divide="ignore"):  # no zone at all sums to 0, and is not used
-            return self._score(parts) if parts else np.zeros(len(nodes), dtype=np.int64)
+        return self._score(parts) if parts else np.zeros(len(nodes), dtype=np.int64)
 
     # Every hint at once: for `BestEffort` on the chosen node, and for messages.
 

@@ -1,0 +1,63 @@
+"""How time and memory grow when one thing is ten times as large."""
+
+import tracemalloc
+from functools import partial
+
+import toolkit
+from tests.benchmarks import workloads
+from tests.benchmarks.measuring import seconds
+
+FINISHES = 200
+GROWTH = {
+    "nodes, from 2,000": (lambda k: workloads.resampled(2000 * k, 5000), "kube"),
+    "pods, from 5,000": (lambda k: workloads.resampled(20_000, 5000 * k), "kube"),
+    **{
+        f"gang size, from 1,000, {policy}": (lambda k: workloads.one_gang(1000 * k), policy)
+        for policy in ("koordinator", "koordinator-fair", "coscheduling", "volcano")
+    },
+    **{
+        f"backlog, from 1,000, {policy}": (lambda k: workloads.backlog(1000 * k), policy)
+        for policy in ("koordinator", "volcano")
+    },
+}
+
+
+def cost(scenario, policy):
+    work = partial(toolkit.simulate, scenario, policy)
+    time = min(seconds(work) for _ in range(3))
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return time, peak
+
+
+def finish_cost(waiting, gang_size, policy):
+    """Seconds for each finish, once the backlog has settled."""
+    run = toolkit.Simulation(workloads.backlog(waiting, gang_size, FINISHES), policy)
+
+    def until(time):
+        run._clock.until = time * 10**6
+        while run._clock.step():
+            pass
+
+    count = FINISHES - 10 if policy in ("kube", "koordinator", "volcano") else 10
+    until(1000 + 20 * 9)
+    return seconds(lambda: until(1000 + 20 * (9 + count))) / count
+
+
+def report():
+    print(f"\n{'ten times the':45}{'time':>8}{'memory':>8}")
+    for name, (make, policy) in GROWTH.items():
+        small, large = cost(make(1), policy), cost(make(10), policy)
+        print(f"{name:45}{large[0] / small[0]:7.1f}×{large[1] / small[1]:7.1f}×", flush=True)
+    print(f"\n{'ms for one finish, with so many pods waiting':45}{'1,000':>8}{'10,000':>8}")
+    for policy, size in (
+        ("kube", 1),
+        ("koordinator", 4),
+        ("volcano", 4),
+        ("coscheduling", 4),
+        ("koordinator-fair", 4),
+    ):
+        costs = "".join(f"{1000 * finish_cost(n, size, policy):8.2f}" for n in (1000, 10_000))
+        print(f"{policy + ', in gangs of 4' * (size > 1):45}{costs}", flush=True)

@@ -1,0 +1,92 @@
+"""Each speed target: its name, what it may take in P and in MB, and how to set the work up."""
+
+import multiprocessing
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import toolkit
+from tests.benchmarks import workloads
+from tests.benchmarks.measuring import in_p, peak_megabytes
+from tests.benchmarks.packing import PUBLISHED
+from tests.benchmarks.yardstick import plain_loop, trace_arrays
+
+SCRATCH = tempfile.TemporaryDirectory()
+
+
+def run(make, policy, *arguments, **options):
+    return lambda: partial(toolkit.simulate, make(*arguments, **options), policy)
+
+
+def trace():
+    return toolkit.load_trace("alibaba-2023", whole_gpus=True)
+
+
+def checked_trace():
+    scenario = trace()
+    nodes = [life.node for life in toolkit.simulate(scenario, "kube")._history.lives]
+    assert nodes == plain_loop(*trace_arrays()), "the placements differ from the plain loop's"
+    return scenario
+
+
+def slider_step():
+    scenario = workloads.slider()
+    return lambda: toolkit.simulate(scenario.with_cpu_ratio(1.5))
+
+
+def loading(suffix):
+    path = Path(SCRATCH.name, f"dump.{suffix}")
+    # Written in another process, so that writing it does not count towards the peak.
+    writer = multiprocessing.get_context("spawn").Process(target=workloads.write_dump, args=(path,))
+    writer.start()
+    writer.join()
+    return partial(toolkit.load, path)
+
+
+def packing(policy):
+    return lambda: partial(toolkit.pack, toolkit.load_trace("alibaba-2023-gpu-nodes"), policy)
+
+
+def itp(policy):
+    return run(toolkit.load_trace, policy, "itp-cluster04", nodes=80)
+
+
+TARGETS = {
+    "the trace, kube": (0.5, None, run(checked_trace, "kube")),
+    "the trace, koordinator": (0.75, None, run(trace, "koordinator")),
+    "the trace, all shapes different": (
+        1.5,
+        None,
+        run(workloads.resampled, "kube", None, None, distinct=True),
+    ),
+    "a slider's step": (0.05, None, slider_step),
+    "cpusets on 1,000 nodes": (2, None, run(workloads.cpusets, "koordinator")),
+    "150,000 pods with finishes, 5,000 nodes": (
+        20,
+        1000,
+        run(workloads.resampled, "kube", 5000, 150_000, finishes=True),
+    ),
+    "150,000 pods, 50,000 nodes": (15, 1500, run(workloads.resampled, "kube", 50_000, 150_000)),
+    "loading 50 MB of JSON": (1.5, None, partial(loading, "json")),
+    "loading 50 MB of YAML": (20, 400, partial(loading, "yaml")),
+    "diagnose, 64 pods on 1,000 nodes": (
+        5,
+        None,
+        lambda: partial(toolkit.diagnose, workloads.full_cluster_and_gang(), "train"),
+    ),
+    **{
+        f"ITP, {name}": (10, None, itp(name))
+        for name in ("koordinator", "volcano", "fifo", "sjf", "easy")
+    },
+    **{
+        f"ITP, {name}": (None, None, itp(name))
+        for name in ("kube", "coscheduling", "koordinator-legacy", "koordinator-fair")
+    },
+    **{f"pack, {name}": (10 if name == "fgd" else 5, None, packing(name)) for name in PUBLISHED},
+}
+
+
+def measure(name):
+    most, _, set_up = TARGETS[name]
+    work = set_up()
+    return in_p(work, repeats=9 if most else 1), peak_megabytes()
