@@ -4,6 +4,7 @@ import re
 import shutil
 import time
 from functools import partial
+from statistics import median
 
 import toolkit
 from tests.benchmarks.measuring import in_p, yardstick
@@ -24,7 +25,7 @@ def report():
         return
     scenario = trace()
     pods = sum(item["kind"] == "Pod" for item in scenario.objects)
-    before = min(yardstick() for _ in range(3))
+    before = [yardstick() for _ in range(3)]
     with control_plane(niceness=19) as real:
         for item in scenario.objects:
             real.create(item)
@@ -32,7 +33,7 @@ def report():
             while figure(metrics := scheduler.text("GET", "/metrics"), f"{ALGORITHM}_count") < pods:
                 time.sleep(1)
     each = figure(metrics, f"{ALGORITHM}_sum") / figure(metrics, f"{ALGORITHM}_count")
-    theirs = each * pods / min(before, *(yardstick() for _ in range(3)))
+    theirs = each * pods / median(before + [yardstick() for _ in range(3)])
     ours = in_p(partial(toolkit.simulate, scenario, "kube"))
     print(
         f"\nkube-scheduler's filtering and scoring: {1000 * each:.1f} ms a pod, {theirs:.0f} P "

@@ -102,6 +102,7 @@ def test_a_kai_snapshot(tmp_path):
         ("NAME  READY  STATUS\nweb-0  1/1  Running\n", "-o json"),
         (POD % 1 + POD % 2, "line 5: the key 'kind' appears twice; is a `---` missing"),
         ('{"kind": "Pod", "spec": 1, "spec": 2}', "'spec' appears twice"),
+        ('{"kind": "a\\\\", "b": "\\":{", "c": {"d" : 1, "d":2}}', "'d' appears twice"),
         (POD % 1 + "---\n" + POD % 2, "Pod default/p appears twice"),
         (
             POD % "-1",

@@ -49,7 +49,7 @@ class Row:
         if seen < 0 or now - seen > FEW_NODES + self._cluster.size // 3:
             self._rescore(ALL)
         elif now - seen > FEW_NODES:
-            self._rescore(np.array(self._changes[seen:], dtype=np.int64))
+            self._rescore(np.frombuffer(self._changes[seen:], np.int64))
         elif now > seen:
             nodes = self._changes[seen:]
             if self.base:

@@ -47,13 +47,15 @@ class Clock:
             end, _, pod = heappop(world.ends)
             if _ends_at(pod, end):
                 changes.end(pod, log.FINISHED, succeeded=True)
-        changes.controllers.react()
+        if changes.controllers.due:
+            changes.controllers.react()
         while events and events[-1].at <= world.now:
             world.version += 1
             world.last_change = world.now
             changes.apply(events.pop().change)
             self.scheduler.event_applied()
-            changes.controllers.react()
+            if changes.controllers.due:
+                changes.controllers.react()
         self.scheduler.run_timers()
 
     def _advance(self) -> bool:

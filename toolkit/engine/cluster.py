@@ -1,5 +1,6 @@
 """The nodes as arrays, and the pods that are on them."""
 
+from array import array
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
@@ -35,9 +36,9 @@ class Resource:
         self.everywhere = bool(allocatable.all())
 
 
-def scalar_view(array: Any) -> Any:
+def scalar_view(values: Any) -> Any:
     """The same memory, indexed with Python numbers."""
-    return memoryview(array)
+    return memoryview(values)
 
 
 class Cluster:
@@ -52,7 +53,7 @@ class Cluster:
         self.topologies: list[Topology | None] = [None] * self.size
         self.objects: dict[str, dict[str, Any]] = {}  # of other kinds, by kind and key
         self.placed: dict[PodState, None] = {}
-        self.changes: list[int] = []  # the node of each booking and each release, in order
+        self.changes = array("q")  # the node of each booking and each release, in order
         self._derived: dict[Hashable, Any] = {}
         for value in contents.values:
             if type(value) is Node:
@@ -62,6 +63,7 @@ class Cluster:
         self.present: Bools = np.array([node is not None for node in self.nodes], dtype=np.bool_)
         self._offered = [self._offer(node) for node in self.nodes]
         self._resources: dict[str, Resource] = {}
+        self._bills: dict[Shape, list[tuple[Any, int]]] = {}
         self._slots, self._cpu, self._memory = map(self.resource, (PODS, CPU, MEMORY))
 
     def resource(self, name: str) -> Resource:
@@ -77,19 +79,29 @@ class Cluster:
             return node.allocatable
         return {r: max(n - node.reserved.get(r, 0), 0) for r, n in node.allocatable.items()}
 
-    def charge(self, shape: Shape, node: int, sign: int) -> None:
-        """Take a pod's requests from a node, or with `sign` -1 give them back."""
-        resources = self._resources
+    def charge(self, shape: Shape, node: int) -> None:
+        """Take a pod's requests from a node."""
         try:
-            for name, amount in shape.request.items():
-                resource = resources[name] if name in resources else self.resource(name)
-                resource.free_at[node] -= sign * amount
-            self._cpu.padded_free_at[node] -= sign * shape.held[CPU]
-            self._memory.padded_free_at[node] -= sign * shape.held[MEMORY]
+            for free, amount in self._bills.get(shape) or self._bill(shape):
+                free[node] -= amount
         except ValueError:
             raise InputError(f"Node {self.names[node]}: its pods ask for more than 2^63") from None
-        self._slots.free_at[node] -= sign
         self.changes.append(node)
+
+    def refund(self, shape: Shape, node: int) -> None:
+        for free, amount in self._bills[shape]:
+            free[node] += amount
+        self.changes.append(node)
+
+    def _bill(self, shape: Shape) -> list[tuple[Any, int]]:
+        bill = self._bills[shape] = [
+            (self._slots.free_at, 1),
+            (self._cpu.padded_free_at, shape.held[CPU]),
+            (self._memory.padded_free_at, shape.held[MEMORY]),
+        ]
+        for name, amount in shape.request.items():
+            bill.append((self.resource(name).free_at, amount))
+        return bill
 
     def put(self, value: Object) -> int | None:
         """Apply an object, or delete what a `Ref` names. Returns the node that it changed."""

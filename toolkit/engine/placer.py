@@ -16,7 +16,7 @@ from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.events import Object
 from toolkit.model.pods import Grant
 
-MAX_ROWS, MAX_CELLS = 512, 50_000_000
+MAX_ROWS, MAX_CELLS = 256, 50_000_000
 _NO_GRANT = Grant()
 
 
@@ -145,7 +145,7 @@ class Placer:
 
     def book(self, pod: PodState, node: int, grant: Grant | None) -> None:
         pod.node, pod.grant = node, grant
-        self.cluster.charge(pod.shape, node, 1)
+        self.cluster.charge(pod.shape, node)
         self.cluster.placed[pod] = None
         for plugin in self._bookkeepers:
             plugin.book(pod)
@@ -154,7 +154,7 @@ class Placer:
         for plugin in self._bookkeepers:
             plugin.release(pod, ran=ran)
         del self.cluster.placed[pod]
-        self.cluster.charge(pod.shape, pod.node, -1)
+        self.cluster.refund(pod.shape, pod.node)
         self._freed.append(pod.node)
         pod.node, pod.grant = -1, None
 
@@ -166,6 +166,8 @@ class Placer:
             self.cluster.changes.append(node)
             for _, plugin in self.plugins:
                 plugin.node_changed(node)
+            if self._shortcut:
+                self._shortcut.node_changed(node)
 
     def need(self, pod: PodState, count: int = 1) -> Need:
         key = self.likeness(pod), count

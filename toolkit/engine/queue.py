@@ -128,6 +128,8 @@ class Queue:
                         break
                     stale.append(entry)
             self._wake(stale)
+        if not timers:
+            return
         ready: list[Entry] = []
         early: list[Entry] = []
         while timers and (self.early_take or timers[0][0] <= now):

@@ -118,3 +118,6 @@ class Shortcut:
     def totals(self, shape: Shape) -> Totals | None:
         """None for a shape that it leaves to the rules themselves."""
         raise NotImplementedError
+
+    def node_changed(self, node: int) -> None:
+        """The Node was applied or deleted."""

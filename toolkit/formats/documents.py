@@ -2,18 +2,22 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
-from itertools import compress
 from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
 
 from toolkit.formats.fields import UNRENDERED, Unquoted
 from toolkit.formats.limits import MAX_ALIASED_VALUES, MAX_DEPTH
 from toolkit.model.errors import InputError
 
-_SPACE = re.compile(r"\s*")
+_NOT_SPACE, _NOT_BACKSLASH = re.compile(r"\S"), re.compile(r"[^\\]")
+_ESCAPE = re.compile(rb"\\.")
+_FILLER = bytes(set(range(256)) - set(b'"{}[]:'))
 _JSON_START = re.compile(r'\s*(\[\s*)*\{\s*"')
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
 
@@ -37,44 +41,59 @@ def parse_text(text: str, origin: str) -> list[Any]:
 
 
 def _parse_json(text: str, origin: str) -> list[Any]:
-    def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found = dict(pairs)
-        if len(found) < len(pairs):
-            seen: set[str] = set()
-            twice = next(key for key, _ in pairs if key in seen or seen.add(key))  # type: ignore[func-returns-value]
-            beside = ", ".join(f"{k}: {v}" for k, v in pairs[:4] if isinstance(v, str | int))
-            raise InputError(f"{origin}: the key {twice!r} appears twice in {{{beside:.200}}}")
+    """Depth and repeated keys are found by counting, which is far cheaper than walking."""
+    depth, keys = _json_outline(text)
+    sizes: list[int] = []
+
+    def count(found: dict[str, Any]) -> dict[str, Any]:
+        sizes.append(len(found))
         return found
 
-    decoder = json.JSONDecoder(
-        parse_float=Unquoted, parse_constant=Unquoted, object_pairs_hook=without_duplicates
-    )
+    def refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
+        for key, times in Counter(key for key, _ in pairs).most_common(1):
+            if times > 1:
+                beside = ", ".join(f"{k}: {v}" for k, v in pairs[:4] if isinstance(v, str | int))
+                raise InputError(f"{origin}: the key {key!r} appears twice in {{{beside:.200}}}")
+
+    documents = _json_values(text, origin, object_hook=count)
+    if depth > MAX_DEPTH:
+        raise InputError(f"{origin}: {_TOO_DEEP}")
+    if sum(sizes) != keys:
+        _json_values(text, origin, object_pairs_hook=refuse_repeats)
+    return documents
+
+
+def _json_outline(text: str) -> tuple[int, int]:
+    """For valid JSON: how deep it nests, and how many keys it has."""
+    parts, start = [], 0
+    while start < len(text):  # in pieces that stay in the processor's cache
+        end = _NOT_BACKSLASH.search(text, start + 2**16)
+        piece = text[start : (start := end.end() if end else len(text))].encode(errors="replace")
+        parts.append(
+            (_ESCAPE.sub(b"", piece) if b"\\" in piece else piece).translate(None, _FILLER)
+        )
+    marks = np.frombuffer(b"".join(parts), np.uint8)
+    quotes = marks == ord('"')
+    marks = marks[~(np.logical_xor.accumulate(quotes) | quotes)]
+    brackets = marks[marks != ord(":")]
+    steps = np.where((brackets == ord("{")) | (brackets == ord("[")), 1, -1)
+    return int(steps.cumsum().max(initial=0)), len(marks) - len(brackets)
+
+
+def _json_values(text: str, origin: str, **hook: Any) -> list[Any]:
+    decoder = json.JSONDecoder(parse_float=Unquoted, parse_constant=Unquoted, **hook)
     documents, position = [], 0
-    while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+    while start := _NOT_SPACE.search(text, position):
         try:
-            document, position = decoder.raw_decode(text, position)
+            document, position = decoder.raw_decode(text, start.start())
         except RecursionError:
             raise InputError(f"{origin}: {_TOO_DEEP}") from None
         except (json.JSONDecodeError, InputError):
             raise
         except ValueError:
             raise InputError(f"{origin}: a number has thousands of digits") from None
-        _check_depth(document, origin)
         documents.append(document)
     return documents
-
-
-def _check_depth(document: Any, origin: str) -> None:
-    """Level by level, in loops that run in C: a large dump has a million values."""
-    level = [document]
-    for _ in range(MAX_DEPTH + 1):
-        parts = list(compress(level, map({dict, list}.__contains__, map(type, level))))
-        if not parts:
-            return
-        level = []
-        for part in parts:
-            level += part.values() if type(part) is dict else part
-    raise InputError(f"{origin}: {_TOO_DEEP}")
 
 
 def copy_values(given: Any, origin: str) -> Any:

@@ -121,7 +121,7 @@ def _too_large(origin: str, limit: int, verb: str = "is") -> InputError:
 def _decoded(data: bytes, origin: str) -> str:
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        text = data.decode("utf-16" if wide else "utf-8").removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{origin}: line {line}: is binary, or not UTF-8; save it so") from None

@@ -5,7 +5,7 @@ to that. It works in float64, which is exact while a hundred times a capacity st
 """
 
 from collections.abc import Iterable, Sequence
-from math import floor
+from math import floor, inf
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,8 @@ import numpy as np
 from toolkit.engine.cluster import Cluster, Index, scalar_view
 from toolkit.engine.policy import Rule
 from toolkit.engine.seams import Shortcut, Totals
-from toolkit.kernels.arrays import Floats
-from toolkit.model.nodes import Node
+from toolkit.kernels.arrays import Column, Floats
+from toolkit.model.nodes import Amounts, Node
 from toolkit.model.pods import Shape
 from toolkit.model.settings import Scoring
 from toolkit.model.units import CPU, MEMORY, PODS
@@ -23,7 +23,9 @@ from toolkit.plugins.marks import scored_resources
 from toolkit.plugins.resources import NodeResourcesFit
 
 EXACT_BELOW = 2**46
-_PLAIN = list(Scoring().weights)
+_PLAIN = Scoring()
+# NumPy takes these faster than it takes Python floats.
+_NO, _ZERO, _HALF, _ONE, _HUNDRED = map(np.array, (-1.0, 0.0, 0.5, 1.0, 100.0))
 
 
 def default_scores(cluster: Cluster, rules: Sequence[Rule]) -> Shortcut | None:
@@ -56,66 +58,66 @@ def _keeps_some(node: Node) -> bool:
 
 
 class _DefaultScores(Shortcut):
-    """Keeps a copy of six figures for each node: CPU and memory as used, as free once padded,
-    and in all. It holds them twice, as rows for NumPy and as tuples for Python.
+    """Keeps four figures for each node, each beside what it is divided by: the CPU and memory
+    that are used, and a hundred times what is free once padded. A node with no pod slot left has
+    used infinite CPU. They are held twice: as rows for NumPy, and as tuples for Python.
     """
 
     def __init__(self, cluster: Cluster, fit: Rule, balanced: Rule) -> None:
         self.cluster, self.covers = cluster, (fit, balanced)
-        cpu, memory = self._cpu, self._memory = cluster.resource(CPU), cluster.resource(MEMORY)
-        sizes = np.maximum([cpu.allocatable, memory.allocatable], 1)
+        cpu, memory, slots = map(cluster.resource, (CPU, MEMORY, PODS))
+        sizes = np.maximum([cpu.allocatable, memory.allocatable], 1).astype(np.float64)
         used = np.minimum(sizes - [cpu.free, memory.free], sizes)
-        self._rows: Floats = np.vstack([used, cpu.padded_free, memory.padded_free, sizes]).astype(
-            np.float64
+        used[0, slots.free < 1] = inf
+        padded = 100.0 * np.array([cpu.padded_free, memory.padded_free])
+        self._rows: Floats = np.vstack([used, padded, sizes, sizes])
+        self._tuples: list[Any] = self._rows[:6].T.tolist()
+        self._cells = [scalar_view(row) for row in self._rows[:4]]
+        self._sources = (
+            *(cpu.free_at, memory.free_at, slots.free_at),
+            *(cpu.padded_free_at, memory.padded_free_at),
         )
-        self._tuples: list[Any] = self._rows.T.tolist()
-        self._cells = [scalar_view(row) for row in self._rows]
-        self._seen = len(cluster.changes)
+        self._changes, self._seen = cluster.changes, len(cluster.changes)
+
+    def node_changed(self, node: int) -> None:
+        sizes = [float(self.cluster.resource(r).allocatable_at[node] or 1) for r in (CPU, MEMORY)]
+        self._rows[4:, node] = sizes + sizes
+        self._tuples[node] = self._rows[:6, node].tolist()
 
     def _catch_up(self) -> None:
-        changes, cpu, memory = self.cluster.changes, self._cpu, self._memory
-        a, b, c, d, e, f = self._cells
-        for node in changes[self._seen :]:
-            cpus, bytes_ = cpu.allocatable_at[node] or 1, memory.allocatable_at[node] or 1
-            free_cpus, free_bytes = cpu.free_at[node], memory.free_at[node]
-            a[node], b[node], c[node], d[node], e[node], f[node] = self._tuples[node] = (
-                float(cpus - free_cpus if free_cpus > 0 else cpus),
-                float(bytes_ - free_bytes if free_bytes > 0 else bytes_),
-                float(cpu.padded_free_at[node]),
-                float(memory.padded_free_at[node]),
-                float(cpus),
-                float(bytes_),
-            )
-        self._seen = len(changes)
+        free_a, free_b, slots, padded_a, padded_b = self._sources
+        (used_a, used_b, left_a, left_b), tuples = self._cells, self._tuples
+        for node in self._changes[self._seen :]:
+            _, _, _, _, size_a, size_b = tuples[node]
+            a, b = free_a[node], free_b[node]
+            used_a[node] = a = inf if slots[node] < 1 else size_a - a if a > 0 else size_a
+            used_b[node] = b = size_b - b if b > 0 else size_b
+            left_a[node] = c = 100.0 * padded_a[node]
+            left_b[node] = d = 100.0 * padded_b[node]
+            tuples[node] = a, b, c, d, size_a, size_b
+        self._seen = len(self._changes)
 
     def totals(self, shape: Shape) -> Totals | None:
-        request, cluster = shape.request, self.cluster
-        others = [
-            (cluster.resource(r), n) for r, n in request.items() if n and r not in (CPU, MEMORY)
-        ]
-        if len(others) > 1 or scored_resources(cluster.settings.fit_scoring, request) != _PLAIN:
+        request, scoring = shape.request, self.cluster.settings.fit_scoring
+        others = [name for name in request if name != CPU and name != MEMORY and request[name]]
+        if len(others) > 1 or (scoring != _PLAIN and _scoring_for(scoring, request) != _PLAIN):
             return None
+        other = self.cluster.resource(others[0] if others else PODS)
+        amount, other_at = request[others[0]] if others else 1, other.free_at
         cpu, memory = float(request.get(CPU, 0)), float(request.get(MEMORY, 0))
-        padded_cpu, padded_memory = float(shape.incoming[CPU]), float(shape.incoming[MEMORY])
+        padded_cpu, padded_memory = 100.0 * shape.incoming[CPU], 100.0 * shape.incoming[MEMORY]
         fit_weight, balance_weight = (
             self.covers[0].weight,
             self.covers[1].weight * bool(cpu or memory),
         )
-        slots = cluster.resource(PODS)
-        other, amount = others[0] if others else (slots, 1)
-        slots_at, other_at, tuples, changes = (
-            slots.free_at,
-            other.free_at,
-            self._tuples,
-            cluster.changes,
-        )
-        step = np.array([[cpu], [memory], [-padded_cpu], [-padded_memory]])
+        tuples, changes = self._tuples, self._changes
+        step = np.array((cpu, memory, -padded_cpu, -padded_memory))[:, None]
 
         def few(nodes: Iterable[int], totals: Any) -> None:
             if self._seen != len(changes):
                 self._catch_up()
             for node in nodes:
-                if other_at[node] < amount or slots_at[node] < 1:
+                if other_at[node] < amount:
                     totals[node] = -1
                     continue
                 used_a, used_b, left_a, left_b, size_a, size_b = tuples[node]
@@ -123,41 +125,32 @@ class _DefaultScores(Shortcut):
                 if full_a > 1.0 or full_b > 1.0:
                     totals[node] = -1
                     continue
-                left_a -= padded_cpu
-                left_b -= padded_memory
-                least = (floor(left_a * 100.0 / size_a) if left_a > 0.0 else 0) + (
-                    floor(left_b * 100.0 / size_b) if left_b > 0.0 else 0
-                )
+                least = floor((left_a - padded_cpu) / size_a) if left_a > padded_cpu else 0
+                least += floor((left_b - padded_memory) / size_b) if left_b > padded_memory else 0
                 balance = floor((1.0 - abs(full_a - full_b) * 0.5) * 100.0)
-                totals[node] = fit_weight * (least >> 1) + balance_weight * balance
+                totals[node] = fit_weight * (least // 2) + balance_weight * balance
 
-        def many(nodes: Index) -> Floats:
+        def many(nodes: Index) -> Column:
             if self._seen != len(changes):
                 self._catch_up()
-            rows = self._rows if type(nodes) is slice else self._rows.take(nodes, axis=1)
+            rows = self._rows if type(nodes) is slice else self._rows.take(nodes, 1)
             after = rows[:4] + step
-            full, left, sizes = after[:2], after[2:], rows[4:]
-            full /= sizes
-            np.maximum(left, 0.0, out=left)
-            left *= 100.0
-            left /= sizes
-            np.floor(left, out=left)
-            full_a, full_b, least, balance = after
-            misfits = np.maximum(full_a, full_b) > 1.0
-            misfits |= slots.free[nodes] < 1
+            after /= rows[4:]
+            full_a, full_b = after[0], after[1]
+            misfits = np.maximum(full_a, full_b) > _ONE
             if others:
                 misfits |= other.free[nodes] < amount
-            least += balance
-            np.abs(np.subtract(full_a, full_b, out=balance), out=balance)
-            left *= 0.5
-            np.subtract(1.0, balance, out=balance)
-            balance *= 100.0
-            np.floor(left, out=left)
+            left = np.floor(np.maximum(after[2:], _ZERO))
+            least = np.floor((left[0] + left[1]) * _HALF)
+            balance = np.floor((_ONE - abs(full_a - full_b) * _HALF) * _HUNDRED)
             if fit_weight != 1 or balance_weight != 1:
-                left *= [[fit_weight], [balance_weight]]
-            least += balance
-            np.putmask(least, misfits, -1.0)
-            marks: Floats = least
-            return marks
+                least, balance = fit_weight * least, balance_weight * np.maximum(balance, _ZERO)
+            total: Column = least + balance
+            total[misfits] = _NO
+            return total
 
         return Totals(few, many)
+
+
+def _scoring_for(scoring: Scoring, request: Amounts) -> Scoring:
+    return scoring._replace(weights=tuple(scored_resources(scoring, request)))

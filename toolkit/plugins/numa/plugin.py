@@ -99,6 +99,7 @@ class _PodFit:
             self.masks = np.zeros(self.cluster.size, dtype=np.int64)
             self.zone_scores = np.full(self.cluster.size, -1, dtype=np.int64)
             self.numbers = np.arange(self.cluster.size, dtype=np.int64)
+            self._aligns_one = self._alignment_twin()
             self.is_uniform = bool((books.machine == next(iter(self.aligning))).all())
 
     def _where(self, test: Callable[[Terms], object]) -> Bools:
@@ -119,7 +120,7 @@ class _PodFit:
         for strict in {t.strict for t in self.terms if t.bound and t.strict and not t.numa_policy}:
             yield Filter(self._has_cpus(strict, NumaPolicy.NONE), NOT_ENOUGH_CPUS)
         if self.aligning:
-            yield Filter(self._aligns, self._alignment_reasons, relents=True)
+            yield Filter(self._aligns, self._alignment_reasons, self._aligns_one, relents=True)
 
     def _refusals(
         self, refusal: Callable[[Demand, Machine, Terms], str | None]
@@ -168,6 +169,18 @@ class _PodFit:
         passes: Bools = self.masks[nodes] != REFUSED
         return passes
 
+    def _alignment_twin(self) -> Callable[[int], bool] | None:
+        twins = {code: fit.one_zone_twin() for code, fit in self.aligning.items()}
+        mask_at, score_at = scalar_view(self.masks), scalar_view(self.zone_scores)
+        machine_at = self.books.machine_at
+
+        def one(node: int) -> bool:
+            if twin := twins.get(machine_at[node]):
+                mask_at[node], score_at[node] = twin(node)
+            return bool(mask_at[node] != REFUSED)
+
+        return one if all(twins.values()) else None
+
     def _alignment_reasons(self, nodes: Ints) -> dict[str, Bools]:
         found: dict[str, Bools] = {}
         for fit, some in self._by_machine(nodes):
@@ -200,7 +213,10 @@ class _PodFit:
                 return None
             return f'running Score plugins: plugin "{NAME}" failed with: {NOT_ENOUGH_CPUS}'
 
-        return Score(marks, error=error if trials else None)
+        if trials or not (self._aligns_one and (one_whole := whole_node.one)):
+            return Score(marks, error=error if trials else None)
+        score_at = scalar_view(self.zone_scores)
+        return Score(marks, lambda node: score_at[node] if score_at[node] >= 0 else one_whole(node))
 
     def _node_score(self) -> Score:
         """The score where the pod holds nothing in any zone."""

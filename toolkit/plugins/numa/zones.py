@@ -1,10 +1,12 @@
 """One pod against the zones of one kind of machine: which mask it gets on each of K nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from toolkit.engine.cluster import scalar_view
 from toolkit.kernels.amplification import amplify
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.kernels.zones import (
@@ -15,7 +17,8 @@ from toolkit.kernels.zones import (
     zone_masks,
 )
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
-from toolkit.model.units import CPU
+from toolkit.model.settings import Scoring
+from toolkit.model.units import CPU, MEMORY
 from toolkit.plugins.marks import allocation_score, scored_resources
 from toolkit.plugins.numa.books import SHARED, SINGLE, Books
 from toolkit.plugins.numa.cpuset import choose_cpus
@@ -158,7 +161,54 @@ class ZoneFit:
         rows = np.arange(len(fits))
         zones = np.where(fits, self.merit(room, None), -1).argmax(axis=1)
         scores = self._scores(room.nodes, room.table[rows, :, zones])
-        return np.where(fits[rows, zones], 1 << zones, REFUSED), scores
+        found = fits[rows, zones]
+        return np.where(found, 1 << zones, REFUSED), np.where(found, scores, -1)
+
+    def one_zone_twin(self) -> Callable[[int], tuple[int, int]] | None:
+        """`choose` for a single node, in the common case: `SingleNUMANode`, default scoring."""
+        books, machine, demand, terms = self.books, self.machine, self.demand, self.terms
+        settings = books.cluster.settings
+        if not (
+            self._is_plain
+            and terms.numa_policy is NumaPolicy.SINGLE_NODE
+            and machine.zones > 1
+            and (*self.named,) == machine.sized == machine.tracked == (CPU, MEMORY)
+            and settings.numa_scoring == settings.zone_scoring == Scoring()
+        ):
+            return None
+        rows = [table[name] for table in (books.size_row, books.used_row) for name in (CPU, MEMORY)]
+        columns = itemgetter(*rows, books.usable_row + terms.strict, books.status_row)
+        cpu, memory, avoided = (
+            demand.cpu,
+            demand.request[MEMORY],
+            SHARED if demand.zone_exclusive else None,
+        )
+        charge_at = None if self._cpu_charge is None else scalar_view(self._cpu_charge)
+        pinned, strict, zones = cpu // 1000 * terms.bound, terms.strict, range(machine.zones)
+
+        def choose(node: int) -> tuple[int, int]:
+            sizes, bytes_, used, used_bytes, usable, status = columns(books.table[node].tolist())
+            charge, best, best_merit = charge_at[node] if charge_at else cpu, -1, -1
+            for zone in zones:
+                free = (
+                    min(sizes[zone] - used[zone], 1000 * usable[zone])
+                    if strict
+                    else sizes[zone] - used[zone]
+                )
+                left = bytes_[zone] - used_bytes[zone] - memory
+                if free >= cpu and left >= 0 and usable[zone] >= pinned and status[zone] != avoided:
+                    mark = left * 100 // bytes_[zone]
+                    merit = (max(free - charge, 0) * 100 // sizes[zone] + mark) // 2
+                    if merit > best_merit:
+                        best, best_merit, memory_mark = zone, merit, mark
+            if best < 0:
+                return REFUSED, -1
+            load = books.pinned_at[node] + books.surplus_at[node] if charge_at else used[best]
+            return 1 << best, (
+                max(sizes[best] - load - charge, 0) * 100 // sizes[best] + memory_mark
+            ) // 2
+
+        return choose
 
     def _choose_among(self, room: Room, masks: Ints) -> tuple[Ints, Ints]:
         trial, values = self.trial(room, masks), mask_values(masks)
@@ -170,7 +220,7 @@ class ZoneFit:
         holds = np.zeros((len(rows), self.machine.zones), dtype=np.bool_)
         for amounts in trial.amounts.values():
             holds[rows[:, None], masks[chosen]] |= amounts[rows, chosen] > 0
-        held = holds.any(axis=1)
+        held = holds.any(axis=1) & (chosen >= 0)
         holds[~held] = True  # those scores are dropped, but must not divide by 0
         scores = self._scores(room.nodes, (room.table * holds[:, None, :]).sum(axis=2))
         return np.where(chosen < 0, REFUSED, values[chosen]), np.where(held, scores, -1)
