@@ -111,7 +111,7 @@ def side_by_side(*runs: Result, view: Callable[[Result], Picture] = cluster) -> 
     >>> side_by_side(toolkit.simulate(scenario, "kube"), toolkit.simulate(scenario, "volcano"))
     Picture: kube at 0 s: 6 running, 2 pending | volcano at 0 s: 4 running, 4 pending
     """
-    return Picture.beside([view(as_result(run)) for run in runs])
+    return Picture._beside([view(as_result(run)) for run in runs])
 
 
 def heatmap(table: "pd.DataFrame", title: str) -> Picture:

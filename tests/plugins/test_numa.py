@@ -163,3 +163,10 @@ def test_unknown_reported_policies_and_bind_labels_are_tolerated():
     topology["topologyPolicies"] = ["RestrictedPodLevel"]
     pod = pods_of([node, topology], build.pods("p"))["p-0"]
     assert (pod["state"], pod["cpuset"], pod["numa"]) == ("running", None, None)
+
+
+def test_an_unknown_bind_policy_of_a_pod_gives_no_cpuset_and_a_note():
+    scenario = toolkit.load(build.nodes(1, cores=2), build.pods("p", pinned="Sideways"))
+    pod = toolkit.simulate(scenario).to_dict()["pods"]["default/p-0"]
+    assert (pod["state"], pod["cpuset"]) == ("running", None)
+    assert "requiredCPUBindPolicy" in scenario.notes[0]

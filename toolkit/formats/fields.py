@@ -147,6 +147,16 @@ class Field:
         except (ValueError, RecursionError) as error:
             raise self.error(f"is not valid JSON ({error})") from None
 
+    def tolerated(self, read: Callable[["Field"], T], default: T) -> T:
+        """For a setting that schedulers ignore where they cannot read it."""
+        if not self:
+            return default
+        try:
+            return read(self)
+        except InputError:
+            self.note(f"An unreadable {self.name} is ignored, as the scheduler ignores it")
+            return default
+
     def check_spelling(self, known: frozenset[str]) -> None:
         """Refuse a key that is a slip for one of `known`, which would change the answer."""
         for key in self.mapping():

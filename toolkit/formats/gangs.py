@@ -1,13 +1,10 @@
 """PodGroups, and the labels and annotations by which a pod joins a gang or defines one."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from toolkit.formats.fields import Field
 from toolkit.formats.metadata import read_amounts, read_created, read_key
 from toolkit.kernels.quorum import Match
-from toolkit.model.errors import InputError
 from toolkit.model.gangs import (
     DEFAULT_QUEUE,
     KOORDINATOR_ANNOTATION,
@@ -20,8 +17,6 @@ from toolkit.model.gangs import (
     PodGroup,
 )
 from toolkit.model.units import SECOND
-
-T = TypeVar("T")
 
 PREFIX = "gang.scheduling.koordinator.sh/"
 MIN_LABEL = "pod-group.scheduling.sigs.k8s.io/min-available"
@@ -52,7 +47,7 @@ def read_pod_group(group: Field) -> PodGroup:
         group.note("Volcano's subgroups are not modelled")
     gang = replace(
         _annotated(annotations, key, spec["minMember"].integer()),
-        timeout=SECOND * _tolerated(spec["scheduleTimeoutSeconds"], Field.integer, 0),
+        timeout=SECOND * spec["scheduleTimeoutSeconds"].tolerated(Field.integer, 0),
         min_resources=read_amounts(spec["minResources"]),
         queue=spec["queue"].text() or DEFAULT_QUEUE,
         priority_class=spec["priorityClassName"].text(),
@@ -73,9 +68,9 @@ def read_membership(metadata: Field, namespace: str) -> Membership | None:
 def _defined_by_pod(metadata: Field, gang: str) -> GangSpec | None:
     annotations = metadata["annotations"]
     for field in (metadata["labels"][MIN_LABEL], annotations[MIN_ANNOTATION]):
-        if _tolerated(field, lambda f: f.integer(low=-(2**31)), None) is not None:
+        if field.tolerated(lambda f: f.integer(low=-(2**31)), None) is not None:
             field.text()  # notes an unquoted number
-            timeout = _tolerated(annotations[PREFIX + "waiting-time"], Field.duration, 0)
+            timeout = annotations[PREFIX + "waiting-time"].tolerated(Field.duration, 0)
             return replace(_annotated(annotations, gang, field.integer()), timeout=timeout)
     return None
 
@@ -84,26 +79,15 @@ def _annotated(annotations: Field, gang: str, min_member: int) -> GangSpec:
     if not annotations:
         return GangSpec(min_member)
     match = annotations[PREFIX + "match-policy"] or annotations[MATCH_ALIAS]
-    mode = _tolerated(annotations[PREFIX + "mode"], lambda f: f.choice(("Strict", "NonStrict")), "")
-    partners: tuple[str, ...] = _tolerated(
-        annotations[PREFIX + "groups"], lambda f: f.json().texts(), ()
+    mode = annotations[PREFIX + "mode"].tolerated(lambda f: f.choice(("Strict", "NonStrict")), "")
+    partners: tuple[str, ...] = annotations[PREFIX + "groups"].tolerated(
+        lambda f: f.json().texts(), ()
     )
     group = tuple(sorted({gang, *partners}))
     return GangSpec(
         min_member,
-        total_number=_tolerated(annotations[PREFIX + "total-number"], Field.integer, 0),
+        total_number=annotations[PREFIX + "total-number"].tolerated(Field.integer, 0),
         strict=mode != "NonStrict",
-        match=_tolerated(match, lambda f: MATCH_POLICIES[f.choice(MATCH_POLICIES)], None),
+        match=match.tolerated(lambda f: MATCH_POLICIES[f.choice(MATCH_POLICIES)], None),
         group=group if len(group) > 1 else (),
     )
-
-
-def _tolerated(field: Field, read: Callable[[Field], T], default: T) -> T:
-    """The schedulers fall back to the default on an unreadable setting, and so do we."""
-    if not field:
-        return default
-    try:
-        return read(field)
-    except InputError:
-        field.note(f"An unreadable {field.name} is ignored, as the scheduler ignores it")
-        return default

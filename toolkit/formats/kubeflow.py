@@ -79,6 +79,14 @@ def read_mpijob(job: Field, pods: PodReader) -> MPIJob:
     priority_class = gang.priority_class or launcher.priority_class or worker.priority_class
     creation = spec["launcherCreationPolicy"].choice(("", "AtStartup", "WaitForWorkersReady"))
     clean_up = spec["runPolicy"]["cleanPodPolicy"].choice(("", "None", "Running", "All"))
+    if worker_spec and not count:
+        job.note("A Worker without replicas counts as none, though mpi-operator refuses it")
+    if spec["runLauncherAsWorker"].flag():
+        job.note(
+            "With runLauncherAsWorker, scaling in really remakes a worker; that is not modelled"
+        )
+    if creation == "WaitForWorkersReady" and spec["runPolicy"]["suspend"].flag():
+        job.note("A job created suspended really makes its launcher at once; that is not modelled")
     return MPIJob(
         **common_fields(job),
         launcher=Replicas.one(launcher),

@@ -194,11 +194,13 @@ def _controller(metadata: Field, namespace: str) -> tuple[str, str] | None:
 
 
 def _sub_priority(labels: Field) -> int:
-    try:
-        return labels[SUB_PRIORITY].integer(low=-MAX_INT32)
-    except ValueError:
-        labels.note(f"An unreadable {SUB_PRIORITY} is ignored, as the scheduler ignores it")
-        return 0
+    return labels[SUB_PRIORITY].tolerated(lambda field: field.integer(low=-MAX_INT32), 0)
+
+
+def _word(field: Field, options: tuple[str, ...]) -> str:
+    """An unknown word stands, and matches no policy."""
+    field.tolerated(lambda word: word.choice(options), "")
+    return field.text()
 
 
 def _cpu_wish(labels: Mapping[str, str], annotations: Field) -> CpuWish:
@@ -206,14 +208,14 @@ def _cpu_wish(labels: Mapping[str, str], annotations: Field) -> CpuWish:
         return _NO_WISH
     cpus, numa = annotations[RESOURCE_SPEC].json(), annotations[NUMA_SPEC].json()
     policy = NUMA_POLICIES[numa["numaTopologyPolicy"].choice(NUMA_POLICIES)]
-    exclusive = numa["singleNUMANodeExclusive"].choice(("", "Required", "Preferred"))
+    exclusive = _word(numa["singleNUMANodeExclusive"], ("", "Required", "Preferred"))
     return CpuWish(
         eligible=labels.get(QOS_CLASS) in ("LSE", "LSR")
         and labels.get(PRIORITY_CLASS) not in _KOORDINATOR_CLASSES[1:],
         class_from_priority=PRIORITY_CLASS not in labels,
-        required=cpus["requiredCPUBindPolicy"].choice(_BIND_WISHES),
-        preferred=cpus["preferredCPUBindPolicy"].choice(_BIND_WISHES),
-        exclusive=cpus["preferredCPUExclusivePolicy"].choice(_EXCLUSIVE_WISHES),
+        required=_word(cpus["requiredCPUBindPolicy"], _BIND_WISHES),
+        preferred=_word(cpus["preferredCPUBindPolicy"], _BIND_WISHES),
+        exclusive=_word(cpus["preferredCPUExclusivePolicy"], _EXCLUSIVE_WISHES),
         numa_policy=policy,
         zone_exclusive=exclusive == "Required" or (not exclusive and bool(policy)),
     )

@@ -41,12 +41,12 @@ class Picture:
         self._rows = [list(row) for row in rows if row]
 
     @classmethod
-    def stacked(cls, pictures: Sequence["Picture"]) -> "Picture":
+    def _stacked(cls, pictures: Sequence["Picture"]) -> "Picture":
         """One below the other."""
         return cls(*[row for picture in pictures for row in picture._rows])
 
     @classmethod
-    def beside(cls, pictures: Sequence["Picture"]) -> "Picture":
+    def _beside(cls, pictures: Sequence["Picture"]) -> "Picture":
         """Next to each other, with one range for axes that measure the same."""
         levels = zip(*[picture._rows for picture in pictures])
         rows = [[chart for charts in level for chart in charts] for level in levels]

@@ -88,7 +88,7 @@ class Framer:
             drawn = [
                 self.view(r) if self.view else display.result_picture(r, change) for r in results
             ]
-            pictures = [Picture.beside(drawn)] if drawn else []
+            pictures = [Picture._beside(drawn)] if drawn else []
             pictures += [
                 Picture([scores_chart(part)]) for part in parts if isinstance(part, Explanation)
             ]
@@ -97,7 +97,7 @@ class Framer:
         if change:
             report.blocks.insert(0, f"The last move: {change!r}.")
         self.previous = results[0] if len(results) == 1 else None
-        picture = Picture.stacked(pictures) if pictures else None
+        picture = Picture._stacked(pictures) if pictures else None
         values = [part for part in parts if not isinstance(part, Picture)] or parts
         return Frame(values[0] if len(values) == 1 else tuple(values), picture, report)
 
