@@ -32,12 +32,15 @@ SCENARIOS = {
 TIME_A_MOVE = """async panel => {
   const drawn = () => {
     const plot = panel.querySelector('.js-plotly-plot');
-    return plot?.querySelector('.main-svg .plot *, .main-svg .hm') && JSON.stringify(plot.data[0].x ?? plot.data[0].z[0]);
+    return plot?.querySelector('.barlayer .point, .hm') && JSON.stringify(plot.data[0].x ?? plot.data[0].hovertext[0][0]);
   };
   const frame = () => new Promise(requestAnimationFrame);
   const before = drawn(), start = performance.now();
   panel.querySelector('.noUi-handle').dispatchEvent(new KeyboardEvent('keydown', {key: 'ArrowRight', bubbles: true}));
-  while ((!drawn() || drawn() === before) && performance.now() - start < 20000) await frame();
+  while (!drawn() || drawn() === before) {
+    if (performance.now() - start > 20000) throw new Error('the picture did not change');
+    await frame();
+  }
   await frame();
   return performance.now() - start;
 }"""

@@ -185,7 +185,7 @@ class Case:
                 most, needs = _bare(resource, int(free.max())), _bare(resource, cost)
                 return f"{total}, but no node has more than {most}; a pod needs {needs}."
             if (pods := int((free // max(cost, 1)).clip(max=self.needed).sum())) < self.needed:
-                return f"{total}, but in pieces that hold only {pods} of its pods."
+                return f"{total}, but in pieces that hold only {pods} of that size."
         return f"The room is there in total, but not together where a pod needs it: {self.message}"
 
 

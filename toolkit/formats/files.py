@@ -55,6 +55,8 @@ def _read(path: Path, origin: str) -> bytes:
     try:
         if str(path) == STANDARD_INPUT:
             return _limited(sys.stdin.buffer, origin)
+        if path.is_char_device():
+            raise InputError(f"{origin}: is a device, not a file")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise _too_large(origin, MAX_FILE_BYTES)
         with path.open("rb") as file:
@@ -68,12 +70,11 @@ def _read(path: Path, origin: str) -> bytes:
 
 
 def texts_in(data: bytes, origin: str) -> Iterator[tuple[str, str]]:
-    allowed = min(MAX_SMALL_BYTES + MAX_COMPRESSION * len(data), MAX_FILE_BYTES)
     try:
         if data.startswith(b"PK\x03\x04"):
-            return iter(list(_unzipped(data, allowed, origin)))
+            return iter(list(_unzipped(data, _unpacked_limit(len(data)), origin)))
         if data.startswith(b"\x1f\x8b"):
-            data = _gunzipped(data, allowed, origin)
+            data = _gunzipped(data, origin)
     except InputError:
         raise
     except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
@@ -93,10 +94,15 @@ def _limited(file: IO[bytes], origin: str) -> bytes:
     return data
 
 
-def _gunzipped(data: bytes, limit: int, origin: str) -> bytes:
-    with gzip.open(io.BytesIO(data)) as file:
+def _unpacked_limit(packed: int) -> int:
+    return min(MAX_SMALL_BYTES + MAX_COMPRESSION * packed, MAX_FILE_BYTES)
+
+
+def _gunzipped(data: bytes, origin: str) -> bytes:
+    packed = io.BytesIO(data)
+    with gzip.open(packed) as file:
         while file.read(2**20):  # measure first, so that a bomb is never held in memory
-            if file.tell() > limit:
+            if file.tell() > (limit := _unpacked_limit(packed.tell())):
                 raise _too_large(origin, limit, "unpacks to")
     return gzip.decompress(data)
 

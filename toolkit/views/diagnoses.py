@@ -5,7 +5,7 @@ from toolkit.analysis.lint import Lint
 from toolkit.model.notes import counted
 from toolkit.views.report import Code, Heading, Report, Table, short
 
-YAML_LINES = 14
+YAML_LINES = 9
 
 
 def diagnosis_report(found: Diagnosis, more: str = "`fixes[{index}].yaml()`") -> Report:

@@ -189,7 +189,8 @@ class _Drawing:
         fits = right <= size + 1e-9
         line = {"dash": "dot", "width": 2, "color": GREEN if fits else VERMILION}
         corners = (left, top), (right, top), (right, bottom), (left, bottom)
-        text = f"{clipped(life.pod.name, 16)}: {format_number(cost)}{'' if fits else ' ✕'}"
+        name = f"{clipped(life.pod.name, 16)}: {format_number(cost)}"
+        text = f"{name if cost > size / 8 else ''} {'' if fits else '✕'}".strip()
         self.outlines += (
             shapes.polygon(corners, line=line),
             shapes.texts({(left + cost / 2, row): text}),

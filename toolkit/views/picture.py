@@ -1,20 +1,21 @@
 """A picture: charts in rows, as one plotly figure. Plain dicts keep a slider's step fast."""
 
+import html
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from toolkit.views.colours import CLEAR, FREE, INK
 from toolkit.views.report import printable
-from toolkit.views.shapes import Spec, label
+from toolkit.views.shapes import Spec, label, lines
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
 
 PLOTLY_MIME = "application/vnd.plotly.v1+json"
 
-TITLE, KEY, AXIS, LEGEND = 28, 16, 48, 30  # pixels above and below each row of charts
-GUTTER = 0.1  # of the width, between two charts
+TITLE, LINE, AXIS, LEGEND = 28, 16, 48, 30  # pixels above and below each row of charts
+GUTTER = 0.11  # of the width, between two charts
 
 
 @dataclass
@@ -75,10 +76,11 @@ class Picture:
     def _as_plotly(self) -> Spec:
         charts = [chart for row in self._rows for chart in row]
         legend = any(trace.get("showlegend") for chart in charts for trace in chart.traces)
-        above = [TITLE + KEY * any(chart.key for chart in row) for row in self._rows]
+        above = [TITLE + LINE * _extra_lines(row) for row in self._rows]
         heights = [max(chart.height for chart in row) for row in self._rows]
         total = sum(above) + sum(heights) + AXIS * len(heights)
-        figure = {"data": [], "layout": _layout(total, legend)}
+        margin = max([_label_width(row[0].y_axis) for row in self._rows], default=0)
+        figure = {"data": [], "layout": _layout(total, margin, legend)}
         top = 0
         for row, heading, height in zip(self._rows, above, heights):
             top += heading
@@ -86,16 +88,32 @@ class Picture:
             for column, chart in enumerate(row):
                 across = column * width, (column + 1) * width - GUTTER
                 down = 1 - (top + chart.height) / total, 1 - top / total
-                _add(figure, chart, across, down, heading - TITLE)
+                _add(figure, chart, across, down, row)
             top += height + AXIS
         return figure
 
 
-def _layout(height: int, legend: bool) -> Spec:
+def _title_lines(chart: Chart, row: Sequence[Chart]) -> list[str]:
+    """Beside others, a title gives its policy a line of its own."""
+    policy, at, rest = chart.title.partition(" at ")
+    return [policy, f"at {rest}"] if at and len(row) > 1 else [chart.title]
+
+
+def _extra_lines(row: Sequence[Chart]) -> int:
+    return any(chart.key for chart in row) + max(len(_title_lines(c, row)) for c in row) - 1
+
+
+def _label_width(axis: Spec) -> int:
+    """In pixels. Plotly could measure it, but would then draw everything twice."""
+    longest = max([len(html.unescape(text)) for text in axis.get("ticktext", ["0000"])], default=0)
+    return 12 + round(7.2 * longest) + 22 * bool(axis.get("title", {}).get("text"))
+
+
+def _layout(height: int, margin: int, legend: bool) -> Spec:
     return {
         "template": {},
         "height": height + 4 + LEGEND * legend,
-        "margin": {"pad": 2, "l": 10, "r": 16, "t": 2, "b": 2 + LEGEND * legend},
+        "margin": {"pad": 2, "l": margin, "r": 16, "t": 2, "b": 2 + LEGEND * legend},
         "paper_bgcolor": CLEAR,
         "plot_bgcolor": CLEAR,
         "font": {"color": INK, "size": 12, "family": "system-ui, sans-serif"},
@@ -110,7 +128,7 @@ def _layout(height: int, legend: bool) -> Spec:
 
 
 def _add(
-    figure: Spec, chart: Chart, across: Sequence[float], down: Sequence[float], key_height: int
+    figure: Spec, chart: Chart, across: Sequence[float], down: Sequence[float], row: Sequence[Chart]
 ) -> None:
     """Give a chart its own axes, over those fractions of the figure."""
     layout, is_leftmost = figure["layout"], across[0] == 0
@@ -119,7 +137,7 @@ def _add(
     x, y = f"x{suffix}", f"y{suffix}"
     across, down = ([round(edge, 4) for edge in edges] for edges in (across, down))
     layout[f"xaxis{suffix}"] = _styled(chart.x_axis, domain=across, anchor=y)
-    layout[f"yaxis{suffix}"] = _styled(chart.y_axis, domain=down, anchor=x, automargin="left")
+    layout[f"yaxis{suffix}"] = _styled(chart.y_axis, domain=down, anchor=x)
     layout["shapes"] += [{"xref": x, "yref": y} | shape for shape in chart.shapes]
 
     def write(text: str, **style: Any) -> None:
@@ -127,7 +145,8 @@ def _add(
         plain = {"text": text, "xref": "paper", "yref": "paper", "showarrow": False}
         layout["annotations"].append(plain | corner | style)
 
-    write(f"<b>{label(chart.title)}</b>", yshift=2 + key_height)
+    title = lines(*_title_lines(chart, row))
+    write(f"<b>{title}</b>", yshift=2 + LINE * any(other.key for other in row), align="left")
     if chart.key and is_leftmost:
         write(label(chart.key), font={"size": 11})
     for trace in chart.traces:

@@ -20,16 +20,20 @@ function render({ model, el }) {
   const plot = el.appendChild(document.createElement("div"));
   let Plotly = null;
   let frame = 0;
+  let stale = false;
 
-  // However many figures arrive between two frames, only the last is drawn.
+  // A figure is drawn at once. Of any more that come within that frame, only the last is.
   function draw() {
-    cancelAnimationFrame(frame);
+    stale = true;
+    if (frame || !Plotly || !plot.offsetWidth) return;
+    stale = false;
+    const { data, layout } = JSON.parse(model.get("figure"));
+    layout.width = plot.offsetWidth;
     frame = requestAnimationFrame(() => {
-      if (!Plotly || !plot.offsetWidth) return;
-      const { data, layout } = JSON.parse(model.get("figure"));
-      layout.width = plot.offsetWidth;
-      Plotly.react(plot, data, layout, { displayModeBar: false });
+      frame = 0;
+      if (stale) draw();
     });
+    Plotly.react(plot, data, layout, { displayModeBar: false });
   }
 
   let width = 0;
