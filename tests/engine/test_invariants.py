@@ -14,6 +14,7 @@ from toolkit.engine import log, world
 from toolkit.engine.clock import Clock
 from toolkit.engine.standstills import tried
 from toolkit.engine.world import World
+from toolkit.model.nodes import Bind
 
 KOORDINATORS = SCHEDULERS[1:4]
 every_scheduler = pytest.mark.parametrize("policy", SCHEDULERS)
@@ -133,9 +134,11 @@ def test_each_cpu_has_one_owner_and_none_is_reserved(policy, scenario):
 def test_everything_returns_when_all_pods_have_left(policy, scenario):
     doomed = [{"kind": "Pod", "name": pod.name} for pod in scenario._contents.templates]
     run = toolkit.Simulation(scenario.with_changes([toolkit.build.at(45, delete=doomed)]), policy)
-    before = books_of(run._world.placer).table.copy()
-    run.run()
     books, cpu = books_of(run._world.placer), run._world.cluster.resource("cpu")
+    for strict in Bind:
+        books.count_usable(strict)
+    before = books.table.copy()
+    run.run()
     assert (books.table == before).all()
     assert not books.pinned.any() and (cpu.free == cpu.allocatable).all()
 

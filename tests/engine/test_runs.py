@@ -204,3 +204,14 @@ def test_sampling_stops_at_its_quota_and_resumes_there():
 def test_bad_arguments(options):
     with pytest.raises(toolkit.InputError, match=next(iter(options))):
         toolkit.simulate(toolkit.example(), **options)
+
+
+@pytest.mark.parametrize("policy", SCHEDULERS)
+def test_the_clock_goes_on_after_a_quiet_hour_that_ends_between_two_flushes(policy):
+    scenario = toolkit.load(
+        build.nodes(1, cpu=4),
+        build.pods("long", cpu=3, duration=20_000, priority=1),
+        build.pods("waits", cpu=3, duration=10),
+        build.at(7207, build.pods("late", cpu=1, duration=50_000)),
+    )
+    assert toolkit.simulate(scenario, policy).pods["state"].tolist() == ["finished"] * 3

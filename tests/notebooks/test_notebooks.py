@@ -19,7 +19,7 @@ lessons = pytest.mark.parametrize("path", NOTEBOOKS[1:9], ids=lambda path: path.
 WORDS = dict(zip("three four five six seven eight nine ten eleven twelve".split(), range(3, 13)))
 # Names rather than figures: links, code, list markers, releases, and tested solutions.
 NOT_FIGURES = (
-    r"<details>.*?</details>|\]\(.*?\)|```.*?```|^\d+\. "
+    r"<details>.*?</details>|\]\(.*?\)|```.*?```|`wait_p\d+`|^\d+\. "
     r"|(?:pull requests?|ATC|ASPLOS|Koordinator|Alibaba's) [\d.]+(?:(?:,| and) \d{4})*"
 )
 

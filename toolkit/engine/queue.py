@@ -112,8 +112,9 @@ class Queue:
         due = timers[0][0] if timers else None
         for parked in self._parked.values():
             if parked:
-                since = next(iter(parked)).parked_at
-                flush = ((since + FLUSH_AFTER) // FLUSH_EVERY + 1) * FLUSH_EVERY
+                # After a skipped quiet hour, the flush that was due lies in the past.
+                stale = max(next(iter(parked)).parked_at + FLUSH_AFTER, self.world.now)
+                flush = (stale // FLUSH_EVERY + 1) * FLUSH_EVERY
                 due = flush if due is None or flush < due else due
         return due
 
