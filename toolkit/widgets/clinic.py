@@ -9,7 +9,7 @@ from toolkit.engine.policy import Policy
 from toolkit.engine.state import LIVE
 from toolkit.formats.files import texts_in
 from toolkit.formats.sources import Source, objects_in_text
-from toolkit.policies.catalogue import DEFAULT, SCHEDULERS
+from toolkit.policies.catalogue import DEFAULT
 from toolkit.run import simulate
 from toolkit.scenario import Scenario, as_scenario, read_objects
 from toolkit.views.cluster import cluster_chart
@@ -17,7 +17,7 @@ from toolkit.views.diagnoses import diagnosis_report
 from toolkit.views.picture import Picture
 from toolkit.views.report import Report, short
 from toolkit.views.summaries import headline
-from toolkit.widgets.controls import MAX_MENU, control_for
+from toolkit.widgets.controls import MAX_MENU, control_for, policy_menu
 from toolkit.widgets.panel import Frame, Panel
 
 
@@ -31,7 +31,6 @@ def clinic(scenario: Scenario | Source | None = None, policy: str | Policy = DEF
     picker = widgets.FileUpload(
         multiple=True, description="Your files", layout={"margin": "2px 24px 2px 0"}
     )
-    policies = {name: name for name in SCHEDULERS} | {getattr(policy, "name", policy): policy}
     menu = control_for("pending", [None])
     loaded: dict[str, Any] = {"files": (), "scenario": given}
 
@@ -53,9 +52,7 @@ def clinic(scenario: Scenario | Source | None = None, policy: str | Policy = DEF
         found = diagnose(result.scenario, pending, policy)
         return Frame(found, picture, diagnosis_report(found, "`panel.value.fixes[{index}].yaml()`"))
 
-    return Panel(
-        draw, {"files": picker, "policy": control_for("policy", policies, policy), "pending": menu}
-    )
+    return Panel(draw, {"files": picker, "policy": policy_menu(policy), "pending": menu})
 
 
 def _read(files: Any) -> Scenario:

@@ -6,7 +6,9 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from toolkit.engine.policy import Policy
 from toolkit.model.errors import InputError
+from toolkit.policies.catalogue import SCHEDULERS
 
 MAX_CHOICES = 10_000
 MAX_MENU = 2000  # names of nodes or gangs
@@ -35,6 +37,12 @@ def control_for(name: str, choices: Any, default: Any = None) -> Any:
         return widgets.SelectionSlider(options=options, index=index, **look)
     look["layout"] = {"margin": "2px 24px 2px 0", "width": "auto", "max_width": "360px"}
     return widgets.Dropdown(options=options, index=index, **look)
+
+
+def policy_menu(chosen: str | Policy) -> Any:
+    """The real schedulers, and `chosen` if it is none of them."""
+    policies = {name: name for name in SCHEDULERS} | {getattr(chosen, "name", chosen): chosen}
+    return control_for("policy", policies, chosen)
 
 
 def _is_number(value: object) -> bool:

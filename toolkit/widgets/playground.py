@@ -11,7 +11,7 @@ from toolkit.formats.minimums import defined_gangs
 from toolkit.formats.sources import Source
 from toolkit.model.nodes import Node
 from toolkit.model.units import CPU
-from toolkit.policies.catalogue import DEFAULT, SCHEDULERS
+from toolkit.policies.catalogue import DEFAULT
 from toolkit.run import simulate
 from toolkit.scenario import Scenario, as_scenario
 from toolkit.views.cluster import cluster_chart
@@ -19,7 +19,7 @@ from toolkit.views.node import node_chart
 from toolkit.views.picture import Picture
 from toolkit.views.report import short
 from toolkit.views.timeline import gantt_chart
-from toolkit.widgets.controls import MAX_CHOICES, MAX_MENU, control_for
+from toolkit.widgets.controls import MAX_CHOICES, MAX_MENU, control_for, policy_menu
 from toolkit.widgets.explore import explore
 from toolkit.widgets.panel import Panel
 
@@ -57,14 +57,13 @@ class _Playground:
         self.given = {job.key: job.minimum for job in jobs}
         self.minimums = dict(self.given)
         self.gang = jobs[0].key if jobs else None
-        policies = {name: name for name in SCHEDULERS} | {getattr(policy, "name", policy): policy}
         self.controls: dict[str, Any] = {
             "ratio": control_for("CPU ratio", sorted({*RATIOS, self.ratio}), self.ratio),
             "min_member": control_for("minMember", self._range(), self.given.get(self.gang or "")),
             "gang": control_for(
                 "of gang", {short(key): key for key in self.sizes} or {"(no gang)": None}
             ),
-            "policy": control_for("policy", policies, policy),
+            "policy": policy_menu(policy),
             "resource": control_for("show", resources_of(first)),
             "node": control_for("open node", [NO_NODE, *[node.key for node in nodes[:MAX_MENU]]]),
         }
