@@ -35,12 +35,11 @@ def diff(before: Result, after: Result) -> Diff:
     ('default/a-3',)
     """
     old, new = _nodes_of(before), _nodes_of(after)
+    moved = sorted([pod for pod, node in old.items() if new.get(pod, node) != node])
     return Diff(
         started=tuple(sorted(new.keys() - old.keys())),
         stopped=tuple(sorted(old.keys() - new.keys())),
-        moved={
-            pod: (old[pod], new[pod]) for pod in sorted(old) if new.get(pod, old[pod]) != old[pod]
-        },
+        moved={pod: (old[pod], new[pod]) for pod in moved},
     )
 
 

@@ -1,5 +1,6 @@
 """How much of a resource was offered, in use and held, over time."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +24,8 @@ def amount_of(shape: Shape, resource: str) -> float:
 
 def main_resource(result: Result) -> str:
     """GPUs if half the pods ask for some, else CPU, else whatever is asked for."""
-    shapes = [pod.shape for pod in result.scenario._contents.templates]
-    if 2 * sum(amount_of(shape, GPU) > 0 for shape in shapes) >= max(len(shapes), 1):
+    shapes = Counter([pod.shape for pod in result.scenario._contents.templates])
+    if 2 * sum(n for shape, n in shapes.items() if amount_of(shape, GPU)) >= max(shapes.total(), 1):
         return GPU
     asked = (name for shape in shapes for name, amount in shape.request.items() if amount)
     return (

@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from toolkit.engine import log, narration
+from toolkit.engine.cluster import Cluster
 from toolkit.engine.findings import Finding, findings_of
 from toolkit.engine.history import History, Life
 from toolkit.engine.policy import Policy
@@ -166,6 +167,15 @@ class Result(Shown):
 
     def _replay(self) -> Replay:
         return Replay(self.scenario._contents, self.policy, self._log)
+
+    def _empty_cluster(self) -> Cluster:
+        """The nodes as they stand, without their pods: far cheaper than a replay."""
+        contents = self.scenario._contents
+        cluster = Cluster(contents, self.policy.settings)
+        for _, event, _, _, value in self._log[: self._end] if contents.events else ():
+            if event in (log.APPLIED, log.REMOVED):
+                cluster.put(value)
+        return cluster
 
     @cached_property
     def _reasons(self) -> dict[str, str]:
