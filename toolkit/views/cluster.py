@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from toolkit.analysis.diff import Diff
 from toolkit.analysis.sums import books_of
 from toolkit.analysis.usage import amount_of, check_resource
 from toolkit.engine.history import Life
+from toolkit.engine.placer import Placer
 from toolkit.engine.result import Result
 from toolkit.engine.state import PENDING, RUNNING, WAITING
 from toolkit.model.notes import counted
 from toolkit.model.units import CPU, display_unit, format_amount, format_cpus, format_number
+from toolkit.plugins.numa.books import Books
 from toolkit.plugins.numa.demand import demand_of
 from toolkit.views import shapes
 from toolkit.views.colours import FREE, INK, ORANGE, Colours
@@ -39,12 +42,11 @@ class Piece(NamedTuple):
 
 class _Scene:
     def __init__(self, result: Result, resource: str, change: Diff | None) -> None:
-        replay = result._replay().advance(result._end)
-        self.result, self.resource, self.cluster = result, resource, replay.cluster
-        self.books = books_of(replay.placer) if resource == CPU else None
+        self.result, self.resource, self.cluster = result, resource, result._empty_cluster()
         self.scale, self.unit = display_unit(resource)
         self.nodes = [number for number, node in enumerate(self.cluster.nodes) if node]
-        self.sizes = self.cluster.resource(resource).allocatable / self.scale
+        self.sizes = (self.cluster.resource(resource).allocatable / self.scale).tolist()
+        self._amount = cache(lambda shape: amount_of(shape, resource) / self.scale)
         self.marks: dict[str, str] = {}
         for mark, pods in zip(
             "▲▼↔", (change.started, change.stopped, change.moved) if change else ()
@@ -58,18 +60,24 @@ class _Scene:
             elif life.state in (RUNNING, WAITING) and life.node in self.placed:
                 self.placed[life.node].append(life)
 
+    @cached_property
+    def _books(self) -> Books | None:
+        placer = Placer(self.cluster, self.result.policy, cached=False)
+        return books_of(placer) if self.resource == CPU else None
+
     def ratio_for(self, life: Life) -> float:
         """What each of its CPUs costs."""
-        if self.books is None:
-            return 1
-        if life.state is not PENDING:
-            pinned = life.grant and life.grant.cpus and life.node in self.books.ledgers
-            return max(float(self.books.node_ratio[life.node]), 1) if pinned else 1
-        asks = demand_of(life.pod.shape, life.priority, self.cluster.settings.default_bind).wish
-        return float(self.books.node_ratio.max(initial=1)) if asks else 1
+        if life.state is PENDING:
+            bind = self.cluster.settings.default_bind
+            if demand_of(life.pod.shape, life.priority, bind).wish and self._books:
+                return float(self._books.node_ratio.max(initial=1))
+        elif life.grant and life.grant.cpus and self._books and life.node in self._books.ledgers:
+            return max(float(self._books.node_ratio[life.node]), 1)
+        return 1
 
     def size_of(self, life: Life) -> float:
-        return amount_of(life.pod.shape, self.resource) / self.scale * self.ratio_for(life)
+        amount = self._amount(life.pod.shape)
+        return amount * self.ratio_for(life) if life.grant or life.state is PENDING else amount
 
     def piece(self, life: Life) -> Piece:
         pod, ratio = life.pod, self.ratio_for(life)
@@ -115,7 +123,7 @@ def cluster_chart(result: Result, resource: str | None = None, change: Diff | No
 
 def _bars(scene: _Scene, rows: list[list[Piece]]) -> Chart:
     names = [scene.cluster.names[number] for number in scene.nodes]
-    sizes = [float(scene.sizes[number]) for number in scene.nodes]
+    sizes = [scene.sizes[number] for number in scene.nodes]
     used = [sum(piece.size for piece in pieces) for pieces in rows]
     width = float(max([*sizes, *used]) if any(sizes + used) else 1)
     if len(scene.pending) <= LABELLED:
@@ -189,17 +197,22 @@ def _cells(scene: _Scene) -> Chart:
     fullness: list[list[int | None]] = [[None] * across for _ in range(down)]
     hovers = [[""] * across for _ in range(down)]
     changed = {}
+
+    @cache  # most nodes are like others
+    def filling(used: float, size: float, pods: int) -> str:
+        amounts = f"{format_number(used, 1)} of {format_number(size, 1)} {scene.unit}"
+        return shapes.lines(amounts, counted(pods, "pod"))
+
     for position, (number, lives) in enumerate(scene.placed.items()):
         row, column = divmod(position, across)
-        size, used = float(scene.sizes[number]), sum(map(scene.size_of, lives))
+        name, size = scene.cluster.names[number], scene.sizes[number]
+        used = sum(map(scene.size_of, lives))
         fullness[row][column] = round(100 * used / size) if size else None
-        name, pods = scene.cluster.names[number], counted(len(lives), "pod")
-        amounts = f"{format_number(used, 1)} of {format_number(size, 1)} {scene.unit}"
-        hovers[row][column] = shapes.lines(name, amounts, pods)
+        hovers[row][column] = f"{shapes.label(name)}<br>{filling(used, size, len(lives))}"
         if scene.marks and any(life.pod.key in scene.marks for life in lives):
             changed[column, row] = f"{name} gained a pod"
     cells = shapes.heatmap(fullness, f"% of {scene.unit} taken", hovertext=hovers, hoverinfo="text")
-    cells |= {"xgap": 1, "ygap": 1, "hoverongaps": False}
+    cells["hoverongaps"] = False
     dotted = len(changed) <= MAX_DOTS
     dots = shapes.points(changed if dotted else {}, color=ORANGE, size=5)
     key = shapes.key(
@@ -208,4 +221,5 @@ def _cells(scene: _Scene) -> Chart:
     )
     x_axis = shapes.axis(f"node, {across} to a row", across - 0.5, -0.5) | {"showgrid": False}
     y_axis = {"range": [down - 0.5, -0.5], "visible": False}
-    return Chart(headline(scene.result), [cells, dots], x_axis, y_axis, min(24 * down, 320), key)
+    height, borders = min(24 * down, 320), [shapes.grid(across, down)]
+    return Chart(headline(scene.result), [cells, dots], x_axis, y_axis, height, key, borders)

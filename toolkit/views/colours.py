@@ -7,8 +7,8 @@ from collections.abc import Iterable
 BLUE, ORANGE, GREEN, VERMILION, WINE = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#882255"
 PALETTE = (BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", VERMILION, "#999933", WINE)
 NO_GANG, FREE, CLEAR = "#9A9A9A", "rgba(128,128,128,0.16)", "rgba(0,0,0,0)"
-INK = "#7A7A7A"
-HEAT = [[0, "#DEEBF7"], [0.5, "#6BAED6"], [1, "#08519C"]]
+INK, SEAM = "#7A7A7A", "rgba(255,255,255,0.7)"
+HEAT = ("#DEEBF7", "#9ECAE1", "#6BAED6", "#3182BD", "#08519C")
 
 
 def translucent(colour: str, opacity: float) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from toolkit.views.colours import CLEAR, FREE, INK
 from toolkit.views.report import printable
-from toolkit.views.shapes import Spec, label, lines
+from toolkit.views.shapes import Spec, key, label, lines, scale
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -148,17 +148,17 @@ def _add(
     title = lines(*_title_lines(chart, row))
     write(f"<b>{title}</b>", yshift=2 + LINE * any(other.key for other in row), align="left")
     if chart.key and is_leftmost:
-        write(label(chart.key), font={"size": 11})
+        scales = [scale(trace) for trace in chart.traces if trace["type"] == "heatmap"]
+        write(key(*scales, label(chart.key).strip()), font={"size": 11})
     for trace in chart.traces:
         placed = trace | {"xaxis": x, "yaxis": y}
         placed["showlegend"] = trace.get("showlegend", False) and is_leftmost
-        if "colorbar" in trace:
-            length = round(down[1] - down[0], 4)
-            placed["colorbar"] = trace["colorbar"] | {"y": down[1], "yanchor": "top", "len": length}
         figure["data"].append(placed)
 
 
 def _styled(axis: Spec, **place: Any) -> Spec:
     title = {"standoff": 4, "font": {"size": 12}} | axis.get("title", {})
     look = {"gridcolor": FREE, "zeroline": False, "ticklabelstandoff": 3}
+    if "ticktext" not in axis or place["anchor"][0] == "x":  # only names along x may need to slant
+        look |= {"tickangle": 0, "ticklabeloverflow": "allow"}  # or plotly measures every label
     return look | axis | place | {"title": title}

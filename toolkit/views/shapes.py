@@ -4,7 +4,8 @@ import html
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from toolkit.views.colours import CLEAR, FREE, HEAT, INK, PALETTE, ink_on, translucent
+from toolkit.model.units import format_number
+from toolkit.views.colours import CLEAR, FREE, HEAT, INK, PALETTE, SEAM, ink_on, translucent
 from toolkit.views.report import printable
 
 Spec = dict[str, Any]
@@ -53,7 +54,7 @@ class Box(NamedTuple):
     def edge(self) -> tuple[str, float]:
         if self.style != SOLID:
             return self.colour, 3 if self.marked else 1.5
-        return (INK, 3) if self.marked else ("rgba(255,255,255,0.7)", self.colour != FREE)
+        return (INK, 3) if self.marked else (SEAM, self.colour != FREE)
 
 
 def bars(boxes: Sequence[Box]) -> Spec:
@@ -117,9 +118,24 @@ def polygon(corners: Sequence[tuple[float, float]], **style: Any) -> Spec:
 
 
 def heatmap(values: Any, unit: str, top: float = 100, **style: Any) -> Spec:
-    bar = {"title": {"text": label(unit), "side": "right"}, "thickness": 12, "outlinewidth": 0}
-    scale = {"zmin": 0, "zmax": top, "colorscale": HEAT, "colorbar": bar}
-    return {"type": "heatmap", "z": values, **scale, **style}
+    """A picture draws its `scale` beside the key."""
+    colours = [[step / (len(HEAT) - 1), colour] for step, colour in enumerate(HEAT)]
+    look = {"zmin": 0, "zmax": top, "colorscale": colours, "showscale": False, "name": label(unit)}
+    return {"type": "heatmap", "z": values, **look, **style}
+
+
+def scale(cells: Spec) -> str:
+    """A heatmap's colours in a line of text, which is far quicker to draw than a colour bar."""
+    swatches = "".join(f"<span style='color:{colour}'>█</span>" for colour in HEAT)
+    low, high = (format_number(cells[end], 2) for end in ("zmin", "zmax"))
+    return f"{low} {swatches} {high}{cells['name']}"
+
+
+def grid(columns: int, rows: int) -> Spec:
+    """Lines between a heatmap's cells. With gaps instead, plotly would paint each cell apart."""
+    down = [f"M{x - 0.5},-0.5V{rows - 0.5}" for x in range(1, columns)]
+    across = [f"M-0.5,{y - 0.5}H{columns - 0.5}" for y in range(1, rows)]
+    return {"type": "path", "path": "".join(down + across), "line": {"color": SEAM, "width": 1}}
 
 
 def axis(title: str, end: float | None = None, start: float = 0) -> Spec:

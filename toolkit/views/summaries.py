@@ -45,7 +45,7 @@ def scenario_report(scenario: Scenario) -> Report:
 
 
 def headline(result: Result) -> str:
-    states = Counter(life.state for life in result._history.pods.values())
+    states = Counter([life.state for life in result._history.pods.values()])
     counts = ", ".join(f"{states[state]:,} {state}" for state in _ORDER if states[state])
     return f"{result.policy.name} at {format_number(result.time)} s: {counts or 'no pods'}"
 

@@ -34,12 +34,12 @@ def heatmap_chart(table: "pd.DataFrame", title: str) -> Chart:
     trace = shapes.heatmap(cells, "", top or 1, xgap=2, ygap=2, hovertext=hovers, hoverinfo="text")
     trace["zmin"] = min(float(np.nanmin(values)), 0)
     if values.size <= WRITTEN_CELLS:
-        trace |= {"text": texts, "texttemplate": "%{text}", "showscale": False}
+        trace |= {"text": texts, "texttemplate": "%{text}"}
     x_axis = shapes.rows_axis(columns) | shapes.axis(
         str(table.columns.name or ""), len(columns) - 0.5, -0.5
     )
     y_axis = shapes.rows_axis(rows) | shapes.axis(str(table.index.name or ""))
-    return Chart(title, [trace], x_axis, y_axis, min(32 * len(rows), 400))
+    return Chart(title, [trace], x_axis, y_axis, min(32 * len(rows), 400), shapes.key())
 
 
 def intervals_chart(table: "pd.DataFrame") -> Chart:

@@ -113,7 +113,7 @@ def _dropped_holds(result: Result, rows: dict[str, int], scale: int, until: int)
 def _by_node(result: Result, until: int) -> Chart:
     resource, names = check_resource(result, None), result.scenario._contents.node_names
     band = math.ceil(max(len(names), 1) / MAX_NODE_ROWS)
-    sizes = result._replay().advance(result._end).cluster.resource(resource).allocatable
+    sizes = result._empty_cluster().resource(resource).allocatable
     offered = np.bincount(np.arange(len(names)) // band, weights=sizes, minlength=1)
     changes = np.zeros((len(offered), BINS + 1))
     for life in result._history.lives:

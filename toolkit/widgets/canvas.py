@@ -1,4 +1,4 @@
-"""A widget that shows a figure. Its whole state is one string, so a reloaded page is right too."""
+"""Shows a figure and words. Its whole state is two strings, so a reloaded page is right too."""
 
 import json
 from pathlib import Path
@@ -8,20 +8,22 @@ import anywidget
 import traitlets
 
 from toolkit.views.picture import Picture
+from toolkit.views.report import Report
 
 
 class Canvas(anywidget.AnyWidget):
     _esm = Path(__file__).with_name("plot.js").read_text(encoding="utf-8")
-    figure = traitlets.Unicode('{"data": [], "layout": {}}').tag(sync=True)
+    figure = traitlets.Unicode("{}").tag(sync=True)
+    words = traitlets.Unicode().tag(sync=True)
 
     def __init__(self) -> None:
         super().__init__()
         self.on_msg(self._send_plotly)
 
-    def show(self, picture: Picture | None) -> None:
-        self.layout.display = None if picture else "none"
-        if picture:
-            self.figure = json.dumps(picture._as_plotly(), separators=(",", ":"))
+    def show(self, picture: Picture | None, report: Report) -> None:
+        with self.hold_sync():  # one message, so the two never disagree
+            self.figure = json.dumps(picture._as_plotly() if picture else {}, separators=(",", ":"))
+            self.words = report.html()
 
     def _send_plotly(self, *_: Any) -> None:
         from plotly.offline import get_plotlyjs

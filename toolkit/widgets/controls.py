@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import ipywidgets as widgets
+import traitlets
 
 from toolkit.engine.policy import Policy
 from toolkit.model.errors import InputError
@@ -12,6 +13,11 @@ from toolkit.policies.catalogue import SCHEDULERS
 
 MAX_CHOICES = 10_000
 MAX_MENU = 2000  # names of nodes or gangs
+
+
+class _Slider(widgets.SelectionSlider):  # type: ignore[misc]
+    # An echo of each move would travel ahead of the picture, and delay it.
+    index = traitlets.Int(None, allow_none=True).tag(sync=True, echo_update=False)
 
 
 def control_for(name: str, choices: Any, default: Any = None) -> Any:
@@ -34,7 +40,7 @@ def control_for(name: str, choices: Any, default: Any = None) -> Any:
     values = [value for _, value in options]
     index = values.index(default) if default in values else 0
     if all(map(_is_number, values)):
-        return widgets.SelectionSlider(options=options, index=index, **look)
+        return _Slider(options=options, index=index, **look)
     look["layout"] = {"margin": "2px 24px 2px 0", "width": "auto", "max_width": "360px"}
     return widgets.Dropdown(options=options, index=index, **look)
 

@@ -42,11 +42,11 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         self, draw: Callable[..., Frame], controls: Mapping[str, Any], extras: Sequence[Any] = ()
     ) -> None:
         self.controls, self._draw = dict(controls), draw
-        self._canvas, self._words, self._error = Canvas(), widgets.HTML(), widgets.HTML()
+        self._canvas, self._error = Canvas(), widgets.HTML()
         self._frame: Frame | None = None
         self._busy = False
         row = widgets.HBox([*extras, *controls.values()], layout={"flex_flow": "row wrap"})
-        super().__init__([row, self._error, self._canvas, self._words])
+        super().__init__([row, self._error, self._canvas])
         for control in controls.values():
             control.observe(self._update, "value")
         self._update()
@@ -91,8 +91,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         finally:
             self._busy = False
         self._frame, self._error.value = frame, ""
-        self._canvas.show(frame.picture)
-        self._words.value = frame.report.html()
+        self._canvas.show(frame.picture, frame.report)
         if perf_counter() - began > SLOW and _ is not None:
             for control in self.controls.values():
                 if hasattr(control, "continuous_update"):

@@ -1,4 +1,4 @@
-// Draws the model's figure with Plotly.react. The kernel sends plotly.js once for each page.
+// Shows the model's figure and words. The kernel sends plotly.js once for each page.
 
 function loadPlotly(model) {
   return new Promise((resolve) => {
@@ -16,33 +16,61 @@ function loadPlotly(model) {
   });
 }
 
+// Titles and keys go over the plot as HTML, since plotly would measure and redraw them each time.
+function captionsOf({ annotations, font, margin, width, height }) {
+  const place = ({ text, x, y, yshift = 0, font: own = font }) => {
+    const left = margin.l + x * (width - margin.l - margin.r) + 2;
+    const top = margin.t + (1 - y) * (height - margin.t - margin.b) - yshift - 2;
+    const style = `position:absolute;left:${left}px;bottom:${-top}px;white-space:pre`;
+    return `<div style="${style};color:${font.color};font:${own.size}px/1.3 ${font.family}">${text}</div>`;
+  };
+  return annotations.map(place).join("");
+}
+
 function render({ model, el }) {
-  const plot = el.appendChild(document.createElement("div"));
+  const [captions, plot, words] = [0, 1, 2].map(() => el.appendChild(document.createElement("div")));
+  captions.className = "mathjax_ignore";
+  captions.style.position = "relative";
+  plot.style.contain = "size layout style"; // drawing then never lays the page out again
+  words.style.cssText = "color:var(--jp-widgets-color);font-size:var(--jp-widgets-font-size)";
   let Plotly = null;
+  let width = 0;
   let frame = 0;
   let stale = false;
 
   // A figure is drawn at once. Of any more that come within that frame, only the last is.
   function draw() {
     stale = true;
-    if (frame || !Plotly || !plot.offsetWidth) return;
+    if (frame || !Plotly || !width) return;
     stale = false;
     const { data, layout } = JSON.parse(model.get("figure"));
-    layout.width = plot.offsetWidth;
+    plot.style.height = `${layout?.height ?? 0}px`;
+    if (!data) {
+      captions.replaceChildren();
+      return Plotly.purge(plot);
+    }
     frame = requestAnimationFrame(() => {
       frame = 0;
       if (stale) draw();
     });
-    Plotly.react(plot, data, layout, { displayModeBar: false });
+    const { annotations, template, ...plain } = { ...layout, width };
+    Plotly.react(plot, data, plain, { displayModeBar: false });
+    captions.innerHTML = captionsOf({ annotations, ...plain });
   }
 
-  let width = 0;
+  function write() {
+    words.innerHTML = model.get("words");
+  }
+
   const resizes = new ResizeObserver(() => {
-    if (plot.offsetWidth !== width) draw();
+    if (plot.offsetWidth === width) return;
     width = plot.offsetWidth;
+    draw();
   });
   resizes.observe(plot);
   model.on("change:figure", draw);
+  model.on("change:words", write);
+  write();
   loadPlotly(model).then((loaded) => {
     Plotly = loaded;
     draw();
@@ -51,6 +79,7 @@ function render({ model, el }) {
   return () => {
     resizes.disconnect();
     model.off("change:figure", draw);
+    model.off("change:words", write);
     Plotly?.purge(plot);
   };
 }
