@@ -5,22 +5,23 @@ from statistics import median
 
 from tests.browser.lab import PANEL, running_lab
 
-MOVES = 7
-# Both panels get the same results, simulated beforehand. The second displays a new figure.
+KEYS = ["ArrowRight"] * 8 + ["ArrowLeft"] * 8 + ["ArrowRight"] * 8
+# Both panels get the same results, simulated beforehand. The second displays the same figure anew.
 NOTEBOOK = """
 import ipywidgets, toolkit
 from toolkit import build
+from toolkit.widgets.explore import Framer
 scenario = {scenario}
 results = [toolkit.simulate(scenario.with_cpu_ratio(1 + n / 4)) for n in range(9)]
 for result in results:
     result.to_dict()
 display(toolkit.explore(lambda n: results[n], n=range(9)))
 
-slider, output = ipywidgets.IntSlider(max=8), ipywidgets.Output()
+slider, output, framer = ipywidgets.IntSlider(max=8), ipywidgets.Output(), Framer(None)
 def anew(_):
     output.clear_output(wait=True)
     with output:
-        display(toolkit.plot.cluster(results[slider.value]).figure)
+        display(framer.frame(results[slider.value], "").picture.figure)
 slider.observe(anew, "value")
 anew(None)
 display(ipywidgets.VBox([slider, output]))
@@ -29,30 +30,34 @@ SCENARIOS = {
     "a lesson": "toolkit.example()",
     "1,000 nodes, 5,000 pods": "toolkit.load(build.nodes(1000), build.pods('p', 5000, cpu=4))",
 }
-TIME_A_MOVE = """async panel => {
+# Watching the DOM, since polling on every frame would itself keep the page busy.
+TIME_A_MOVE = """async (panel, key) => {
   const drawn = () => {
     const plot = panel.querySelector('.js-plotly-plot');
     return plot?.querySelector('.barlayer .point, .hm') && JSON.stringify(plot.data[0].x ?? plot.data[0].hovertext[0][0]);
   };
-  const frame = () => new Promise(requestAnimationFrame);
   const before = drawn(), start = performance.now();
-  panel.querySelector('.noUi-handle').dispatchEvent(new KeyboardEvent('keydown', {key: 'ArrowRight', bubbles: true}));
-  while (!drawn() || drawn() === before) {
-    if (performance.now() - start > 20000) throw new Error('the picture did not change');
-    await frame();
-  }
-  await frame();
+  await new Promise((changed, fail) => {
+    const watch = new MutationObserver(() => {
+      if ((drawn() || before) !== before) changed(watch.disconnect());
+    });
+    watch.observe(panel, {subtree: true, childList: true, attributes: true});
+    setTimeout(() => fail(new Error('the picture did not change')), 20000);
+    panel.querySelector('.noUi-handle').dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}));
+  });
+  await new Promise(painted => requestAnimationFrame(() => setTimeout(painted)));
   return performance.now() - start;
 }"""
 
 
-def timed(page, panel):
-    panel.scroll_into_view_if_needed()
-    times = []
-    for _ in range(MOVES):
-        page.wait_for_timeout(700)
-        times.append(panel.evaluate(TIME_A_MOVE))
-    return median(times)
+def timed(page):
+    """The median for each panel. They take turns, so that a busy spell slows both."""
+    times = [], []
+    for key in KEYS:
+        for number, own in enumerate(times):
+            page.wait_for_timeout(500)
+            own.append(page.locator(PANEL).nth(number).evaluate(TIME_A_MOVE, key))
+    return map(median, times)
 
 
 def report():
@@ -65,5 +70,5 @@ def report():
             lab.write(f"bench{number}", NOTEBOOK.format(scenario=scenario))
             with lab.notebook(f"bench{number}", height=1800) as page:
                 page.locator(PANEL).nth(1).wait_for()
-                ours, anew = (timed(page, page.locator(PANEL).nth(n)) for n in (0, 1))
+                ours, anew = timed(page)
             print(f"{name:45}{ours:8.0f}{anew:8.0f}  {'met' if 3 * ours <= anew else 'MISSED'}")
