@@ -17,11 +17,11 @@ for result in results:
     result.to_dict()
 display(toolkit.explore(lambda n: results[n], n=range(9)))
 
-slider, output, framer = ipywidgets.IntSlider(max=8), ipywidgets.Output(), Framer(None)
+slider, output, framer = ipywidgets.IntSlider(max=8), ipywidgets.Output(), Framer()
 def anew(_):
     output.clear_output(wait=True)
     with output:
-        display(framer.frame(results[slider.value], "").picture.figure)
+        display(framer.frame(results[slider.value]).picture.figure)
 slider.observe(anew, "value")
 anew(None)
 display(ipywidgets.VBox([slider, output]))
@@ -45,7 +45,8 @@ TIME_A_MOVE = """async (panel, key) => {
     setTimeout(() => fail(new Error('the picture did not change')), 20000);
     panel.querySelector('.noUi-handle').dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}));
   });
-  await new Promise(painted => requestAnimationFrame(() => setTimeout(painted)));
+  // The first task after that frame's paint. A timer would wait behind JupyterLab's own chores.
+  await new Promise(painted => requestAnimationFrame(() => scheduler.postTask(painted, {priority: 'user-blocking'})));
   return performance.now() - start;
 }"""
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from toolkit.analysis.diff import diff
+from toolkit.analysis.diff import Diff, diff
 from toolkit.analysis.explain import Explanation
 from toolkit.engine.policy import Policy
 from toolkit.engine.result import Result
@@ -58,7 +58,7 @@ def explore(
             f"the controls do not suit {name_of(function)}{signature}: {error}"
         ) from None
     defaults = {name: parameter.default for name, parameter in signature.parameters.items()}
-    framer = Framer(view)
+    framer = Framer(lambda result, _: view(result)) if view else Framer()
 
     def draw(**values: Any) -> Frame:
         values |= fixed
@@ -74,20 +74,20 @@ def explore(
 class Framer:
     """Turns what a function returned into a frame, and marks what changed since the last one."""
 
-    def __init__(self, view: Callable[[Result], Picture] | None) -> None:
+    def __init__(
+        self, view: Callable[[Result, Diff | None], Picture] = display.result_picture
+    ) -> None:
         self.view = view
         self.previous: Result | None = None
 
-    def frame(self, returned: Any, policy: str | Policy) -> Frame:
+    def frame(self, returned: Any, policy: str | Policy = DEFAULT) -> Frame:
         parts = list(returned) if isinstance(returned, tuple | list) else [returned]
         parts = [simulate(part, policy) if isinstance(part, Scenario) else part for part in parts]
         results = [part for part in parts if isinstance(part, Result)]
         change = diff(self.previous, results[0]) if self.previous and len(results) == 1 else None
         pictures = [part for part in parts if isinstance(part, Picture)]
         if not pictures:
-            drawn = [
-                self.view(r) if self.view else display.result_picture(r, change) for r in results
-            ]
+            drawn = [self.view(result, change) for result in results]
             pictures = [Picture._beside(drawn)] if drawn else []
             pictures += [
                 Picture([scores_chart(part)]) for part in parts if isinstance(part, Explanation)

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from toolkit.analysis.diff import diff
+from toolkit.analysis.diff import Diff
 from toolkit.analysis.usage import resources_of
 from toolkit.engine.policy import Policy
 from toolkit.engine.result import Result
@@ -20,8 +20,8 @@ from toolkit.views.picture import Picture
 from toolkit.views.report import short
 from toolkit.views.timeline import gantt_chart
 from toolkit.widgets.controls import MAX_CHOICES, MAX_MENU, control_for, policy_menu
-from toolkit.widgets.explore import explore
-from toolkit.widgets.panel import Panel
+from toolkit.widgets.explore import Framer
+from toolkit.widgets.panel import Frame, Panel
 
 RATIOS = [round(1 + step / 20, 2) for step in range(41)]
 NO_NODE = "(none)"
@@ -37,7 +37,7 @@ def playground(scenario: Scenario | Source | None = None, policy: str | Policy =
     [np.int64(0), np.int64(6)]
     """
     state = _Playground(as_scenario(scenario), policy)
-    return explore(state.draw, **state.controls)
+    return Panel(state.draw, state.controls)
 
 
 class _Playground:
@@ -45,7 +45,7 @@ class _Playground:
 
     def __init__(self, scenario: Scenario, policy: str | Policy) -> None:
         self.scenario = scenario
-        self.previous: Result | None = None
+        self.framer = Framer(self._picture)
         first = simulate(scenario, policy)
         nodes = [value for value in scenario._contents.values if type(value) is Node]
         ratios = Counter(max(node.ratios.get(CPU, 1.0), 1.0) for node in nodes)
@@ -75,14 +75,8 @@ class _Playground:
         return sorted({*steps, self.minimums.get(self.gang or "", 1)})
 
     def draw(
-        self,
-        ratio: float,
-        min_member: int,
-        gang: str | None,
-        policy: str | Policy,
-        resource: str,
-        node: str,
-    ) -> tuple[Result, Picture]:
+        self, ratio: float, min_member: int, gang: str | None, policy: str | Policy, **_: str
+    ) -> Frame:
         if gang != self.gang and gang:
             self.gang, slider = gang, self.controls["min_member"]
             slider.options = [(str(count), count) for count in self._range()]
@@ -93,10 +87,11 @@ class _Playground:
         for key, minimum in self.minimums.items():
             if minimum != self.given[key]:
                 scenario = scenario.with_min_member(minimum, key)
-        result = simulate(scenario, policy)
-        change = diff(self.previous, result) if self.previous else None
-        self.previous = result
+        return self.framer.frame(scenario, policy)
+
+    def _picture(self, result: Result, change: Diff | None) -> Picture:
+        resource, node = self.controls["resource"].value, self.controls["node"].value
         charts = [cluster_chart(result, resource, change)]
         charts += [node_chart(result, node)] if node != NO_NODE else []
         charts += [gantt_chart(result)] if result.time else []
-        return result, Picture(*[[chart] for chart in charts])
+        return Picture(*[[chart] for chart in charts])
