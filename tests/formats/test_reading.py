@@ -7,13 +7,15 @@ import json
 import zipfile
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, settings, strategies
 
 import toolkit
 from tests.cases.test_cases import CASES
 from tests.scenarios import randoms
 from tests.support import DUMPS, ROOT, SCHEDULERS, annotated, changed, config
 from toolkit import build
+from toolkit.formats.documents import parse_text
+from toolkit.formats.objects import ObjectReader
 from toolkit.model.units import format_cpus, parse_cpus, parse_duration, parse_quantity
 
 CLEAN = (ROOT / "data" / "two-jobs.yaml").read_text()
@@ -268,3 +270,48 @@ def test_damaged_bytes_are_read_or_refused(tmp_path_factory, draw):
         )
     (path := tmp_path_factory.getbasetemp() / "damaged.yaml").write_bytes(data)
     survives(path, draw)
+
+
+def _variations(value):
+    """The value with one leaf changed, for each leaf."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from (value | {key: other} for other in _variations(item))
+    elif isinstance(value, list):
+        for i, item in enumerate(value):
+            yield from ([*value[:i], other, *value[i + 1 :]] for other in _variations(item))
+    else:
+        yield not value if isinstance(value, bool) else 7 if isinstance(value, int) else "7"
+
+
+def test_a_pod_reads_the_same_after_a_replica_that_differs_in_one_field():
+    def outcome(reader, raw):
+        try:
+            pod = reader.read(raw).value
+        except toolkit.InputError as error:
+            return str(error)
+        return repr(pod)
+
+    dump = json.loads((DUMPS / "small.json").read_text())["items"]
+    pods = {p["metadata"].get("generateName"): p for p in dump if p["kind"] == "Pod"}
+    assert len(pods) > 5
+    for pod in pods.values():
+        reader = ObjectReader()
+        reader.read(pod)
+        for other in _variations(pod):
+            assert outcome(reader, other) == outcome(ObjectReader(), other)
+
+
+@given(
+    strategies.recursive(
+        strategies.text('a"\\:{[]}é'),
+        lambda inner: (
+            strategies.lists(inner) | strategies.dictionaries(strategies.text('a"\\:{'), inner)
+        ),
+    )
+)
+def test_brackets_quotes_and_colons_in_json_strings_are_only_text(value):
+    document = {"pad": "x" * (2**15 - 30), "value": value}  # across the end of a piece
+    assert parse_text(json.dumps(document), "file") == [document]
+    with pytest.raises(toolkit.InputError, match="'pad' appears twice"):
+        parse_text(json.dumps(document)[:-1] + ', "pad": 1}', "file")

@@ -19,6 +19,7 @@ from toolkit.model.pods import Pod, PriorityClass
 from toolkit.model.settings import SchedulerConfig
 
 T = TypeVar("T")
+_TEMPLATE_HASH = "pod-template-hash"
 _SYSTEM_CLASSES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 SYSTEM_CLASSES = [PriorityClass(name, value, False) for name, value in _SYSTEM_CLASSES.items()]
 
@@ -95,21 +96,21 @@ class Contents:
         return not workload.ended and (workload.kind, workload.key) not in self.expanded
 
     def _already_expanded(self) -> set[tuple[str, str]]:
-        owners, seen = set(), None
+        owners, seen = set(), set()
         for item in self.items:
-            given = item.raw.get("metadata")
+            given, pod = item.raw.get("metadata"), item.value
             if not isinstance(given, dict) or not given.get("ownerReferences"):
                 continue
-            if seen == (
-                seen := (given["ownerReferences"], given.get("namespace"), given.get("labels"))
-            ):
-                continue  # another replica
+            if type(pod) is Pod and pod.owner and len(given["ownerReferences"]) == 1:
+                if (replicas := (pod.owner, pod.labels.get(_TEMPLATE_HASH))) in seen:
+                    continue
+                seen.add(replicas)
             metadata = Root(item.raw, describe(item.raw), item.origin)["metadata"]
             for owner in metadata["ownerReferences"]:
                 kind = owner["kind"].text()
                 key = f"{metadata['namespace'].text() or 'default'}/{owner['name'].text()}"
                 owners.add((kind, key))
-                if kind == "ReplicaSet" and (tag := metadata["labels"]["pod-template-hash"].text()):
+                if kind == "ReplicaSet" and (tag := metadata["labels"][_TEMPLATE_HASH].text()):
                     owners.add(("Deployment", key.removesuffix(f"-{tag}")))
         return owners
 

@@ -67,15 +67,16 @@ def _json_outline(text: str) -> tuple[int, int]:
     """For valid JSON: how deep it nests, and how many keys it has."""
     parts, start = [], 0
     while start < len(text):  # in pieces that stay in the processor's cache
-        end = _NOT_BACKSLASH.search(text, start + 2**16)
+        end = _NOT_BACKSLASH.search(text, start + 2**15)
         piece = text[start : (start := end.end() if end else len(text))].encode(errors="replace")
-        parts.append(
-            (_ESCAPE.sub(b"", piece) if b"\\" in piece else piece).translate(None, _FILLER)
-        )
+        first, last = max(piece.find(b"\\"), 0), piece.rfind(b"\\") + 2
+        plain = piece[:first], _ESCAPE.sub(b"", piece[first:last]), piece[last:]
+        parts += [part.translate(None, _FILLER) for part in plain]
     marks = np.frombuffer(b"".join(parts), np.uint8)
     quotes = marks == ord('"')
-    marks = marks[~(np.logical_xor.accumulate(quotes) | quotes)]
-    brackets = marks[marks != ord(":")]
+    others = np.flatnonzero(~quotes)
+    marks = marks[others].compress((others - np.arange(len(others))) & 1 == 0)  # quotes before it
+    brackets = marks.compress(marks != ord(":"))
     steps = np.where((brackets == ord("{")) | (brackets == ord("[")), 1, -1)
     return int(steps.cumsum().max(initial=0)), len(marks) - len(brackets)
 

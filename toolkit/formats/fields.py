@@ -20,6 +20,7 @@ _FLAGS = dict.fromkeys(["true", "yes", "y", "on"], True)
 _FLAGS |= dict.fromkeys(["false", "no", "n", "off"], False)
 _PLAIN_INTEGER = re.compile(r"[+-]?(0|[1-9][0-9]{0,18})(\.0*)?")
 _EMPTY: dict[str, Any] = {}
+_new = object.__new__
 
 
 class Unquoted(str):
@@ -40,8 +41,10 @@ class Field:
         return self.value is not None
 
     def __getitem__(self, key: str) -> "Field":
-        value = self.value
-        return Field((value if type(value) is dict else self.mapping()).get(key), self, key)
+        value, field = self.value, _new(Field)  # without `__init__`, a call that readers would feel
+        field.value = (value if type(value) is dict else self.mapping()).get(key)
+        field.parent, field.name = self, key
+        return field
 
     def __contains__(self, key: str) -> bool:
         return self.mapping().get(key) is not None
@@ -80,6 +83,14 @@ class Field:
             raise self.expected("text")
         self.note("An unquoted number or boolean is read as text, though a cluster refuses it")
         return str(value).lower() if isinstance(value, bool) else str(value)
+
+    def text_at(self, key: str) -> str:
+        """`self[key].text()`, sooner."""
+        if type(self.value) is dict:
+            value = self.value.get(key, "")
+            if type(value) is str and "{{" not in value:
+                return value
+        return self[key].text()
 
     def texts(self) -> tuple[str, ...]:
         return tuple([item.text() for item in self])
@@ -134,7 +145,7 @@ class Field:
             return float("inf")
         try:
             moment = datetime.fromisoformat(str(self.value))
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         except (ValueError, OverflowError):
             raise self.expected("a timestamp such as 2025-03-01T09:00:00Z") from None
 

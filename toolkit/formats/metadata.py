@@ -10,21 +10,25 @@ _SELECTOR_FIELDS = frozenset({"matchLabels", "matchExpressions"})
 
 
 def read_name(item: Field) -> str:
-    name = item["metadata"]["name"]
-    if "/" in (text := name.required().text()) or text != text.strip():
-        raise name.expected("a name without a slash or stray spaces")
-    return text
-
-
-def read_namespace(item: Field) -> str:
-    namespace = item["metadata"]["namespace"]
-    if "/" in namespace.text():
-        raise namespace.expected("a name without a slash")
-    return namespace.text() or "default"
+    return _name(item["metadata"])
 
 
 def read_key(item: Field) -> str:
-    return f"{read_namespace(item)}/{read_name(item)}"
+    metadata = item["metadata"]
+    return f"{_namespace(metadata)}/{_name(metadata)}"
+
+
+def _name(metadata: Field) -> str:
+    name = metadata.text_at("name")
+    if not name or "/" in name or name != name.strip():
+        raise metadata["name"].required().expected("a name without a slash or stray spaces")
+    return name
+
+
+def _namespace(metadata: Field) -> str:
+    if "/" in (namespace := metadata.text_at("namespace")):
+        raise metadata["namespace"].expected("a name without a slash")
+    return namespace or "default"
 
 
 def read_created(item: Field) -> float:

@@ -1,7 +1,7 @@
 """Pods and pod templates."""
 
 import marshal
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from toolkit.formats import constraints
@@ -48,7 +48,7 @@ class PodReader:
 
     def __init__(self, runtime_classes: Mapping[str, Field]) -> None:
         self.runtime_classes = runtime_classes
-        self._commons: dict[bytes | None, tuple[Any, ...]] = {}
+        self._commons: dict[Hashable, tuple[Any, ...]] = {}
         self._shapes: dict[tuple[Any, ...], Shape] = {}
 
     def pod(self, pod: Field) -> Pod:
@@ -61,7 +61,7 @@ class PodReader:
         """The pod that `template` describes, under the name `key`."""
         metadata, spec, status = template["metadata"], template["spec"], template["status"]
         labels, namespace = metadata["labels"].labels(), key.partition("/")[0]
-        node, annotations = spec["nodeName"].text() or None, metadata["annotations"]
+        node, annotations = spec.text_at("nodeName") or None, metadata["annotations"]
         annotated = annotations.mapping()
         shape, priority, priority_class, gated, affinity, spread, scheduler = self._common(
             spec, status, labels, annotations, namespace
@@ -99,8 +99,8 @@ class PodReader:
     ) -> tuple[Any, ...]:
         """What replicas have in common, read once for them all."""
         fingerprint = _fingerprint(spec.value, status.value, labels, annotations.mapping(), space)
-        if fingerprint in self._commons:
-            return self._commons[fingerprint]
+        if known := self._commons.get(fingerprint):
+            return known
         notes = spec.count_notes()
         spec.check_spelling(_SPEC_FIELDS)
         common = (
@@ -155,31 +155,36 @@ class PodReader:
 
 def _fingerprint(
     spec: Any, status: Any, labels: Mapping[str, str], annotations: dict[str, Any], namespace: str
-) -> bytes | None:
+) -> Hashable | None:
     """Equal where `_common` would read the same. None for anything out of the ordinary."""
     try:
-        status = status or {}
-        containers = [*spec["containers"], None, *(spec.get("initContainers") or ())]
-        statuses = (status.get("containerStatuses") or []) + (
-            status.get("initContainerStatuses") or []
-        )
+        keys, values = [*spec], [spec.get("initContainers") and len(spec["initContainers"])]
+        values += map(spec.get, _READ_IN_SPEC)
+        for container in spec["containers"] + spec.get("initContainers", []):
+            keys += None, *container
+            values += map(container.get, _READ_IN_CONTAINER)
+        if status is not None:
+            for item in status.get("containerStatuses", []) + status.get(
+                "initContainerStatuses", []
+            ):
+                values += map(item.get, _READ_IN_STATUS)
+            for condition in status.get("conditions", []):
+                if condition.get("type") == "PodResizePending":
+                    values.append([condition.get("reason")])
         selects = "affinity" in spec or "topologySpreadConstraints" in spec
-        parts = [
-            spec | _PER_POD,
-            [container and container | _PER_CONTAINER for container in containers],
-            [[item.get(key) for key in _SIZES] for item in statuses],
-            [c.get("reason") for c in status.get("conditions") or () if c.get("type") == _RESIZING],
-            [labels, namespace] if selects else [labels.get(QOS_CLASS), labels.get(PRIORITY_CLASS)],
-            [annotations.get(key) for key in (RESOURCE_SPEC, NUMA_SPEC, GPU_SHARE)],
-        ]
-        return marshal.dumps(parts, 2)  # the fastest way from nested values to bytes
+        values += (
+            (labels, namespace) if selects else (labels.get(QOS_CLASS), labels.get(PRIORITY_CLASS))
+        )
+        values += map(annotations.get, (RESOURCE_SPEC, NUMA_SPEC, GPU_SHARE))
+        return marshal.dumps(values, 2), *keys  # the fastest way from nested values to bytes
     except (AttributeError, KeyError, TypeError, ValueError):
         return None
 
 
-_PER_POD = dict.fromkeys(("nodeName", "hostname", "volumes", "containers", "initContainers"))
-_PER_CONTAINER = dict.fromkeys(("volumeMounts", "env", "command", "args"))
-_SIZES, _RESIZING = ("name", "resources", "allocatedResources"), "PodResizePending"
+# All that `_common` reads. Of other fields only the names count, for their spelling.
+_READ_IN_SPEC = (*_SPEC_FIELDS - {"containers", "initContainers", "nodeName"}, "schedulerName")
+_READ_IN_CONTAINER = (*_CONTAINER_FIELDS, "image", "name", "restartPolicy")
+_READ_IN_STATUS = ("name", "resources", "allocatedResources")
 
 
 def tagged(image: str) -> str:
@@ -189,7 +194,7 @@ def tagged(image: str) -> str:
 def _controller(metadata: Field, namespace: str) -> tuple[str, str] | None:
     for owner in metadata["ownerReferences"]:
         if owner["controller"].flag():
-            return owner["kind"].text(), f"{namespace}/{owner['name'].text()}"
+            return owner.text_at("kind"), f"{namespace}/{owner.text_at('name')}"
     return None
 
 

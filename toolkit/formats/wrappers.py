@@ -38,12 +38,12 @@ def unwrap(document: Field, kind: str = "", version: str = "") -> Iterator[Raw]:
         return
     if not isinstance(document.value, dict):
         raise document.expected("a Kubernetes object (`kubectl get` needs -o json or -o yaml)")
-    raw, own_kind = document.value, document["kind"].text()
+    raw, own_kind = document.value, document.text_at("kind")
     if own_kind and not (own_kind.isascii() and own_kind.isalnum()):
         raise document["kind"].expected("a kind such as Pod")
     if own_kind != "List" and own_kind.lower() == "list":
         raise document["kind"].error("is case-sensitive; did you mean 'List'?")
-    if not _API_VERSION.fullmatch(document["apiVersion"].text()):
+    if not _API_VERSION.fullmatch(document.text_at("apiVersion")):
         raise document["apiVersion"].expected("a version such as v1 or apps/v1")
     if own_kind.endswith("List") and ("items" in raw or own_kind == "List"):
         if (

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import yaml
+from yaml import MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
 from toolkit.formats.fields import UNRENDERED, Unquoted
 from toolkit.formats.limits import MAX_ALIASED_VALUES, MAX_DEPTH
@@ -33,12 +34,22 @@ def parse_yaml(text: str, origin: str) -> list[Any]:
         raise InputError(f"{origin}: is not YAML: {' '.join(str(error).split())}") from None
 
 
+class _PlainScalars(dict[str, Any]):
+    """What each unquoted text means. A dump repeats them, so each is read and stored once."""
+
+    def __missing__(self, text: str) -> Any:
+        number = text[0] in "0123456789-+." and _NUMBER.fullmatch(text)
+        value = self[text] = text if not number else int(text) if number[1] else Unquoted(text)
+        return value
+
+
 class _Builder:
     def __init__(self, text: str) -> None:
         self.next_event = _Parser(text).get_event
         self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, its size, its height
         self.values = self.aliased = self.deepest = 0
-        self.texts: dict[str, str] = {}  # a dump repeats its keys, so they are stored once
+        self.plain = _PlainScalars(_WORDS)
+        self.keys: dict[str, str] = {}
 
     def documents(self) -> list[Any]:
         found = []
@@ -48,47 +59,49 @@ class _Builder:
         return found
 
     def build(self, event: Any, depth: int) -> Any:
-        kind = type(event)
-        if kind is yaml.AliasEvent:
+        if not event.anchor:
+            return self.value(event, depth)
+        if type(event) is yaml.AliasEvent:
             return self.alias(event, depth)
-        before, deepest = self.values, self.deepest
-        self.values += 1
-        self.deepest = depth
-        if kind is yaml.ScalarEvent:
-            value = self.scalar(event)
-        elif depth >= MAX_DEPTH:
-            raise _fault(event, f"nested deeper than the limit of {MAX_DEPTH}")
-        elif kind is yaml.MappingStartEvent:
-            value = self.mapping(depth + 1)
-        else:
-            value = []
-            while type(item := self.next_event()) is not yaml.SequenceEndEvent:
-                value.append(self.build(item, depth + 1))
-        if event.anchor:
-            self.anchors[event.anchor] = value, self.values - before, self.deepest - depth
-        if deepest > self.deepest:
-            self.deepest = deepest
+        before, deepest, self.deepest = self.values, self.deepest, depth
+        value = self.value(event, depth)
+        self.anchors[event.anchor] = value, self.values - before + 1, self.deepest - depth
+        self.deepest = max(self.deepest, deepest)
         return value
 
-    def scalar(self, event: Any) -> Any:
-        text = event.value
-        if event.style or (event.tag or "").endswith(":str"):
-            return text
-        if text in _WORDS:
-            return _WORDS[text]
-        if text[0] in "0123456789-+." and (number := _NUMBER.fullmatch(text)):
-            return int(text) if number[1] else Unquoted(text)
-        return self.texts.setdefault(text, text)
+    def value(self, event: Any, depth: int) -> Any:
+        if type(event) is ScalarEvent:
+            is_text = event.style or (event.tag or "").endswith(":str")
+            return event.value if is_text else self.plain[event.value]
+        if (depth := depth + 1) > self.deepest:
+            self.deepest = depth
+            if depth > MAX_DEPTH:
+                raise _fault(event, f"nested deeper than the limit of {MAX_DEPTH}")
+        found = self.mapping(depth) if type(event) is MappingStartEvent else self.sequence(depth)
+        self.values += len(found)
+        return found
+
+    def sequence(self, depth: int) -> list[Any]:
+        found = []
+        while type(event := self.next_event()) is not SequenceEndEvent:
+            found.append(self.build(event, depth))
+        return found
 
     def mapping(self, depth: int) -> dict[str, Any]:
         found: dict[str, Any] = {}
         merged: list[Any] = []
-        while type(event := self.next_event()) is not yaml.MappingEndEvent:
-            if type(event) is yaml.ScalarEvent and not event.anchor:
-                key = self.texts.setdefault(event.value, event.value)
-            elif isinstance(key := self.build(event, depth), dict | list):
+        next_event, plain, stored = self.next_event, self.plain, self.keys.setdefault
+        while type(event := next_event()) is not MappingEndEvent:
+            if type(event) is ScalarEvent and not event.anchor:
+                key = stored(event.value, event.value)
+            elif isinstance(built := self.build(event, depth), dict | list):
                 raise _fault(event, "a key must be text")
-            value = self.build(self.next_event(), depth)
+            else:
+                key = str(built)
+            if type(item := next_event()) is ScalarEvent and not (item.anchor or item.tag):
+                value = item.value if item.style else plain[item.value]  # the usual, without a call
+            else:
+                value = self.build(item, depth)
             if key == "<<" and not getattr(event, "style", None):
                 merged += value if isinstance(value, list) else [value]
                 if not all(isinstance(part, dict) for part in merged):
@@ -97,7 +110,7 @@ class _Builder:
                 hint = "; is a `---` missing?" if key in ("apiVersion", "kind") else ""
                 raise _fault(event, f"the key {key!r} appears twice{hint}")
             else:
-                found[str(key)] = value
+                found[key] = value
         for part in merged:
             found = part | found
         return found
