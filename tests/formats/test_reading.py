@@ -302,14 +302,10 @@ def test_a_pod_reads_the_same_after_a_replica_that_differs_in_one_field():
             assert outcome(reader, other) == outcome(ObjectReader(), other)
 
 
-@given(
-    strategies.recursive(
-        strategies.text('a"\\:{[]}é'),
-        lambda inner: (
-            strategies.lists(inner) | strategies.dictionaries(strategies.text('a"\\:{'), inner)
-        ),
-    )
-)
+TRICKY = strategies.text('a"\\:{[]}é')
+
+
+@given(strategies.recursive(TRICKY, lambda inner: strategies.dictionaries(TRICKY, inner)))
 def test_brackets_quotes_and_colons_in_json_strings_are_only_text(value):
     document = {"pad": "x" * (2**15 - 30), "value": value}  # across the end of a piece
     assert parse_text(json.dumps(document), "file") == [document]

@@ -158,23 +158,19 @@ def _fingerprint(
 ) -> Hashable | None:
     """Equal where `_common` would read the same. None for anything out of the ordinary."""
     try:
-        keys, values = [*spec], [spec.get("initContainers") and len(spec["initContainers"])]
-        values += map(spec.get, _READ_IN_SPEC)
+        keys, values = [*spec], [len(spec["containers"]), *map(spec.get, _READ_IN_SPEC)]
         for container in spec["containers"] + spec.get("initContainers", []):
             keys += None, *container
             values += map(container.get, _READ_IN_CONTAINER)
         if status is not None:
-            for item in status.get("containerStatuses", []) + status.get(
-                "initContainerStatuses", []
-            ):
+            reported = status.get("containerStatuses", []) + status.get("initContainerStatuses", [])
+            for item in reported:
                 values += map(item.get, _READ_IN_STATUS)
             for condition in status.get("conditions", []):
                 if condition.get("type") == "PodResizePending":
                     values.append([condition.get("reason")])
         selects = "affinity" in spec or "topologySpreadConstraints" in spec
-        values += (
-            (labels, namespace) if selects else (labels.get(QOS_CLASS), labels.get(PRIORITY_CLASS))
-        )
+        values += (labels, namespace) if selects else map(labels.get, (QOS_CLASS, PRIORITY_CLASS))
         values += map(annotations.get, (RESOURCE_SPEC, NUMA_SPEC, GPU_SHARE))
         return marshal.dumps(values, 2), *keys  # the fastest way from nested values to bytes
     except (AttributeError, KeyError, TypeError, ValueError):
