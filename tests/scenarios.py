@@ -32,7 +32,7 @@ def gang_objects(draw, *, finishes=True, gangs=5):
             items = build.gang(f"g{number}", size, min_member=minimum, strict=strict, **pod)
         for item in items:
             if draw.random() < 0.15:
-                later.append(build.at(draw.choice([1, 10, 45, 500]), item))
+                later.append(build.at(draw.choice([1, 10, 45, 500, 4321]), item))
             else:
                 now.append(item)
     draw.shuffle(now)

@@ -1,5 +1,6 @@
 """Laws that hold for every scenario."""
 
+import random
 from collections import Counter
 
 import pytest
@@ -10,18 +11,19 @@ from tests.scenarios import gang_objects, gang_scenarios, numa_scenarios, random
 from tests.support import SCHEDULERS
 from toolkit import build
 from toolkit.analysis.sums import books_of
-from toolkit.engine import log, world
+from toolkit.engine import cache, log, placer, world
 from toolkit.engine.clock import Clock
 from toolkit.engine.standstills import tried
 from toolkit.engine.world import World
 from toolkit.model.nodes import Bind
+from toolkit.policies.configured import policy_for
 
 KOORDINATORS = SCHEDULERS[1:4]
 every_scheduler = pytest.mark.parametrize("policy", SCHEDULERS)
 
 
 def records(scenario, policy, *, cached=True, seed=None, until=None):
-    run = World(scenario._contents, toolkit.policy(policy), seed, cached=cached)
+    run = World(scenario._contents, policy_for(scenario._contents, policy), seed, cached=cached)
     clock = Clock(run, until)
     while clock.step():
         pass
@@ -197,6 +199,35 @@ def test_the_shortcut_equals_the_rules_that_it_covers(draw):
         one_by_one = [0] * 50
         row.base.few(range(50), one_by_one)
         assert row.totals.tolist() == one_by_one == wanted
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rows_that_catch_up_together_place_as_no_cache_does(seed, monkeypatch):
+    draw, blocks, refresh = random.Random(seed), [], cache.Table.refresh
+    monkeypatch.setattr(cache.Table, "refresh", lambda table: blocks.append(refresh(table)))
+    monkeypatch.setattr(cache, "BLOCK", 7)
+    monkeypatch.setattr(placer, "MAX_ROWS", 24)  # fewer than the shapes, so that rows are evicted
+    nodes = [
+        build.nodes(8, name=f"n{n}", cpu=draw.randint(8, 40), memory="48Gi", gpus=n % 3 * 4)
+        for n in range(5)
+    ]
+    shapes = [
+        {"cpu": draw.randint(0, 6), "memory": f"{draw.randint(0, 9)}Gi", "gpus": n % 4 // 2}
+        for n in range(30)
+    ]
+    pods = [
+        build.at(n, build.pods(f"p{n}", duration=draw.randint(50, 400), **draw.choice(shapes)))
+        for n in range(600)
+    ]
+    resized = build.at(300, build.nodes(2, name="n1", cpu=64, gpus=8))
+    scenario = toolkit.load(*nodes, *pods, resized)
+    policy = toolkit.policy("kube").with_weights(NodeResourcesFit=1 + seed % 3)
+    quick, plain = (
+        [record for record in records(scenario, policy, cached=cached) if record[1] is log.STARTED]
+        for cached in (True, False)
+    )
+    assert quick == plain
+    assert len(blocks) > 10
 
 
 @given(scenario=numa_scenarios)

@@ -42,8 +42,11 @@ class Batch(Entry):
             self.needs.append(other.need)
             self.kinds.add(other.need)
 
-    def first_where(self, test: Callable[[Need], bool]) -> int | None:
-        return min([self.needs.index(need) for need in self.kinds if test(need)], default=None)
+    def first_hopeful(self, lacks: Callable[[Need], bool]) -> int | None:
+        """The position of the first member that may fit."""
+        if all(map(lacks, self.kinds)):
+            return None
+        return min([self.needs.index(need) for need in self.kinds if not lacks(need)])
 
     def part(self, start: int, stop: int) -> Entry | None:
         """Some neighbouring members, as an entry that is in no place yet."""

@@ -1,6 +1,7 @@
 """The score cache: for each shape of pod, a row with its total score on every node.
 
 A booking only logs its node. A row catches up when it is next read, on the logged nodes alone.
+Rows that the shortcut alone fills lie in one table, and catch up together.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -10,11 +11,13 @@ import numpy as np
 
 from toolkit.engine.cluster import ALL, Cluster, Index, scalar_view
 from toolkit.engine.policy import Rule
-from toolkit.engine.seams import Check, Filter, Score, Totals
+from toolkit.engine.seams import Check, Filter, Score, Shortcut, Totals
 from toolkit.kernels.arrays import Column, Ints
+from toolkit.model.pods import Shape
 
 # Up to this many changed nodes, scalar twins beat NumPy's cost for each call.
 FEW_NODES = 32
+BLOCK = 128  # nodes that a table rescores in one call, within the processor's cache
 Weighted = list[tuple[int, Score]]
 
 
@@ -42,14 +45,22 @@ class Row:
         self._cluster, self._changes = cluster, cluster.changes
         self._seen = -1
         self._rest: Callable[[Collection[int]], None] | None = None
+        self.table: Table | None = None
 
     def refresh(self) -> None:
-        seen, now = self._seen, len(self._changes)
+        seen, now, table = self._seen, len(self._changes), self.table
         self._seen = now
-        if seen < 0 or now - seen > FEW_NODES + self._cluster.size // 3:
+        if table and table.seen > seen:
+            seen = table.seen
+        if seen < 0:
             self._rescore(ALL)
         elif now - seen > FEW_NODES:
-            self._rescore(np.frombuffer(self._changes[seen:], np.int64))
+            if table:
+                table.refresh()
+            elif now - seen > FEW_NODES + self._cluster.size // 3:
+                self._rescore(ALL)
+            else:
+                self._rescore(np.frombuffer(self._changes[seen:], np.int64))
         elif now > seen:
             nodes = self._changes[seen:]
             if self.base:
@@ -57,6 +68,10 @@ class Row:
             if self.filters or self.scores or not self.base:
                 self._rest = self._rest or self._scalar_path()
                 self._rest(set(nodes))
+
+    def is_worth_a_table(self) -> bool:
+        """Whether the shortcut alone fills it, and other shapes have come in between."""
+        return len(self._changes) - self._seen > FEW_NODES and not (self.filters or self.scores)
 
     def forget(self) -> None:
         self._seen = -1
@@ -99,6 +114,32 @@ class Row:
                 totals[index] = _totals(index, so_far >= 0, so_far, other_filters, other_scores)
 
         return with_both if other_filters or other_scores else with_twins
+
+
+class Table:
+    def __init__(self, cluster: Cluster, shortcut: Shortcut, rows: int, dtype: type) -> None:
+        self._changes, self._shortcut = cluster.changes, shortcut
+        self._cells: Column = np.empty((rows, cluster.size), dtype=dtype)
+        self._shapes: list[Shape] = []
+        self._rescore: Callable[[Ints], Column] | None = None
+        self.seen = len(self._changes)
+
+    def adopt(self, row: Row, shape: Shape) -> None:
+        if row.base and len(self._shapes) < len(self._cells):
+            row.refresh()
+            cells = self._cells[len(self._shapes)]
+            cells[:] = row.totals
+            row.table, row.totals, row.total_at = self, cells, scalar_view(cells)
+            self._shapes.append(shape)
+            self._rescore = None
+
+    def refresh(self) -> None:
+        self._rescore = self._rescore or self._shortcut.together(self._shapes)
+        changed = np.array(list(set(self._changes[self.seen :])))
+        self.seen = len(self._changes)
+        for start in range(0, len(changed), BLOCK):
+            nodes = changed[start : start + BLOCK]
+            self._cells[: len(self._shapes), nodes] = self._rescore(nodes).T
 
 
 def _totals(

@@ -6,11 +6,11 @@ from hashlib import blake2b
 
 import numpy as np
 
-from toolkit.engine.cache import FEW_NODES, Row, filters_of
+from toolkit.engine.cache import FEW_NODES, Row, Table, filters_of
 from toolkit.engine.cluster import Cluster
 from toolkit.engine.policy import Policy, Rule
 from toolkit.engine.sampling import Sampler
-from toolkit.engine.seams import NOTHING, Check, Plugin, Totals
+from toolkit.engine.seams import NOTHING, Check, Filter, Plugin
 from toolkit.engine.state import PodState
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.events import Object
@@ -23,12 +23,12 @@ _NO_GRANT = Grant()
 class Need:
     """Room for `count` pods like `pod`. Equal needs are one object."""
 
-    __slots__ = ("base", "count", "lacking", "pod", "while_changes", "while_freed")
+    __slots__ = ("count", "fit", "lacking", "pod", "while_changes", "while_freed")
 
     def __init__(self, pod: PodState, count: int) -> None:
         self.pod, self.count = PodState(pod.pod, pod.priority, 0), count
+        self.fit: Filter | None = None  # the filter that counts room, once it has been looked for
         self.lacking = False
-        self.base: Totals | None = None
         self.while_changes = self.while_freed = -1  # for how long `lacking` is known to hold
 
 
@@ -57,6 +57,7 @@ class Placer:
         self._dtype = np.int16 if highest < 2**15 else np.int64  # argmax is bound by memory
         self._rows: OrderedDict[Hashable, Row] = OrderedDict()
         self._max_rows = min(MAX_ROWS, MAX_CELLS // (cluster.size + 1) + 1)
+        self._table: Table | None = None
         self._needs: dict[Hashable, Need] = {}
         self._freed: list[int] = []  # each node on which room has appeared, in order
         self.failure: str | None = None  # why the last `place` failed, unless no node fitted
@@ -69,26 +70,31 @@ class Placer:
 
     def row(self, pod: PodState) -> Row:
         key = self.likeness(pod) if self._by_labels else (pod.shape, pod.priority)
-        row = self._rows.get(key) or self._new_row(key, pod)
-        if not self.cached:
+        if (row := self._rows.get(key)) is None:
+            row = self._new_row(key, pod)
+        elif not self.cached:
             row.forget()
+        elif not row.table and self._shortcut and row.is_worth_a_table():
+            rows = self._max_rows // 2
+            self._table = self._table or Table(self.cluster, self._shortcut, rows, self._dtype)
+            self._table.adopt(row, pod.shape)
         row.refresh()
         return row
 
     def _new_row(self, key: Hashable, pod: PodState) -> Row:
-        if len(self._rows) >= self._max_rows:
-            self._rows.popitem(last=False)
+        while len(self._rows) >= self._max_rows:
+            oldest, row = self._rows.popitem(last=False)
+            if row.table:  # these are read again and again, and are at most half of the rows
+                self._rows[oldest] = row
         base = self._shortcut.totals(pod.shape) if self._shortcut else None
         checks = _checks(self._uncovered if base else self._local, pod)
         row = self._rows[key] = Row(self.cluster, checks, base, self._dtype)
         return row
 
-    def _local_checks(self, pod: PodState, row: Row) -> list[tuple[Rule, Check]]:
-        return row.checks + _checks(self._covered, pod) if row.base else row.checks
-
     def checks(self, pod: PodState) -> list[tuple[Rule, Check]]:
         """What every rule says of the pod, in the policy's order."""
-        found = dict(self._local_checks(pod, self.row(pod)) + _checks(self._others, pod))
+        row = self.row(pod)
+        found = dict(row.checks + _checks((self._covered if row.base else []) + self._others, pod))
         return [(rule, found[rule]) for rule, _ in self.plugins if rule in found]
 
     def place(self, pod: PodState, among: Bools | None = None) -> bool:
@@ -162,6 +168,7 @@ class Placer:
         """Apply or delete an object that is neither a pod nor a PodGroup."""
         if (node := self.cluster.put(value)) is not None:
             self._rows.clear()
+            self._table = None
             self._freed.append(node)
             self.cluster.changes.append(node)
             for _, plugin in self.plugins:
@@ -194,28 +201,34 @@ class Placer:
 
     def lacks(self, need: Need) -> bool:
         """True only if the room is certainly not there. False promises nothing."""
-        changes, freed = len(self.cluster.changes), self._freed
-        if need.while_freed == len(freed) or need.while_changes == changes:
+        freed, since = self._freed, need.while_freed
+        if since == len(freed) or need.while_changes == len(self.cluster.changes):
             return need.lacking
-        if need.while_freed >= 0 and need.base and len(freed) - need.while_freed < FEW_NODES:
-            totals: dict[int, int] = {}  # only a node that was freed since can have gained room
-            need.base.few(freed[need.while_freed :], totals)
-            if max(totals.values()) < 0:
+        if 0 <= since > len(freed) - FEW_NODES and (fits := (need.fit or self._fit(need)).one):
+            for node in freed[since:]:  # no other can have gained room
+                if fits(node):
+                    break
+            else:
                 need.while_freed = len(freed)
                 return True
         if not self.cluster.size:
             return True
         row = self.row(need.pod)
         need.lacking = row.total_at[row.totals.argmax()] < 0
-        if not need.lacking and need.count > 1 and not self.sampler:
-            filters = filters_of(self._local_checks(need.pod, row))
-            if limits := [rule.copies() for rule in filters if rule.copies]:
-                copies = np.minimum(limits[0], need.count)
-                room = copies.sum() if row.relents else copies[row.totals >= 0].sum()
-                need.lacking = bool(room < need.count)
-        need.while_changes, need.base = changes, row.base
+        may_be_short = not need.lacking and need.count > 1 and not self.sampler
+        if may_be_short and (count_copies := (need.fit or self._fit(need)).copies):
+            copies = np.minimum(count_copies(), need.count)
+            room = copies.sum() if row.relents else copies[row.totals >= 0].sum()
+            need.lacking = bool(room < need.count)
+        need.while_changes = len(self.cluster.changes)
         need.while_freed = len(freed) if need.lacking and not row.relents else -1
         return need.lacking
+
+    def _fit(self, need: Need) -> Filter:
+        filters = filters_of(_checks(self._local, need.pod))
+        anywhere = Filter(self.cluster.present.__getitem__, "")
+        need.fit = next((rule for rule in filters if rule.copies), anywhere)
+        return need.fit
 
 
 def _checks(plugins: list[tuple[Rule, Plugin]], pod: PodState) -> list[tuple[Rule, Check]]:

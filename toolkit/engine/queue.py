@@ -220,7 +220,7 @@ class Queue:
 
     def _first_hopeful(self, batch: Batch) -> Entry:
         """The first member if that may fit, or else all the members before one that may."""
-        position = batch.first_where(lambda need: not self.world.placer.lacks(need))
+        position = batch.first_hopeful(self.world.placer.lacks)
         if position is None:
             return batch
         front, rest = self._cut(batch, [0, position or 1])

@@ -119,5 +119,9 @@ class Shortcut:
         """None for a shape that it leaves to the rules themselves."""
         raise NotImplementedError
 
+    def together(self, shapes: Sequence[Shape]) -> Callable[[Ints], Column]:
+        """`many` for several shapes that it has totals for, as [node, shape]."""
+        raise NotImplementedError
+
     def node_changed(self, node: int) -> None:
         """The Node was applied or deleted."""

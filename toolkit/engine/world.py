@@ -123,7 +123,7 @@ class World:
 
     def retried(self, count: int) -> None:
         """Record that `count` entries were not worth an attempt."""
-        if self.log[-1][:2] == (self.now, log.RETRIED):
+        if (last := self.log[-1])[1] is log.RETRIED and last[0] == self.now:
             count += self.log.pop()[4]
         self.log.append((self.now, log.RETRIED, "", -1, count))
 

@@ -4,16 +4,16 @@ It gives exactly what NodeResourcesFit and BalancedAllocation give together, and
 to that. It works in float64, which is exact while a hundred times a capacity stays below 2^53.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import floor, inf
 from typing import Any
 
 import numpy as np
 
-from toolkit.engine.cluster import Cluster, Index, scalar_view
+from toolkit.engine.cluster import Cluster, Index, Resource, scalar_view
 from toolkit.engine.policy import Rule
 from toolkit.engine.seams import Shortcut, Totals
-from toolkit.kernels.arrays import Column, Floats
+from toolkit.kernels.arrays import Bools, Column, Floats, Ints
 from toolkit.model.nodes import Amounts, Node
 from toolkit.model.pods import Shape
 from toolkit.model.settings import Scoring
@@ -25,7 +25,7 @@ from toolkit.plugins.resources import NodeResourcesFit
 EXACT_BELOW = 2**46
 _PLAIN = Scoring()
 # NumPy takes these faster than it takes Python floats.
-_NO, _ZERO, _HALF, _ONE, _HUNDRED = map(np.array, (-1.0, 0.0, 0.5, 1.0, 100.0))
+_NO, _ZERO, _HALF, _ONE, _TWO, _FIFTY = map(np.array, (-1.0, 0.0, 0.5, 1.0, 2.0, 50.0))
 
 
 def default_scores(cluster: Cluster, rules: Sequence[Rule]) -> Shortcut | None:
@@ -57,6 +57,11 @@ def _keeps_some(node: Node) -> bool:
     )
 
 
+# What a pod adds to a node's four figures; the one other resource that it asks for (or else pod
+# slots) and how much; and the weight of its balance.
+_Demand = tuple[tuple[float, float, float, float], Resource, int, int]
+
+
 class _DefaultScores(Shortcut):
     """Keeps four figures for each node, each beside what it is divided by: the CPU and memory
     that are used, and a hundred times what is free once padded. A node with no pod slot left has
@@ -66,6 +71,7 @@ class _DefaultScores(Shortcut):
     def __init__(self, cluster: Cluster, fit: Rule, balanced: Rule) -> None:
         self.cluster, self.covers = cluster, (fit, balanced)
         cpu, memory, slots = map(cluster.resource, (CPU, MEMORY, PODS))
+        self._slots = slots
         sizes = np.maximum([cpu.allocatable, memory.allocatable], 1).astype(np.float64)
         used = np.minimum(sizes - [cpu.free, memory.free], sizes)
         used[0, slots.free < 1] = inf
@@ -97,21 +103,27 @@ class _DefaultScores(Shortcut):
             tuples[node] = a, b, c, d, size_a, size_b
         self._seen = len(self._changes)
 
-    def totals(self, shape: Shape) -> Totals | None:
+    def _demand(self, shape: Shape) -> _Demand | None:
         request, scoring = shape.request, self.cluster.settings.fit_scoring
         others = [name for name in request if name != CPU and name != MEMORY and request[name]]
         if len(others) > 1 or (scoring != _PLAIN and _scoring_for(scoring, request) != _PLAIN):
             return None
-        other = self.cluster.resource(others[0] if others else PODS)
-        amount, other_at = request[others[0]] if others else 1, other.free_at
         cpu, memory = float(request.get(CPU, 0)), float(request.get(MEMORY, 0))
-        padded_cpu, padded_memory = 100.0 * shape.incoming[CPU], 100.0 * shape.incoming[MEMORY]
-        fit_weight, balance_weight = (
-            self.covers[0].weight,
+        return (
+            (cpu, memory, -100.0 * shape.incoming[CPU], -100.0 * shape.incoming[MEMORY]),
+            self.cluster.resource(others[0]) if others else self._slots,
+            request[others[0]] if others else 1,
             self.covers[1].weight * bool(cpu or memory),
         )
-        tuples, changes = self._tuples, self._changes
-        step = np.array((cpu, memory, -padded_cpu, -padded_memory))[:, None]
+
+    def totals(self, shape: Shape) -> Totals | None:
+        if (demand := self._demand(shape)) is None:
+            return None
+        (cpu, memory, padded_cpu, padded_memory), other, amount, balance_weight = demand
+        padded_cpu, padded_memory, other_at = -padded_cpu, -padded_memory, other.free_at
+        fit_weight, tuples, changes = self.covers[0].weight, self._tuples, self._changes
+        step, asks_other = np.array(demand[0])[:, None], other is not self._slots
+        weights = None if fit_weight == balance_weight == 1 else (fit_weight, balance_weight)
 
         def few(nodes: Iterable[int], totals: Any) -> None:
             if self._seen != len(changes):
@@ -127,29 +139,58 @@ class _DefaultScores(Shortcut):
                     continue
                 least = floor((left_a - padded_cpu) / size_a) if left_a > padded_cpu else 0
                 least += floor((left_b - padded_memory) / size_b) if left_b > padded_memory else 0
-                balance = floor((1.0 - abs(full_a - full_b) * 0.5) * 100.0)
+                balance = floor((2.0 - abs(full_a - full_b)) * 50.0)
                 totals[node] = fit_weight * (least // 2) + balance_weight * balance
 
         def many(nodes: Index) -> Column:
             if self._seen != len(changes):
                 self._catch_up()
             rows = self._rows if type(nodes) is slice else self._rows.take(nodes, 1)
-            after = rows[:4] + step
-            after /= rows[4:]
-            full_a, full_b = after[0], after[1]
-            misfits = np.maximum(full_a, full_b) > _ONE
-            if others:
-                misfits |= other.free[nodes] < amount
-            left = np.floor(np.maximum(after[2:], _ZERO))
-            least = np.floor((left[0] + left[1]) * _HALF)
-            balance = np.floor((_ONE - abs(full_a - full_b) * _HALF) * _HUNDRED)
-            if fit_weight != 1 or balance_weight != 1:
-                least, balance = fit_weight * least, balance_weight * np.maximum(balance, _ZERO)
-            total: Column = least + balance
-            total[misfits] = _NO
-            return total
+            return _totals(rows, step, other.free[nodes] < amount if asks_other else None, weights)
 
         return Totals(few, many)
+
+    def together(self, shapes: Sequence[Shape]) -> Callable[[Ints], Column]:
+        steps, others, asked, balances = zip(*filter(None, map(self._demand, shapes)))
+        step, amounts = np.array(steps).T[:, None].copy(), np.array(asked)
+        distinct = list(dict.fromkeys(others))
+        which = np.array([distinct.index(other) for other in others])
+        fit_weight = self.covers[0].weight
+        weights = None if {fit_weight, *balances} == {1} else (fit_weight, np.array(balances))
+
+        def many(nodes: Ints) -> Column:
+            self._catch_up()
+            free = np.array([other.free[nodes] for other in distinct]).T.take(which, 1)
+            return _totals(self._rows.take(nodes, 1)[..., None], step, free < amounts, weights)
+
+        return many
+
+
+def _totals(
+    rows: Floats, step: Floats, lacking: Bools | None, weights: tuple[int, Any] | None
+) -> Column:
+    after = rows[:4] + step
+    after /= rows[4:]
+    full_a, full_b = after[0], after[1]
+    misfits = np.maximum(full_a, full_b) > _ONE
+    if lacking is not None:
+        misfits |= lacking
+    # From here on in place, which keeps the work in the processor's cache.
+    left, balance = after[2:], full_a
+    np.floor(np.maximum(left, _ZERO, out=left), out=left)
+    least: Column = left[0]
+    least += left[1]
+    least *= _HALF
+    np.abs(np.subtract(full_a, full_b, out=balance), out=balance)
+    np.subtract(_TWO, balance, out=balance)  # twice 1 - |a - b| / 2, to the last bit
+    balance *= _FIFTY
+    np.floor(least, out=least)
+    np.floor(balance, out=balance)
+    if weights:
+        least, balance = weights[0] * least, weights[1] * np.maximum(balance, _ZERO)
+    least += balance
+    np.putmask(least, misfits, _NO)
+    return least
 
 
 def _scoring_for(scoring: Scoring, request: Amounts) -> Scoring:
