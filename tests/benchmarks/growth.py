@@ -6,6 +6,7 @@ from functools import partial
 import toolkit
 from tests.benchmarks import workloads
 from tests.benchmarks.measuring import seconds
+from toolkit.model.units import SECOND
 
 FINISHES = 200
 GROWTH = {
@@ -36,14 +37,9 @@ def finish_cost(waiting, gang_size, policy):
     """Seconds for each finish, once the backlog has settled."""
     run = toolkit.Simulation(workloads.backlog(waiting, gang_size, FINISHES), policy)
 
-    def until(time):
-        run._clock.until = time * 10**6
-        while run._clock.step():
-            pass
-
     count = FINISHES - 10 if policy in ("kube", "koordinator", "volcano") else 10
-    until(1000 + 20 * 9)
-    return seconds(lambda: until(1000 + 20 * (9 + count))) / count
+    run._clock.run_until((1000 + 20 * 9) * SECOND)
+    return seconds(lambda: run._clock.run_until((1000 + 20 * (9 + count)) * SECOND)) / count
 
 
 def report():

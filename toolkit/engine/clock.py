@@ -40,11 +40,17 @@ class Clock:
                 return False
         return True
 
+    def run_until(self, time: int | None) -> None:
+        """Go on to the end of the last instant up to `time`."""
+        self.until = time
+        while self.step():
+            pass
+
     def _open_instant(self) -> None:
-        world, changes, events = self.world, self.changes, self._events
+        world, changes, events, ends = self.world, self.changes, self._events, self.world.ends
         self.scheduler.instant_began()
-        while world.ends and world.ends[0][0] <= world.now:
-            end, _, pod = heappop(world.ends)
+        while ends and ends[0][0] <= world.now:
+            end, _, pod = heappop(ends)
             if _ends_at(pod, end):
                 changes.end(pod, log.FINISHED, succeeded=True)
         if changes.controllers.due:
@@ -60,11 +66,13 @@ class Clock:
 
     def _advance(self) -> bool:
         world, ends = self.world, self.world.ends
-        while ends and not _ends_at(ends[0][2], ends[0][0]):
-            heappop(ends)
         due = self._events[-1].at if self._events else None
-        if ends and (due is None or ends[0][0] < due):
-            due = ends[0][0]
+        while ends and (due is None or ends[0][0] < due):
+            end, _, pod = ends[0]
+            if _ends_at(pod, end):
+                due = end
+                break
+            heappop(ends)
         timer = self.scheduler.next_timer()
         if timer is not None and (due is None or timer < due):
             if due is None and self.scheduler.is_stuck():
@@ -75,7 +83,8 @@ class Clock:
                 self.quiet_hours.append(world.last_change)
         if due is None or (self.until is not None and due > self.until):
             return False
-        world.now = max(due, world.now)
+        if due > world.now:
+            world.now = due
         self._open_instant()
         return True
 

@@ -202,15 +202,14 @@ class Placer:
     def lacks(self, need: Need) -> bool:
         """True only if the room is certainly not there. False promises nothing."""
         freed, since = self._freed, need.while_freed
-        if since == len(freed) or need.while_changes == len(self.cluster.changes):
+        now = len(freed)
+        if 0 <= since < now < since + FEW_NODES:
+            fits = (need.fit or self._fit(need)).one
+            while since < now and fits and not fits(freed[since]):  # no other node has gained room
+                since += 1
+            need.while_freed = since
+        if since == now or need.while_changes == len(self.cluster.changes):
             return need.lacking
-        if 0 <= since > len(freed) - FEW_NODES and (fits := (need.fit or self._fit(need)).one):
-            for node in freed[since:]:  # no other can have gained room
-                if fits(node):
-                    break
-            else:
-                need.while_freed = len(freed)
-                return True
         if not self.cluster.size:
             return True
         row = self.row(need.pod)
@@ -221,7 +220,7 @@ class Placer:
             room = copies.sum() if row.relents else copies[row.totals >= 0].sum()
             need.lacking = bool(room < need.count)
         need.while_changes = len(self.cluster.changes)
-        need.while_freed = len(freed) if need.lacking and not row.relents else -1
+        need.while_freed = now if need.lacking and not row.relents else -1
         return need.lacking
 
     def _fit(self, need: Need) -> Filter:

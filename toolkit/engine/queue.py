@@ -86,7 +86,11 @@ class Queue:
     # Waking.
 
     def wake_all(self, *causes: str, but: Entry | None = None) -> None:
-        woken = [entry for cause in causes for entry in self._parked[cause] if entry is not but]
+        woken: list[Entry] = []
+        for cause in causes:
+            woken += self._parked[cause]
+        if but is not None and but.place in causes:
+            woken.remove(but)
         if woken:
             self._wake(woken)
 
@@ -103,7 +107,8 @@ class Queue:
                 ready.append(entry)
             else:
                 self.back_off(entry)
-        self.activate(ready)
+        if ready:
+            self.activate(ready)
 
     def next_timer(self) -> int | None:
         timers = self._timers
@@ -112,9 +117,10 @@ class Queue:
         due = timers[0][0] if timers else None
         for parked in self._parked.values():
             if parked:
-                # After a skipped quiet hour, the flush that was due lies in the past.
-                stale = max(next(iter(parked)).parked_at + FLUSH_AFTER, self.world.now)
-                flush = (stale // FLUSH_EVERY + 1) * FLUSH_EVERY
+                stale = next(iter(parked)).parked_at + FLUSH_AFTER
+                if stale < self.world.now:  # a quiet hour was skipped, and its flushes with it
+                    stale = self.world.now
+                flush = stale - stale % FLUSH_EVERY + FLUSH_EVERY
                 due = flush if due is None or flush < due else due
         return due
 

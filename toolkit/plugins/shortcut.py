@@ -139,7 +139,8 @@ class _DefaultScores(Shortcut):
                     continue
                 least = floor((left_a - padded_cpu) / size_a) if left_a > padded_cpu else 0
                 least += floor((left_b - padded_memory) / size_b) if left_b > padded_memory else 0
-                balance = floor((2.0 - abs(full_a - full_b)) * 50.0)
+                gap = full_a - full_b if full_a > full_b else full_b - full_a
+                balance = floor((2.0 - gap) * 50.0)
                 totals[node] = fit_weight * (least // 2) + balance_weight * balance
 
         def many(nodes: Index) -> Column:

@@ -118,9 +118,7 @@ class _Tape:
         time = round(seconds * SECOND)
         if time < self._run._world.now:
             self._rewind()
-        self._run._clock.until = time
-        while self._run._clock.step():
-            pass
+        self._run._clock.run_until(time)
         return self._run
 
     def after(self, decisions: int) -> Simulation:
