@@ -16,7 +16,7 @@ from toolkit.kernels.arrays import Column, Ints
 from toolkit.model.pods import Shape
 
 # Up to this many changed nodes, scalar twins beat NumPy's cost for each call.
-FEW_NODES = 32
+FEW_NODES = 24
 BLOCK = 128  # nodes that a table rescores in one call, within the processor's cache
 Weighted = list[tuple[int, Score]]
 
@@ -62,12 +62,11 @@ class Row:
             else:
                 self._rescore(np.frombuffer(self._changes[seen:], np.int64))
         elif now > seen:
-            nodes = self._changes[seen:]
             if self.base:
-                self.base.few(nodes, self.total_at)
+                self.base.few(now - seen, self.total_at)
             if self.filters or self.scores or not self.base:
                 self._rest = self._rest or self._scalar_path()
-                self._rest(set(nodes))
+                self._rest(set(self._changes[seen:]))
 
     def is_worth_a_table(self) -> bool:
         """Whether the shortcut alone fills it, and other shapes have come in between."""

@@ -1,7 +1,6 @@
 """What applying or deleting an object does to a run."""
 
 import weakref
-from heapq import heappush
 
 from toolkit.controllers.workload import Workload
 from toolkit.engine import log
@@ -89,8 +88,7 @@ class Changes:
         if node >= 0:
             world.placer.book(pod, node, grant)
         if pod.state is RUNNING and spec.duration not in (None, old.duration):
-            end = max(pod.start + (spec.duration or 0), world.now)
-            heappush(world.ends, (end, world.version, pod))
+            world.expect_end(pod, max(pod.start + (spec.duration or 0), world.now))
         if _gang_of(spec) != _gang_of(old):
             self._move_to_its_gang(pod)
         if pod.state is PENDING and spec.node:

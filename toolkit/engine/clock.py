@@ -47,12 +47,12 @@ class Clock:
             pass
 
     def _open_instant(self) -> None:
-        world, changes, events, ends = self.world, self.changes, self._events, self.world.ends
+        world, changes, events = self.world, self.changes, self._events
         self.scheduler.instant_began()
-        while ends and ends[0][0] <= world.now:
-            end, _, pod = heappop(ends)
-            if _ends_at(pod, end):
-                changes.end(pod, log.FINISHED, succeeded=True)
+        while world.end_times and world.end_times[0] <= world.now:
+            for pod in world.ends.pop(end := heappop(world.end_times)):
+                if _ends_at(pod, end):
+                    changes.end(pod, log.FINISHED, succeeded=True)
         if changes.controllers.due:
             changes.controllers.react()
         while events and events[-1].at <= world.now:
@@ -65,14 +65,16 @@ class Clock:
         self.scheduler.run_timers()
 
     def _advance(self) -> bool:
-        world, ends = self.world, self.world.ends
+        world, ends = self.world, self.world.end_times
         due = self._events[-1].at if self._events else None
-        while ends and (due is None or ends[0][0] < due):
-            end, _, pod = ends[0]
-            if _ends_at(pod, end):
-                due = end
-                break
-            heappop(ends)
+        while ends and (due is None or ends[0] < due):
+            pods = world.ends[ends[0]]
+            if not pods:
+                del world.ends[heappop(ends)]
+            elif _ends_at(pods[-1], ends[0]):
+                due = ends[0]
+            else:
+                pods.pop()
         timer = self.scheduler.next_timer()
         if timer is not None and (due is None or timer < due):
             if due is None and self.scheduler.is_stuck():
@@ -90,6 +92,6 @@ class Clock:
 
 
 def _ends_at(pod: PodState, end: int) -> bool:
-    """False for an entry of the heap that a deletion or a new duration has outdated."""
+    """False for an end that a deletion or a new duration has outdated."""
     duration = pod.pod.duration
     return pod.state is RUNNING and duration is not None and pod.start + duration <= end

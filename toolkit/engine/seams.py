@@ -106,7 +106,7 @@ class Plugin:
 class Totals(NamedTuple):
     """Weighted sums for one shape of pod, and -1 where it does not fit."""
 
-    few: Callable[[Sequence[int], Any], None]  # writes those nodes' totals into the second
+    few: Callable[[int, Any], None]  # writes the totals for the nodes of the last so many changes
     many: Callable[[Index], Column]
 
 

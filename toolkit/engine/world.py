@@ -27,7 +27,8 @@ class World:
         self.pods: dict[str, PodState] = {}
         self.gangs: dict[str, Gang] = {}
         self.log: list[log.Record] = []
-        self.ends: list[tuple[int, int, PodState]] = []  # a heap
+        self.ends: dict[int, list[PodState]] = {}  # who is to finish when, in order of start
+        self.end_times: list[int] = []  # its keys, as a heap
         self.version = 0  # counts starts, finishes and events
         self.starts = 0
         self.last_change = 0  # when the last of them was
@@ -88,10 +89,17 @@ class World:
             gang.running += 1
             gang.satisfied = True
         if (duration := pod.pod.duration) is not None:
-            heappush(self.ends, (now + duration, self.version, pod))
+            self.expect_end(pod, now + duration)
         self.log.append((now, log.STARTED, pod.key, pod.node, pod.grant))
         if self.on_start:
             self.on_start(pod)
+
+    def expect_end(self, pod: PodState, time: int) -> None:
+        if time in self.ends:
+            self.ends[time].append(pod)
+        else:
+            self.ends[time] = [pod]
+            heappush(self.end_times, time)
 
     def undo(self, pod: PodState, message: str, event: str = log.RELEASED) -> None:
         """Take a waiting pod's node away."""

@@ -4,12 +4,13 @@ It gives exactly what NodeResourcesFit and BalancedAllocation give together, and
 to that. It works in float64, which is exact while a hundred times a capacity stays below 2^53.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from math import floor, inf
 from typing import Any
 
 import numpy as np
 
+from toolkit.engine.cache import FEW_NODES
 from toolkit.engine.cluster import Cluster, Index, Resource, scalar_view
 from toolkit.engine.policy import Rule
 from toolkit.engine.seams import Shortcut, Totals
@@ -65,7 +66,7 @@ _Demand = tuple[tuple[float, float, float, float], Resource, int, int]
 class _DefaultScores(Shortcut):
     """Keeps four figures for each node, each beside what it is divided by: the CPU and memory
     that are used, and a hundred times what is free once padded. A node with no pod slot left has
-    used infinite CPU. They are held twice: as rows for NumPy, and as tuples for Python.
+    used infinite CPU. They are rows for NumPy and, for the latest changes, tuples for Python.
     """
 
     def __init__(self, cluster: Cluster, fit: Rule, balanced: Rule) -> None:
@@ -77,8 +78,8 @@ class _DefaultScores(Shortcut):
         used[0, slots.free < 1] = inf
         padded = 100.0 * np.array([cpu.padded_free, memory.padded_free])
         self._rows: Floats = np.vstack([used, padded, sizes, sizes])
-        self._tuples: list[Any] = self._rows[:6].T.tolist()
-        self._cells = [scalar_view(row) for row in self._rows[:4]]
+        self._latest: list[tuple[Any, ...]] = []
+        self._cells = [scalar_view(row) for row in self._rows[:6]]
         self._sources = (
             *(cpu.free_at, memory.free_at, slots.free_at),
             *(cpu.padded_free_at, memory.padded_free_at),
@@ -88,19 +89,18 @@ class _DefaultScores(Shortcut):
     def node_changed(self, node: int) -> None:
         sizes = [float(self.cluster.resource(r).allocatable_at[node] or 1) for r in (CPU, MEMORY)]
         self._rows[4:, node] = sizes + sizes
-        self._tuples[node] = self._rows[:6, node].tolist()
 
     def _catch_up(self) -> None:
         free_a, free_b, slots, padded_a, padded_b = self._sources
-        (used_a, used_b, left_a, left_b), tuples = self._cells, self._tuples
+        (used_a, used_b, left_a, left_b, sizes_a, sizes_b), latest = self._cells, self._latest
         for node in self._changes[self._seen :]:
-            _, _, _, _, size_a, size_b = tuples[node]
-            a, b = free_a[node], free_b[node]
+            a, b, size_a, size_b = free_a[node], free_b[node], sizes_a[node], sizes_b[node]
             used_a[node] = a = inf if slots[node] < 1 else size_a - a if a > 0 else size_a
             used_b[node] = b = size_b - b if b > 0 else size_b
             left_a[node] = c = 100.0 * padded_a[node]
             left_b[node] = d = 100.0 * padded_b[node]
-            tuples[node] = a, b, c, d, size_a, size_b
+            latest.append((node, a, b, c, d, size_a, size_b))
+        del latest[:-FEW_NODES]
         self._seen = len(self._changes)
 
     def _demand(self, shape: Shape) -> _Demand | None:
@@ -121,18 +121,17 @@ class _DefaultScores(Shortcut):
             return None
         (cpu, memory, padded_cpu, padded_memory), other, amount, balance_weight = demand
         padded_cpu, padded_memory, other_at = -padded_cpu, -padded_memory, other.free_at
-        fit_weight, tuples, changes = self.covers[0].weight, self._tuples, self._changes
+        fit_weight, latest, changes = self.covers[0].weight, self._latest, self._changes
         step, asks_other = np.array(demand[0])[:, None], other is not self._slots
         weights = None if fit_weight == balance_weight == 1 else (fit_weight, balance_weight)
 
-        def few(nodes: Iterable[int], totals: Any) -> None:
+        def few(count: int, totals: Any) -> None:
             if self._seen != len(changes):
                 self._catch_up()
-            for node in nodes:
+            for node, used_a, used_b, left_a, left_b, size_a, size_b in latest[-count:]:
                 if other_at[node] < amount:
                     totals[node] = -1
                     continue
-                used_a, used_b, left_a, left_b, size_a, size_b = tuples[node]
                 full_a, full_b = (used_a + cpu) / size_a, (used_b + memory) / size_b
                 if full_a > 1.0 or full_b > 1.0:
                     totals[node] = -1
