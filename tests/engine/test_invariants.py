@@ -197,9 +197,9 @@ def test_the_shortcut_equals_the_rules_that_it_covers(draw):
             plain.placer.row(plain.pods[key]).totals.tolist(),
         )
         one_by_one = [0] * 50
-        for nodes in (range(25), range(25, 50)):
-            quick.cluster.changes.extend(nodes)
-            row.base.few(25, one_by_one)
+        for first in range(0, 50, 10):
+            quick.cluster.changes.extend(range(first, first + 10))
+            row.base.few(10, one_by_one)
         assert row.totals.tolist() == one_by_one == wanted
 
 

@@ -158,7 +158,7 @@ def _add(
 
 def _styled(axis: Spec, **place: Any) -> Spec:
     title = {"standoff": 4, "font": {"size": 12}} | axis.get("title", {})
-    look = {"gridcolor": FREE, "zeroline": False, "ticklabelstandoff": 3}
+    look = {"gridcolor": FREE, "zeroline": False, "ticks": "", "ticklabelstandoff": 3}
     if "ticktext" not in axis or place["anchor"][0] == "x":  # only names along x may need to slant
         look |= {"tickangle": 0, "ticklabeloverflow": "allow"}  # or plotly measures every label
     return look | axis | place | {"title": title}
