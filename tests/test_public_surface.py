@@ -71,6 +71,25 @@ def test_the_surface_is_as_pinned():
     assert sorted(surface()) == PINNED.read_text().splitlines()
 
 
+def test_the_fields_that_no_class_lists_are_there_too():
+    seen = set()
+
+    def note_pod(pod, nodes):
+        seen.add((pod.priority, pod.namespace))
+        return nodes.free("cpu") >= 0
+
+    def note_jobs(instant):
+        for job in list(instant.jobs):
+            seen.add((job.name, job.priority, job.duration, job.request("cpu")))
+            instant.start(job)
+
+    build = toolkit.build
+    scenario = toolkit.load(build.nodes(1), build.pods("web", priority=7, duration=60))
+    toolkit.simulate(scenario, toolkit.policy().with_filter(note_pod).with_scheduler(note_jobs))
+    assert seen == {(7, "default"), ("default/web-0", 7, 60, 1000)}
+    assert list(toolkit.explore(scenario.with_cpu_ratio, ratio=[1, 2]).controls) == ["ratio"]
+
+
 def test_each_name_has_an_example():
     assert [name for name, value in public() if ">>>" not in (value.__doc__ or "")] == []
 

@@ -110,7 +110,7 @@ def _from_jobs(trace: Jobs, nodes: int | None, gpus: int, cpus: int | None) -> l
     if nodes is None and trace.nodes and trace.cpus_per_node:
         nodes = math.ceil(trace.nodes * trace.cpus_per_node / (cpus or trace.cpus_per_node))
     if nodes is None or nodes > MAX_NODES:
-        raise InputError(f"{trace.origin}: say how many nodes there are, as in nodes=80")
+        raise InputError(f"{trace.origin}: say how many nodes, as in nodes=80 or --nodes 80")
     return list(
         as_objects(trace, nodes, gpus, cpus or trace.cpus_per_node or _DEFAULT_CPUS_PER_NODE)
     )

@@ -311,3 +311,10 @@ def test_brackets_quotes_and_colons_in_json_strings_are_only_text(value):
     assert parse_text(json.dumps(document), "file") == [document]
     with pytest.raises(toolkit.InputError, match="'pad' appears twice"):
         parse_text(json.dumps(document)[:-1] + ', "pad": 1}', "file")
+
+
+def test_a_dump_that_left_out_its_pod_groups_says_so():
+    group, *pods = build.gang("train", 2)
+    note = "Pending pods name a PodGroup that is not among the objects: default/train."
+    assert toolkit.load(build.nodes(1), pods).notes == (note,)
+    assert toolkit.load(build.nodes(1), pods, [build.at(60, [group])]).notes == ()

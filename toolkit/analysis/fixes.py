@@ -77,16 +77,10 @@ class Search:
 
     def fixes(self) -> list[Fix]:
         """Roughly, the cheapest first."""
-        kinds = (
-            [self.pod_group]
-            if self.case.minimum is None
-            else [self.min_member, self.replicas, self.gates]
-        )
-        if (
-            self.case.misfit
-            and self.case.minimum is not None
-            and len(self.case.members) >= self.minimum
-        ):
+        if self.case.minimum is None:
+            return list(filter(None, [self.pod_group()]))
+        kinds = [self.min_member, self.replicas, self.gates]
+        if self.case.misfit and len(self.case.members) >= self.minimum:
             kinds += self.toleration, self.request, self.ratio, self.nodes, self.removal
         return [fix for fix in (kind() for kind in kinds) if fix]
 
@@ -113,10 +107,8 @@ class Search:
     # The gang's definition.
 
     def pod_group(self) -> Fix | None:
-        key, membership = (
-            self.case.subject.key,
-            next((m.pod.membership for m in self.case.members), None),
-        )
+        key = self.case.subject.key
+        membership = next((life.pod.membership for life in self.case.members), None)
         declared_by = membership.declared_by if membership else ""
 
         def make(minimum: int) -> Fix:
@@ -164,11 +156,9 @@ class Search:
             kept = {name: raw for name, raw in objects.items() if name not in doomed}
             gone = [manifests.reference_to(self.items[name].raw) for name in sorted(doomed)]
             summary = f"Run {counted(count, 'pod')} rather than {len(members)}, as one gang"
-            return (
-                Fix(summary, self._lowered(kept, count), gone)
-                if fewer and (owner or gone)
-                else None
-            )
+            if not fewer or not (owner or gone):
+                return None
+            return Fix(summary, self._lowered(kept, count), gone)
 
         return self._smaller_gang(make)
 
@@ -214,9 +204,8 @@ class Search:
             if node
         }
         together = tuple(dict.fromkeys(taint for missing in sets for taint in missing))
-        for missing in dict.fromkeys(
-            [*sorted(sets, key=len)[: 2 * MAX_TRIES], together] if sets else []
-        ):
+        fewest_first = [*sorted(sets, key=len)[: 2 * MAX_TRIES], together] if sets else []
+        for missing in dict.fromkeys(fewest_first):
             names = ", ".join(f"{t.key}{'=' * bool(t.value)}{t.value}:{t.effect}" for t in missing)
             fix = self._edited(
                 f"Tolerate {names}", partial(manifests.with_tolerations, taints=missing)
@@ -253,15 +242,13 @@ class Search:
             lower = range((asked[name] - 1) // step * step, 0, -step)
             if fix := self.least([{name: amount} for amount in lower], make):
                 return fix
+        if len(steps) < 2:
+            return None
         scaled = [
             {name: max(asked[name] * share // 16 // step, 1) * step for name, step in steps.items()}
             for share in range(15, 0, -1)
         ]
-        return (
-            self.least([{r: n for r, n in s.items() if n < asked[r]} for s in scaled], make)
-            if len(steps) > 1
-            else None
-        )
+        return self.least([{r: n for r, n in s.items() if n < asked[r]} for s in scaled], make)
 
     # The cluster.
 
@@ -300,23 +287,17 @@ class Search:
     def nodes(self) -> Fix | None:
         missing = max(self.minimum - self.case.fit, 1)
         for name, copies in list(self._roomiest_kinds())[:MAX_TRIES]:
-            models = [
-                i.raw for kind in (Node.kind, Topology.kind) if (i := self.items.get((kind, name)))
-            ]
-            fresh = (f"{name}-new-{number}" for number in itertools.count())
-            names = list(
-                itertools.islice((n for n in fresh if n not in self.cluster.index), missing)
-            )
-
-            def make(
-                count: int, name: str = name, models: list[Raw] = models, names: list[str] = names
-            ) -> Fix:
-                twins = [manifests.twin_of(raw, new) for new in names[:count] for raw in models]
-                return Fix(f"Add {counted(count, 'node')} like {name}", twins)
-
+            make = partial(self._more_nodes_like, name)
             if fix := self.least(range(1, missing + 1), make, math.ceil(missing / copies) - 1):
                 return fix
         return None
+
+    def _more_nodes_like(self, name: str, count: int) -> Fix:
+        models = [i.raw for kind in (Node, Topology) if (i := self.items.get((kind.kind, name)))]
+        names = (f"{name}-new-{number}" for number in itertools.count())
+        unused = itertools.islice((new for new in names if new not in self.cluster.index), count)
+        twins = [manifests.twin_of(raw, new) for new in unused for raw in models]
+        return Fix(f"Add {counted(count, 'node')} like {name}", twins)
 
     def _roomiest_kinds(self) -> Iterator[tuple[str, int]]:
         """A node of each size that could take the first misfit, and how many such pods."""
@@ -357,9 +338,8 @@ class Search:
             return fix
         # Zones, affinity or other pending pods spoil the plan. Remove more, then spare some.
         victims = list(dict.fromkeys(planned + sorted(removable, key=lambda pod: pod.node)))
-        if not (
-            found := self.least(range(1, len(victims) + 1), lambda count: make(victims[:count]))
-        ):
+        found = self.least(range(1, len(victims) + 1), lambda count: make(victims[:count]))
+        if not found:
             return None
         victims = victims[: len(found.delete)]
         for pod in victims[:-1][:MAX_PRUNED]:

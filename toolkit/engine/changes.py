@@ -20,9 +20,8 @@ class Changes:
     def __init__(self, world: World, flavour: str | None) -> None:
         self.world = world
         self.watcher = Scheduler(world)  # one that hears nothing, until time 0 is complete
-        self.controllers = Controllers(
-            weakref.proxy(self), flavour
-        )  # no cycle, so a run is freed at once
+        # Without a cycle, a run is freed at once.
+        self.controllers = Controllers(weakref.proxy(self), flavour)
 
     def apply(self, value: Object) -> None:
         if type(value) is Pod:

@@ -30,10 +30,8 @@ class Replay:
             elif event in (log.HELD, log.STARTED):
                 self._book(self.pods[key], node, detail, WAITING if event == log.HELD else RUNNING)
             elif event in (log.RELEASED, log.TIMED_OUT):
-                self._release(self.pods[key])
-                self.pods[key] = PodState(
-                    self.pods[key].pod, self.pods[key].priority, self.pods[key].age
-                )
+                self._release(held := self.pods[key])
+                self.pods[key] = PodState(held.pod, held.priority, held.age)
             elif event in (log.FINISHED, log.DELETED) and key in self.pods:
                 self._release(self.pods.pop(key))
             elif event == log.CHANGED:

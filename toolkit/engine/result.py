@@ -93,18 +93,7 @@ class Result(Shown):
 
         lives = self._history.pods
         rows = [{"pod": key, "gang": life.gang} | self._pod(life) for key, life in lives.items()]
-        columns = [
-            "pod",
-            "gang",
-            "state",
-            "node",
-            "start",
-            "end",
-            "reason",
-            "cpuset",
-            "numa",
-            "cards",
-        ]
+        columns = "pod gang state node start end reason cpuset numa cards".split()
         table = pd.DataFrame(rows, columns=columns).set_index("pod")
         return table.astype({"start": float, "end": float})
 

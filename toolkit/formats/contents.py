@@ -144,7 +144,16 @@ class Contents:
         for topology in self.ever(Topology):
             if topology.key not in nodes:
                 yield Note("A NodeResourceTopology without its Node is unused", topology.key)
+        yield from self._missing_pod_groups()
         yield from self._idle_deletions()
+
+    def _missing_pod_groups(self) -> Iterator[Note]:
+        named = [(pod, pod.membership) for pod in self.ever(Pod) if pod.membership]
+        known = {group.key for group in self.ever(PodGroup)} | {w.key for w in self.workloads}
+        known |= {member.gang for _, member in named if member.spec}
+        for gang in dict.fromkeys(m.gang for pod, m in named if not (pod.node or pod.ended)):
+            if gang not in known:
+                yield Note("Pending pods name a PodGroup that is not among the objects", gang)
 
     def _idle_deletions(self) -> Iterator[Note]:
         if deletions := self.ever(Ref):

@@ -84,9 +84,8 @@ class _Scene:
         asks = ", ".join(format_amount(name, n) for name, n in pod.shape.request.items() if n)
         details = [f"{short(pod.key)}: {life.state}", asks or "asks for nothing"]
         details += [f"gang {short(life.gang)}"] if life.gang else []
-        details += (
-            [f"pins CPUs {format_cpus(life.grant.cpus)}"] if life.grant and life.grant.cpus else []
-        )
+        if life.grant and life.grant.cpus:
+            details.append(f"pins CPUs {format_cpus(life.grant.cpus)}")
         details += [f"each CPU costs {ratio:g}"] if ratio > 1 else []
         if life.state is PENDING:
             details += self.result._reasons[pod.key].replace(", ", ",\n").split("\n")[:8]
@@ -98,9 +97,8 @@ class _Scene:
     def merged(self, lives: list[Life]) -> list[Piece]:
         alike: dict[tuple[str | None, str, str], list[Life]] = {}
         for life in lives:
-            alike.setdefault((life.gang, life.state, self.marks.get(life.pod.key, "")), []).append(
-                life
-            )
+            look = life.gang, life.state, self.marks.get(life.pod.key, "")
+            alike.setdefault(look, []).append(life)
         pieces = []
         for (gang, state, mark), pods in alike.items():
             name = f"{short(gang or 'no gang')}: {counted(len(pods), 'pod')}"

@@ -11,7 +11,7 @@ from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
-from toolkit.model.units import format_number
+from toolkit.model.units import SECOND, format_number
 from toolkit.scenario import Scenario
 from toolkit.views.report import Report, Table, short
 
@@ -88,7 +88,7 @@ def result_report(result: Result, *, placements: bool = False) -> Report:
 
 
 def _seconds(time: int | None) -> str:
-    return "-" if time is None else f"{format_number(time / 1e6)} s"
+    return "-" if time is None else f"{format_number(time / SECOND)} s"
 
 
 def _placements(result: Result) -> Table:
@@ -115,13 +115,9 @@ def frame_table(frame: "pd.DataFrame", limit: int = 100) -> Table:
     def cell(value: object) -> object:
         if not isinstance(value, float):
             return value
-        return (
-            "-"
-            if math.isnan(value)
-            else format_number(value, 2)
-            if abs(value) < 100
-            else f"{value:,.0f}"
-        )
+        if math.isnan(value):
+            return "-"
+        return format_number(value, 2) if abs(value) < 100 else f"{value:,.0f}"
 
     flat = frame.reset_index() if any(frame.index.names) else frame
     numeric = [place for place, kind in enumerate(flat.dtypes) if kind.kind in "iuf"]

@@ -64,9 +64,8 @@ def _by_name(result: Result, until: int) -> Chart:
         for what, since, end in _spans(lives, until):
             if (end := min(end, until)) > since:
                 hover = [short(name), f"{what} {_period(since, end, until)}"]
-                hover += [f"on {result._node_of(lives[0])}"] * (
-                    what == "running" and len(lives) == 1
-                )
+                if what == "running" and len(lives) == 1:
+                    hover.append(f"on {result._node_of(lives[0])}")
                 (style, height), colour = LOOKS[what], colours(lives[0].gang)
                 place = rows[name], since / scale, (end - since) / scale
                 boxes.append(Box(*place, colour, style, hover=hover, height=height))
