@@ -3,8 +3,9 @@
 import shutil
 from statistics import median
 
-from tests.browser.lab import PANEL, running_lab
+from tests.browser.lab import running_lab
 
+PANEL = ".jp-NotebookPanel .widget-vbox:has(.toolkit-picture svg, .js-plotly-plot)"
 KEYS = ["ArrowRight"] * 8 + ["ArrowLeft"] * 8 + ["ArrowRight"] * 8
 # Both panels get the same results, simulated beforehand. The second displays the same figure anew.
 NOTEBOOK = """
@@ -33,6 +34,7 @@ SCENARIOS = {
 # Watching the DOM, since polling on every frame would itself keep the page busy.
 TIME_A_MOVE = """async (panel, key) => {
   const drawn = () => {
+    if (panel.querySelector('.toolkit-sketch svg')) return panel.querySelector('.toolkit-sketch svg');
     const plot = panel.querySelector('.js-plotly-plot');
     return plot?.querySelector('.barlayer .point, .hm') && JSON.stringify(plot.data[0].x ?? plot.data[0].hovertext[0][0]);
   };

@@ -15,8 +15,13 @@ from playwright.sync_api import sync_playwright
 from tests.loopback import free_port, is_listening, wait_until
 
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-PANEL = ".jp-NotebookPanel:not(.lm-mod-hidden) .widget-vbox:has(.js-plotly-plot)"
-FIGURE = "panel => JSON.stringify(panel.querySelector('.js-plotly-plot').data)"
+PANEL = ".jp-NotebookPanel:not(.lm-mod-hidden) .widget-vbox:has(.toolkit-picture svg)"
+# What is on show: each text, and where each box, line and mark is.
+FIGURE = """panel => {
+  const stage = panel.querySelector('.toolkit-picture');
+  const parts = [...stage.querySelectorAll('text, path, image')].filter(part => part.checkVisibility());
+  return parts.map(p => p.textContent || p.getAttribute('href') || p.getAttribute('d') + p.getAttribute('fill')).join('|');
+}"""
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 SETTINGS = {
     "notebook-extension/tracker": '{"windowingMode": "none"}',

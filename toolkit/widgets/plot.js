@@ -1,4 +1,5 @@
-// Shows the model's figure and words. The kernel sends plotly.js once for each page.
+// Shows the model's figure and words. A figure is sketched (sketch.js) if it can be, and plotly
+// takes over once the pointer is on it, for hovers and zoom. The kernel sends plotly.js once a page.
 
 function loadPlotly(model) {
   return new Promise((resolve) => {
@@ -28,34 +29,39 @@ function captionsOf({ annotations, font, margin, width, height }) {
 }
 
 function render({ model, el }) {
-  const [captions, plot, words] = [0, 1, 2].map(() => el.appendChild(document.createElement("div")));
-  captions.className = "mathjax_ignore";
+  const child = (parent, className) =>
+    parent.appendChild(Object.assign(document.createElement("div"), { className }));
+  const [captions, stage, words] = ["mathjax_ignore", "toolkit-picture", ""].map((name) =>
+    child(el, name),
+  );
+  const [sketched, plot] = ["toolkit-sketch mathjax_ignore", ""].map((name) => child(stage, name));
   captions.style.position = "relative";
-  plot.style.contain = "size layout style"; // drawing then never lays the page out again
+  stage.style.contain = "size layout style"; // drawing then never lays the page out again
   words.style.cssText = "color:var(--jp-widgets-color);font-size:var(--jp-widgets-font-size)";
   let Plotly = null;
   let width = 0;
   let frame = 0;
   let stale = false;
+  let pointed = false;
 
   // A figure is drawn at once. Of any more that come within that frame, only the last is.
   function draw() {
     stale = true;
-    if (frame || !Plotly || !width) return;
+    if (frame || !width) return;
     stale = false;
-    const { data, layout } = JSON.parse(model.get("figure"));
-    plot.style.height = `${layout?.height ?? 0}px`;
-    if (!data) {
-      captions.replaceChildren();
-      return Plotly.purge(plot);
-    }
     frame = requestAnimationFrame(() => {
       frame = 0;
       if (stale) draw();
     });
+    const { data, layout } = JSON.parse(model.get("figure"));
     const { annotations, template, ...plain } = { ...layout, width };
-    Plotly.react(plot, data, plain, { displayModeBar: false });
-    captions.innerHTML = captionsOf({ annotations, ...plain });
+    const figure = { data, layout: plain };
+    const isSketch = data && !(pointed && Plotly) && canSketch(figure);
+    stage.style.height = `${plain.height ?? 0}px`;
+    captions.innerHTML = data ? captionsOf({ annotations, ...plain }) : "";
+    sketched.innerHTML = isSketch ? sketch(figure) : "";
+    plot.hidden = !data || isSketch;
+    if (!plot.hidden) Plotly?.react(plot, data, plain, { displayModeBar: false });
   }
 
   function write() {
@@ -63,11 +69,16 @@ function render({ model, el }) {
   }
 
   const resizes = new ResizeObserver(() => {
-    if (plot.offsetWidth === width) return;
-    width = plot.offsetWidth;
+    if (stage.offsetWidth === width) return;
+    width = stage.offsetWidth;
     draw();
   });
-  resizes.observe(plot);
+  resizes.observe(stage);
+  stage.onpointerleave = () => (pointed = false);
+  stage.onpointerenter = () => {
+    pointed = true;
+    if (plot.hidden) draw();
+  };
   model.on("change:figure", draw);
   model.on("change:words", write);
   write();
