@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from toolkit.engine.history import Life
 from toolkit.engine.result import Result
 from toolkit.model.errors import InputError
 from toolkit.model.shown import Shown
@@ -34,7 +35,11 @@ def diff(before: Result, after: Result) -> Diff:
     >>> diff(toolkit.simulate(scenario, "kube"), toolkit.simulate(scenario, "koordinator")).started
     ('default/a-3',)
     """
-    old, new = _nodes_of(before), _nodes_of(after)
+    for result in (before, after):
+        if not isinstance(result, Result):
+            found = type(result).__name__
+            raise InputError(f"diff compares two results of simulate, not a {found}")
+    old, new = map(_nodes_of, (before, after), _differing(before, after))
     moved = sorted([pod for pod, node in old.items() if new.get(pod, node) != node])
     return Diff(
         started=tuple(sorted(new.keys() - old.keys())),
@@ -43,10 +48,20 @@ def diff(before: Result, after: Result) -> Diff:
     )
 
 
-def _nodes_of(result: Result) -> dict[str, str]:
-    if not isinstance(result, Result):
-        raise InputError(f"diff compares two results of simulate, not a {type(result).__name__}")
+def _differing(before: Result, after: Result) -> tuple[list[Life], list[Life]]:
+    """After a what-if, the same pods stand in the same order, and most need no second look."""
+    old, new = before._history, after._history
+    same_nodes = before.scenario._contents.node_names == after.scenario._contents.node_names
+    if not (same_nodes and len(old.lives) == len(old.pods) == len(new.lives) == len(new.pods)):
+        return old.lives, new.lives
+    pairs = [
+        (a, b)
+        for a, b in zip(old.lives, new.lives)
+        if a.pod is not b.pod or a.node != b.node or a.start != b.start
+    ]
+    return [a for a, _ in pairs], [b for _, b in pairs]
+
+
+def _nodes_of(result: Result, lives: list[Life]) -> dict[str, str]:
     names = result.scenario._contents.node_names
-    return {
-        life.pod.key: names[life.node] for life in result._history.lives if life.start is not None
-    }
+    return {life.pod.key: names[life.node] for life in lives if life.start is not None}

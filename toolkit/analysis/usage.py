@@ -1,6 +1,5 @@
 """How much of a resource was offered, in use and held, over time."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +23,7 @@ def amount_of(shape: Shape, resource: str) -> float:
 
 def main_resource(result: Result) -> str:
     """GPUs if half the pods ask for some, else CPU, else whatever is asked for."""
-    shapes = Counter([pod.shape for pod in result.scenario._contents.templates])
+    shapes = result.scenario._contents.shapes
     if 2 * sum(n for shape, n in shapes.items() if amount_of(shape, GPU)) >= max(shapes.total(), 1):
         return GPU
     asked = (name for shape in shapes for name, amount in shape.request.items() if amount)
@@ -42,7 +41,7 @@ def check_resource(result: Result, resource: str | None) -> str:
 
 
 def resources_of(result: Result) -> list[str]:
-    shapes = {pod.shape: None for pod in result.scenario._contents.templates}
+    shapes = result.scenario._contents.shapes
     asked = [name for shape in shapes for name, amount in shape.request.items() if amount]
     return list(dict.fromkeys([main_resource(result), CPU, *asked, PODS]))
 

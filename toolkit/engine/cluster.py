@@ -55,7 +55,7 @@ class Cluster:
         self.placed: dict[PodState, None] = {}
         self.changes = array("q")  # the node of each booking and each release, in order
         self._derived: dict[Hashable, Any] = {}
-        for value in contents.values:
+        for value in contents.first_nodes:
             if type(value) is Node:
                 self.nodes[self.index[value.key]] = value
             elif type(value) is Topology:
@@ -64,7 +64,6 @@ class Cluster:
         self._offered = [self._offer(node) for node in self.nodes]
         self._resources: dict[str, Resource] = {}
         self._bills: dict[Shape, list[tuple[Any, int]]] = {}
-        self._slots, self._cpu, self._memory = map(self.resource, (PODS, CPU, MEMORY))
 
     def resource(self, name: str) -> Resource:
         if name not in self._resources:
@@ -95,9 +94,9 @@ class Cluster:
 
     def _bill(self, shape: Shape) -> list[tuple[Any, int]]:
         bill = self._bills[shape] = [
-            (self._slots.free_at, 1),
-            (self._cpu.padded_free_at, shape.held[CPU]),
-            (self._memory.padded_free_at, shape.held[MEMORY]),
+            (self.resource(PODS).free_at, 1),
+            (self.resource(CPU).padded_free_at, shape.held[CPU]),
+            (self.resource(MEMORY).padded_free_at, shape.held[MEMORY]),
         ]
         for name, amount in shape.request.items():
             bill.append((self.resource(name).free_at, amount))

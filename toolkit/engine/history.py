@@ -105,6 +105,10 @@ class History:
         life.state, life.grant = FINISHED if event == log.FINISHED else DELETED, None
 
     @cached_property
+    def states(self) -> Counter[str]:
+        return Counter([life.state for life in self.pods.values()])
+
+    @cached_property
     def gangs(self) -> dict[str, dict[str, int | None]]:
         states: dict[str, Counter[str]] = {key: Counter() for key in self.specs}
         for life in self.pods.values():

@@ -1,5 +1,6 @@
 """The objects of a scenario taken together: each once, in order of age, and ready to run."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
@@ -15,7 +16,7 @@ from toolkit.model.events import Event, Object, Ref, Timeline
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import Note
-from toolkit.model.pods import Pod, PriorityClass
+from toolkit.model.pods import Pod, PriorityClass, Shape
 from toolkit.model.settings import SchedulerConfig
 
 T = TypeVar("T")
@@ -78,6 +79,16 @@ class Contents:
         """A pod for each that can ever exist, or for each set of replicas."""
         made = [r.template for w in self.workloads if self.is_live(w) for r in w.replicas]
         return self.ever(Pod) + made
+
+    @cached_property
+    def shapes(self) -> Counter[Shape]:
+        """How many of the templates have each."""
+        return Counter([pod.shape for pod in self.templates])
+
+    @cached_property
+    def first_nodes(self) -> list[Node | Topology]:
+        """The nodes and topologies that are there at time 0."""
+        return [value for value in self.values if type(value) is Node or type(value) is Topology]
 
     @cached_property
     def oldest_first(self) -> list[Object]:

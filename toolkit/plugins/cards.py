@@ -40,7 +40,7 @@ class GpuCards(Plugin):
         self.cards = WHOLE * (np.arange(max(most, 1), dtype=np.int64) < self.sizes[:, None])
 
     def is_needed(self) -> bool:
-        return any(pod.shape.gpu_share for pod in self.cluster.contents.templates)
+        return any(shape.gpu_share for shape in self.cluster.contents.shapes)
 
     def score(self, shape: Shape) -> Score | None:
         return None

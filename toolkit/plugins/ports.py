@@ -25,7 +25,7 @@ class NodePorts(Plugin):
         )
 
     def is_needed(self) -> bool:
-        return any(pod.shape.ports for pod in self.cluster.contents.templates)
+        return any(shape.ports for shape in self.cluster.contents.shapes)
 
     def check(self, pod: PodState) -> Check:
         if not pod.shape.ports:

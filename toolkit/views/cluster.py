@@ -53,12 +53,15 @@ class _Scene:
         ):
             self.marks |= dict.fromkeys(pods, mark)
         self.placed: dict[int, list[Life]] = {number: [] for number in self.nodes}
+        self.used = [0.0] * self.cluster.size
         self.pending: list[Life] = []
         for life in result._history.pods.values():
             if life.state is PENDING:
                 self.pending.append(life)
             elif life.state in (RUNNING, WAITING) and life.node in self.placed:
                 self.placed[life.node].append(life)
+                size = self.size_of(life) if life.grant else self._amount(life.pod.shape)
+                self.used[life.node] += size
 
     @cached_property
     def _books(self) -> Books | None:
@@ -194,7 +197,8 @@ def _cells(scene: _Scene) -> Chart:
     down = math.ceil(len(scene.nodes) / across)
     fullness: list[list[int | None]] = [[None] * across for _ in range(down)]
     hovers = [[""] * across for _ in range(down)]
-    changed = {}
+    marked = filter(None, map(scene.result._history.pods.get, scene.marks))
+    gained, changed = {life.node for life in marked if life.state in (RUNNING, WAITING)}, {}
 
     @cache  # most nodes are like others
     def filling(used: float, size: float, pods: int) -> str:
@@ -204,10 +208,10 @@ def _cells(scene: _Scene) -> Chart:
     for position, (number, lives) in enumerate(scene.placed.items()):
         row, column = divmod(position, across)
         name, size = scene.cluster.names[number], scene.sizes[number]
-        used = sum(map(scene.size_of, lives))
+        used = scene.used[number]
         fullness[row][column] = round(100 * used / size) if size else None
         hovers[row][column] = f"{shapes.label(name)}<br>{filling(used, size, len(lives))}"
-        if scene.marks and any(life.pod.key in scene.marks for life in lives):
+        if number in gained:
             changed[column, row] = f"{name} gained a pod"
     cells = shapes.heatmap(fullness, f"% of {scene.unit} taken", hovertext=hovers, hoverinfo="text")
     cells["hoverongaps"] = False

@@ -29,7 +29,8 @@ def _as_given(scenario: Scenario) -> Picture:
 
 def result_picture(result: Result, change: Diff | None = None) -> Picture:
     """Over time if anything took time, or else the cluster."""
-    lasts = any(life.start or life.holds or life.end for life in result._history.lives)
+    lives = result._history.lives if result._horizon else ()
+    lasts = any(life.start or life.holds or life.end for life in lives)
     return Picture([gantt_chart(result) if lasts else cluster_chart(result, change=change)])
 
 

@@ -1,7 +1,6 @@
 """The reports of scenarios, results and their differences."""
 
 import math
-from collections import Counter
 from typing import TYPE_CHECKING
 
 from toolkit.analysis.diff import Diff
@@ -45,7 +44,7 @@ def scenario_report(scenario: Scenario) -> Report:
 
 
 def headline(result: Result) -> str:
-    states = Counter([life.state for life in result._history.pods.values()])
+    states = result._history.states
     counts = ", ".join(f"{states[state]:,} {state}" for state in _ORDER if states[state])
     return f"{result.policy.name} at {format_number(result.time)} s: {counts or 'no pods'}"
 

@@ -95,12 +95,15 @@ const PAINTERS = {
 
   heatmap({ z, zmin, zmax, colorscale, x0 = 0, dx = 1 }, x, y) {
     const outlines = new Map(); // one path for each value, since there may be thousands of cells
-    z.forEach((values, row) =>
-      values.forEach((value, column) => {
-        const cell = `M${x0 + (column - 0.5) * dx},${row - 0.5}h${dx}v1h${-dx}Z`;
-        if (value !== null) outlines.set(value, (outlines.get(value) ?? "") + cell);
-      }),
-    );
+    z.forEach((values, row) => {
+      for (let first = 0, last = 1; first < values.length; first = last++) {
+        const value = values[first];
+        while (values[last] === value) last++;
+        const wide = (last - first) * dx;
+        const run = `M${x0 + (first - 0.5) * dx},${row - 0.5}h${wide}v1h${-wide}Z`;
+        if (value !== null) outlines.set(value, (outlines.get(value) ?? "") + run);
+      }
+    });
     const paths = [...outlines].map(([value, cells]) =>
       path(cells, { width: 0 }, colourAt((value - zmin) / (zmax - zmin), colorscale)),
     );
