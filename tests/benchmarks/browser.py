@@ -3,7 +3,7 @@
 import shutil
 from statistics import median
 
-from tests.browser.lab import running_lab
+from tests.browser.lab import point_at, running_lab
 
 PANEL = ".jp-NotebookPanel .widget-vbox:has(.toolkit-picture svg, .js-plotly-plot)"
 KEYS = ["ArrowRight"] * 8 + ["ArrowLeft"] * 8 + ["ArrowRight"] * 8
@@ -74,4 +74,8 @@ def report():
             with lab.notebook(f"bench{number}", height=1800) as page:
                 page.locator(PANEL).nth(1).wait_for()
                 ours, anew = timed(page)
-            print(f"{name:45}{ours:8.0f}{anew:8.0f}  {'met' if 3 * ours <= anew else 'MISSED'}")
+                verdict = "met" if 3 * ours <= anew else "MISSED"
+                print(f"{name:45}{ours:8.0f}{anew:8.0f}  {verdict}", flush=True)
+                point_at(page.locator(PANEL).first)
+                ours, anew = timed(page)
+                print(f"{'  with the pointer on the picture':45}{ours:8.0f}{anew:8.0f}")

@@ -8,8 +8,8 @@ if __name__ == "__main__":
     with running_lab() as lab, lab.notebook("00-playground") as page:
         panel = page.locator(PANEL).first
         slide(panel, 0, ["ArrowRight"] * 2)
-        wait_until(lambda: '×1.1"' in figure(panel))
+        wait_until(lambda: "×1.1|" in figure(panel))
         slide(panel, 0, ["ArrowRight"])
-        wait_until(lambda: '×1.15"' in figure(panel))
+        wait_until(lambda: "×1.15|" in figure(panel))
         page.wait_for_timeout(500)
         panel.screenshot(path=ROOT / "docs" / "playground.png")

@@ -3,22 +3,14 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.lab import KERNEL, PANEL, figure, running_lab, slide
+from tests.browser.lab import KERNEL, PANEL, figure, point_at, slide
 from tests.loopback import wait_until
-from tests.support import ROOT, require
+from tests.support import ROOT
 
-expect.set_options(timeout=60_000)
 FAILURES = (
     "[data-mime-type='application/vnd.jupyter.stderr'], .jp-OutputArea [role=alert], "
     ".jupyter-widgets-error-widget"
 )
-
-
-@pytest.fixture(scope="module")
-def lab():
-    require("chromium")
-    with running_lab() as running:
-        yield running
 
 
 def test_both_sliders_move_the_placements_and_a_reload_keeps_them(lab):
@@ -31,7 +23,7 @@ def test_both_sliders_move_the_placements_and_a_reload_keeps_them(lab):
         wait_until(lambda: "▲ train-0" in figure(panel) != first)
         slide(panel, 0, ["ArrowRight"] * 10)
         expect(panel.locator(".widget-readout").first).to_have_text("1.5")
-        wait_until(lambda: 'db-0 ×1.5"' in figure(panel))
+        wait_until(lambda: "db-0 ×1.5|" in figure(panel))
         panel.locator("select").last.select_option("node-0")
         before = wait_until(lambda: "db-0: 4×1.5=6" in (drawn := figure(panel)) and drawn)
         page.evaluate("jupyterapp.commands.execute('docmanager:save')")
@@ -74,8 +66,10 @@ def test_an_error_appears_in_the_panel_and_names_stay_text(lab):
     )
     with lab.notebook("faults") as page:
         panel = page.locator(PANEL).first
-        expect(panel.locator(".ytick").first).to_have_text("<a href=x>$x$<img src=x>-0")
-        expect(panel.locator("a, img, mjx-container")).to_have_count(0)
+        for painter in (".toolkit-sketch", ".js-plotly-plot"):
+            expect(panel.locator(painter)).to_contain_text("<a href=x>$x$<img src=x>-0")
+            expect(panel.locator("a, img, mjx-container")).to_have_count(0)
+            point_at(panel)
         slide(panel, 0, ["End"])
         expect(panel.get_by_role("alert")).to_contain_text("ZeroDivisionError")
         slide(panel, 0, ["Home"])
