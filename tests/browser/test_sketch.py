@@ -57,7 +57,7 @@ def test_the_sketch_looks_as_plotly_does(page, name):
     assert [text for text, *_ in our_texts] == [text for text, *_ in their_texts]
     for (text, *here), (_, *there) in zip(our_texts, their_texts):
         assert here == pytest.approx(there, abs=3), text
-    assert (abs(ours - theirs).max(axis=2) > 40).mean() < 0.002
+    assert (abs(ours - theirs).max(axis=2) > 40).sum() < 10
 
 
 def test_hovers_work_and_a_move_brings_the_sketch_back(lab):
