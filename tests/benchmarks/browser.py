@@ -6,7 +6,7 @@ from statistics import median
 from tests.browser.lab import point_at, running_lab
 
 PANEL = ".jp-NotebookPanel .widget-vbox:has(.toolkit-picture svg, .js-plotly-plot)"
-KEYS = ["ArrowRight"] * 8 + ["ArrowLeft"] * 8 + ["ArrowRight"] * 8
+KEYS = (["ArrowRight"] * 8 + ["ArrowLeft"] * 8) * 2  # they end where they start
 # Both panels get the same results, simulated beforehand. The second displays the same figure anew.
 NOTEBOOK = """
 import ipywidgets, toolkit
