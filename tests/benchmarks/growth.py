@@ -2,6 +2,7 @@
 
 import tracemalloc
 from functools import partial
+from statistics import median
 
 import toolkit
 from tests.benchmarks import workloads
@@ -23,14 +24,19 @@ GROWTH = {
 }
 
 
-def cost(scenario, policy):
-    work = partial(toolkit.simulate, scenario, policy)
-    time = min(seconds(work) for _ in range(3))
+def peak_bytes(work):
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return time, peak
+    return peak
+
+
+def growth(make, policy):
+    """The factors of time and of memory. The sizes take turns, so that a busy spell slows both."""
+    small, large = (partial(toolkit.simulate, make(k), policy) for k in (1, 10))
+    time = median(seconds(large) / seconds(small) for _ in range(7))
+    return time, peak_bytes(large) / peak_bytes(small)
 
 
 def finish_cost(waiting, gang_size, policy):
@@ -45,8 +51,8 @@ def finish_cost(waiting, gang_size, policy):
 def report():
     print(f"\n{'ten times the':45}{'time':>8}{'memory':>8}")
     for name, (make, policy) in GROWTH.items():
-        small, large = cost(make(1), policy), cost(make(10), policy)
-        print(f"{name:45}{large[0] / small[0]:7.1f}×{large[1] / small[1]:7.1f}×", flush=True)
+        time, memory = growth(make, policy)
+        print(f"{name:45}{time:7.1f}×{memory:7.1f}×", flush=True)
     print(f"\n{'ms for one finish, with so many pods waiting':45}{'1,000':>8}{'10,000':>8}")
     for policy, size in (
         ("kube", 1),
