@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -87,3 +90,25 @@ def test_lab_never_copies_over_a_changed_file(tmp_path):
     (tmp_path / "data" / "two-jobs.yaml").unlink()
     assert copy_lessons(tmp_path) == [mine]
     assert mine.read_text() == "mine" and (tmp_path / "data" / "two-jobs.yaml").exists()
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_a_name_that_the_output_cannot_encode_is_escaped(encoding):
+    given = json.dumps({"kind": "List", "items": build.nodes(1) + build.pods("健光", 1)}).encode()
+    command = [sys.executable, "-m", "toolkit", "run", "-"]
+    environment = os.environ | {"PYTHONIOENCODING": encoding}
+    done = subprocess.run(command, input=given, capture_output=True, env=environment, check=True)
+    assert rb"\u5065\u5149" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("kind: Node\nmetadata:\n\tname: a\n", "line 3 has a tab"),
+        ("#\n" * 9 + "apiVersion:\xa0v1\nkind: Node\n", "line 10 has a no-break space"),
+        ("```yaml\nkind: Node\n```\n", "line 1 has a Markdown fence"),
+        ('// mine\n{\n  "kind": "Node"\n}\n', "line 1 has a comment"),
+    ],
+)
+def test_a_slip_of_pasting_is_named(text, cause):
+    assert cause in run("run", "-", given=text.encode()).stderr

@@ -1,5 +1,6 @@
 """The `toolkit` command."""
 
+import io
 import json
 import sys
 from collections.abc import Callable
@@ -58,6 +59,8 @@ def main() -> None:
 
     A PATH is a YAML or JSON file, a folder, or - for standard input. With none, a built-in example.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _load(paths: tuple[str, ...], nodes: int | None = None) -> toolkit.Scenario:

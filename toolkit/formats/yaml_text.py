@@ -15,6 +15,12 @@ _WORDS: dict[str, bool | None] = dict.fromkeys(["", "~", "null", "Null", "NULL"]
 _WORDS |= dict.fromkeys(["true", "True", "TRUE"], True)
 _WORDS |= dict.fromkeys(["false", "False", "FALSE"], False)
 _NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,30})|[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_SLIPS = {
+    "\t": "a tab; YAML is indented with spaces, not tabs",
+    "\xa0": "a no-break space; type a plain one",
+    r"^\s*```": "a Markdown fence; remove it",
+    r"^\s*/[/*]": "a comment that neither JSON nor YAML allows; remove it",
+}
 
 
 def parse_yaml(text: str, origin: str) -> list[Any]:
@@ -24,14 +30,22 @@ def parse_yaml(text: str, origin: str) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         start = error.context_mark.line if error.context_mark else line
-        lines = text.split("\n", line + 1)
-        suspect = "".join(lines[start : start + 1] + lines[line : line + 1])
-        problem = UNRENDERED if "{{" in suspect else f"{error.problem} {error.context or ''}"
-        if "\t" in suspect and "{{" not in suspect:
-            problem += " (YAML is indented with spaces, not tabs)"
-        raise InputError(f"{origin}: line {line + 1}: {problem.strip()}") from None
+        lines = text.split("\n", line + 1)[: line + 1]
+        suspect = "".join(lines[start : start + 1] + lines[line:])
+        problem = f"{error.problem} {error.context or ''}".strip() + _likely_cause(lines)
+        problem = UNRENDERED if "{{" in suspect else problem
+        raise InputError(f"{origin}: line {line + 1}: {problem}") from None
     except (yaml.YAMLError, UnicodeError) as error:
         raise InputError(f"{origin}: is not YAML: {' '.join(str(error).split())}") from None
+
+
+def _likely_cause(lines: list[str]) -> str:
+    """The parser may stumble some lines after a slip of pasting, so the last few are searched."""
+    for number, line in reversed(list(enumerate(lines[-5:], max(len(lines) - 4, 1)))):
+        for sign, cause in _SLIPS.items():
+            if re.search(sign, line):
+                return f" (line {number} has {cause})"
+    return ""
 
 
 class _PlainScalars(dict[str, Any]):
