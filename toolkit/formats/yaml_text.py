@@ -41,9 +41,9 @@ def parse_yaml(text: str, origin: str) -> list[Any]:
 
 def _likely_cause(lines: list[str]) -> str:
     """The parser may stumble some lines after a slip of pasting, so the last few are searched."""
-    for number, line in reversed(list(enumerate(lines[-5:], max(len(lines) - 4, 1)))):
+    for number in range(len(lines), 0, -1)[:5]:
         for sign, cause in _SLIPS.items():
-            if re.search(sign, line):
+            if re.search(sign, lines[number - 1]):
                 return f" (line {number} has {cause})"
     return ""
 
