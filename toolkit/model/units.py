@@ -11,6 +11,7 @@ CPU, MEMORY, STORAGE, PODS, GPU = "cpu", "memory", "ephemeral-storage", "pods", 
 
 SECOND = 1_000_000  # the clock counts microseconds, so that equal times compare equal
 MAX_SECONDS = 10**11
+MAX_CARDS = 1024  # GPUs of one node, where each card is tracked
 MAX_QUANTITY_LENGTH = 64
 MAX_CPU_ID = 8191
 

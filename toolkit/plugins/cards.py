@@ -12,10 +12,9 @@ from toolkit.kernels.packing import WHOLE
 from toolkit.model.errors import InputError
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Grant, Shape
-from toolkit.model.units import GPU
+from toolkit.model.units import GPU, MAX_CARDS
 
 NO_CARD = f"node(s) had no {GPU} card with enough free"
-MAX_CARDS = 1024
 
 
 def cards_of(shape: Shape) -> tuple[int, int]:

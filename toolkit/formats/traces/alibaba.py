@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from toolkit.formats.objects import Parsed
 from toolkit.formats.traces.making import Maker, Size
 from toolkit.formats.traces.table import Table
+from toolkit.model.units import MAX_CARDS
 
 COLUMNS = ("sn", "name", "cpu_milli", "memory_mib", "gpu", "num_gpu", "gpu_milli")
-MAX_CARDS = 1024
 
 
 def is_alibaba(table: Table) -> bool:

@@ -180,8 +180,7 @@ class Books:
 
     @property
     def table(self) -> Ints:
-        while self._stale:
-            self._write(self._stale.pop())
+        self._catch_up()
         return self._table
 
     def count_usable(self, strict: Bind) -> None:
@@ -192,10 +191,13 @@ class Books:
 
     def usable_counts(self, strict: Bind) -> Ints:
         """(N,): how many CPUs of each node a pod under that strict policy may be given."""
-        while self._stale:
-            self._write(self._stale.pop())
+        self._catch_up()
         counts: Ints = self._usable[strict]
         return counts
+
+    def _catch_up(self) -> None:
+        while self._stale:
+            self._write(self._stale.pop())
 
     def _write(self, number: int) -> None:
         ledger, cells = self.ledgers[number], self._cells
