@@ -164,7 +164,15 @@ def test_a_pod_can_be_deleted_or_changed_inside_a_batch(policy, monkeypatch):
     assert starts == {"p-0": 0, "p-1": 100, "p-2": 200, "p-3": None, "p-4": 160, "p-5": 300}
 
 
-def test_ctrl_c_stops_between_decisions_and_the_run_can_go_on():
+@pytest.fixture
+def interruptible():
+    """A job that a shell starts in the background ignores Ctrl-C."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+def test_ctrl_c_stops_between_decisions_and_the_run_can_go_on(interruptible):
     scenario = toolkit.load(build.nodes(2), build.pods("p", 20))
     run = toolkit.Simulation(scenario)
     run._world.on_start = lambda pod: pod.key.endswith("-5") and os.kill(os.getpid(), signal.SIGINT)
