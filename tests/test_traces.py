@@ -53,7 +53,7 @@ def test_a_job_is_a_gang_of_pods_no_larger_than_a_node(tmp_path):
         .replace("\n", ",\r\n")
         .encode("utf-8-sig"),
         JOBS.replace("1500", "1.5E+03").replace(",12", ",12.0").encode("utf-16"),
-        gzip.compress(JOBS.encode()),
+        gzip.compress(JOBS.encode(), mtime=0),
     ],
 )
 def test_a_spreadsheets_csv_reads_as_the_clean_one(text, tmp_path):
