@@ -2,9 +2,9 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-import yaml
 from click.testing import CliRunner
 
 import toolkit
@@ -24,7 +24,7 @@ def run(*arguments, given=None):
         (["run", "--policy", "kube", "--until", "1m"], lambda s: toolkit.simulate(s, "kube", 60)),
         (["explain", "default/train-0"], lambda s: toolkit.explain(s, "train-0")),
         (["diagnose", "train"], lambda s: toolkit.diagnose(s, "train")),
-        (["lint"], toolkit.lint),
+        (["lint", ROOT / "data" / "playground.yaml"], toolkit.lint),
     ],
 )
 def test_json_is_the_same_dictionary_and_nothing_else(arguments, value):
@@ -47,8 +47,54 @@ def test_compare():
     assert "coscheduling" in run("compare", path).stdout
 
 
-def test_a_fix_alone_is_yaml():
-    assert yaml.safe_load(run("diagnose", "train", "--fix", 1).stdout)["spec"] == {"minMember": 5}
+def test_a_fix_alone_is_its_script():
+    outcome = run("diagnose", "train", "--fix", 1)
+    assert outcome.stdout == toolkit.diagnose(toolkit.example(), "train").fixes[0].script()
+    assert "displaces" in outcome.stderr
+
+
+def test_with_no_path_it_reads_what_is_piped_in():
+    assert run("lint", given=json.dumps(build.gang("a", 1, min_member=2))).exit_code == 1
+    assert "example" not in run("run", given=json.dumps(build.nodes(1))).output
+
+
+def test_the_example_is_named_or_refused(tmp_path):
+    assert "built-in example" in run("run").stdout.splitlines()[0]
+    for arguments in (["run", "--json"], ["compare", "--csv"], ["explain", "nobody"]):
+        assert "built-in example" in run(*arguments).stderr
+    assert run("lint").exit_code == run("save", "-o", tmp_path / "x.yaml").exit_code == 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_save_keeps_what_was_piped_in_unless_forced(tmp_path):
+    toolkit.example().save(path := tmp_path / "case.yaml")
+    before = path.read_bytes()
+    assert run("save", "-o", path, "--anonymise", given=before).exit_code == 2
+    assert path.read_bytes() == before
+    assert run("save", path, "-o", path, "--anonymise", "--force").exit_code == 0
+    assert path.read_bytes() != before
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
+@pytest.mark.parametrize("arguments", ["run", "run --json", "save -o -", "save -o /dev/full"])
+def test_a_full_disk_is_one_message(arguments):
+    command = [sys.executable, "-m", "toolkit", *arguments.split(), ROOT / "data" / "two-jobs.yaml"]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1) and "No space" in done.stderr
+
+
+def test_output_for_machines_is_utf_8_and_print_survives_cp1252():
+    given = json.dumps(build.nodes(1) + build.gang("健光", 2, cpu=9)).encode()
+    code = "import toolkit as t; r = t.simulate(t.load('-')); print(r, t.plot.queue(r))"
+
+    def printed(*arguments):
+        environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        options = {"input": given, "capture_output": True, "env": environment, "check": True}
+        return subprocess.run([sys.executable, *arguments], **options).stdout
+
+    assert rb"\u5065" in printed("-c", code)
+    assert "健光" in printed("-m", "toolkit", "diagnose", "健光", "--fix", "1").decode()
 
 
 def test_lint_exits_with_1_on_a_finding():
@@ -112,3 +158,30 @@ def test_a_name_that_the_output_cannot_encode_is_escaped(encoding):
 )
 def test_a_slip_of_pasting_is_named(text, cause):
     assert cause in run("run", "-", given=text.encode()).stderr
+
+
+@pytest.fixture
+def kubectl(tmp_path, monkeypatch):
+    """A stand-in that serves nodes and pods, beside an API that is down. It is all the PATH."""
+    (program := tmp_path / "kubectl").write_text(f"""#!/bin/sh
+case "$1 $2" in
+  api-resources*) echo nodes; echo pods
+    echo "error: unable to retrieve the complete list: ray.io/v1: stale" >&2; exit 1;;
+  "get nodes") echo '{json.dumps({"kind": "List", "items": build.nodes(1)})}';;
+  *) echo '{{"kind": "List", "items": []}}';;
+esac""")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    return program
+
+
+def test_dump_goes_on_past_an_api_that_is_down(kubectl, tmp_path):
+    outcome = run("dump", "-o", path := tmp_path / "cluster.json")
+    assert outcome.exit_code == 0 and "could not get rayclusters.ray.io" in outcome.stderr
+    assert [item["kind"] for item in toolkit.load(path).objects] == ["Dump", "Node"]
+
+
+def test_dump_replaces_no_file_of_yours_and_needs_kubectl(kubectl, tmp_path):
+    assert "--force" in run("dump", "-o", kubectl).stderr
+    kubectl.unlink()
+    assert "not on the PATH" in run("dump", "-o", tmp_path / "cluster.json").stderr

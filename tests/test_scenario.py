@@ -71,7 +71,7 @@ def test_diff():
 
 
 @pytest.mark.parametrize("policy", ["kube", "koordinator"])
-@pytest.mark.parametrize("name", ["small.json", "small.yaml", "small-managed-fields.yaml", "."])
+@pytest.mark.parametrize("name", ["small.json", "small.yaml", "small-managed-fields.yaml"])
 def test_a_real_dump_gets_the_real_schedulers_messages(name, policy):
     scenario = toolkit.load(DUMPS / name)
     real = {

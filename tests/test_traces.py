@@ -180,3 +180,18 @@ def test_itp_runs_to_the_last_finish(policy):
         toolkit.simulate(toolkit.load_trace("itp-cluster04", nodes=80), policy)
     )
     assert figures["ended"] == figures["jobs"] == 15_802
+
+
+def test_nodes_are_sized_from_the_trace_so_that_no_job_is_split():
+    jobs = pd.DataFrame({"submission_time": [0, 0], "duration": [5, 5], "num_cpu": [96, 8]})
+    scenario = toolkit.load_trace(jobs, nodes=2)
+    assert toolkit.jobs(scenario).pods.tolist() == [1, 1] and "96 CPUs" in scenario.notes[0]
+
+
+def test_swf_has_exactly_its_processors_or_asks(tmp_path):
+    row = "1 0 0 60 100 -1 -1 100 -1 -1 1 1 1 1 1 1 -1 -1\n"
+    (path := tmp_path / "log.swf").write_text(f"; MaxNodes: 8\n; MaxProcs: 100\n{row}")
+    assert toolkit.metrics(toolkit.load_trace(path))["utilisation"] == 1
+    path.write_text(row)
+    with pytest.raises(toolkit.InputError, match="cpus_per_node"):
+        toolkit.load_trace(path, nodes=2)

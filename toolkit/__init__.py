@@ -4,7 +4,7 @@ Only the names in `__all__` are public.
 
 >>> import toolkit
 >>> toolkit.simulate(toolkit.example().with_cpu_ratio(1.5)).to_dict()["gangs"]["default/train"]
-{'minMember': 6, 'members': 6, 'waiting': 0, 'running': 6}
+{'minMember': 6, 'members': 6, 'waiting': 0, 'running': 6, 'unknown': 0}
 """
 
 import importlib

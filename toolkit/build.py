@@ -19,7 +19,7 @@ from toolkit.formats import nodes as node_keys
 from toolkit.formats import pods as pod_keys
 from toolkit.formats.fields import Root
 from toolkit.formats.limits import MAX_PODS, MAX_RATIO
-from toolkit.formats.objects import API_VERSION
+from toolkit.formats.wrappers import API_VERSION
 from toolkit.kernels.amplification import amplified_allocatable
 from toolkit.model.errors import InputError
 from toolkit.model.gangs import KOORDINATOR_LABEL

@@ -11,6 +11,7 @@ from toolkit.engine.result import Result
 from toolkit.engine.world import World
 from toolkit.formats.arguments import time_of, whole_number
 from toolkit.formats.collector import collector_paused
+from toolkit.model.doubts import VOLCANO
 from toolkit.model.errors import InputError
 from toolkit.model.shown import Shown
 from toolkit.model.units import SECOND
@@ -30,20 +31,22 @@ def simulate(
     policy: str | Policy = DEFAULT,
     until: float | None = None,
     seed: int | None = None,
+    assume: bool = False,
     *,
     max_events: int = MAX_EVENTS,
 ) -> Result:
     """Run a scenario up to `until` seconds, or until nothing more can change.
 
-    Among equal nodes the first wins, unless there is a `seed`. A run whose log outgrows
-    `max_events` stops there, and its result says so.
+    Among equal nodes the first wins, unless there is a `seed`. A pod that something not modelled
+    could keep pending is `unknown`, unless you `assume` that it does not. A run whose log
+    outgrows `max_events` stops there, and its result says so.
 
     >>> import toolkit
     >>> simulate(toolkit.example("two-jobs"), policy="kube").gangs["running"].tolist()
     [3, 3]
     """
     with collector_paused():
-        return Simulation(scenario, policy, until, seed, max_events=max_events).run()
+        return Simulation(scenario, policy, until, seed, assume, max_events=max_events).run()
 
 
 class Simulation(Shown):
@@ -64,11 +67,12 @@ class Simulation(Shown):
         policy: str | Policy = DEFAULT,
         until: float | None = None,
         seed: int | None = None,
+        assume: bool = False,
         *,
         max_events: int = MAX_EVENTS,
     ) -> None:
         check_scenario(scenario)
-        self._scenario, self._policy = scenario, policy_for(scenario._contents, policy)
+        self._scenario, self._policy = scenario, policy_for(scenario._contents, policy, assume)
         self._until = None if until is None else time_of(until, "until")
         self._seed = None if seed is None else whole_number(seed, "seed")
         self._max_events = whole_number(max_events, "max_events")
@@ -88,7 +92,13 @@ class Simulation(Shown):
         start = len(records)
         self._narrator = self._narrator or Replay(self._scenario._contents, self._policy, records)
         self._over = self._over or (not self.done and not self._clock.step())
-        return narration.as_table(narration.rows(self._narrator, start, len(records)))
+        unknown = self.result._history.unknown if self._may_be_unknown() else {}
+        return narration.as_table(narration.rows(self._narrator, start, len(records), unknown))
+
+    def _may_be_unknown(self) -> bool:
+        contents, policy = self._scenario._contents, self._policy
+        doubts = contents.doubts or contents.has_doubtful_pods or policy.doubts
+        return bool(doubts) or policy.program == VOLCANO
 
     def run(self) -> Result:
         """Go on to the end. After Ctrl-C the run stands between two decisions, and can go on."""

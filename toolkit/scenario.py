@@ -11,15 +11,17 @@ from toolkit.formats.arguments import positive_number, whole_number
 from toolkit.formats.collector import collector_paused
 from toolkit.formats.contents import Contents, each_once, identity
 from toolkit.formats.documents import copy_values
+from toolkit.formats.dumps import dump_record
 from toolkit.formats.fields import Root
 from toolkit.formats.files import StrPath, bundled
 from toolkit.formats.limits import MAX_INT32, MAX_RATIO
 from toolkit.formats.minimums import defined_gangs, with_minimum
 from toolkit.formats.objects import ObjectReader, Parsed, read_reference
-from toolkit.formats.saving import save_objects
-from toolkit.formats.sources import Source, objects_in
-from toolkit.formats.wrappers import Raw
+from toolkit.formats.saving import check_target, save_objects
+from toolkit.formats.sources import Source, files_behind, objects_in
+from toolkit.formats.wrappers import CONFIG, Raw
 from toolkit.model.errors import InputError, unknown
+from toolkit.model.events import Ref
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import grouped
 from toolkit.model.shown import Shown
@@ -36,8 +38,8 @@ class Scenario(Shown):
     Scenario: 3 nodes, 8 pods, 2 gangs
     """
 
-    def __init__(self, items: Iterable[Parsed]) -> None:
-        self._items = tuple(items)
+    def __init__(self, items: Iterable[Parsed], inputs: frozenset[str] = frozenset()) -> None:
+        self._items, self._inputs = tuple(items), inputs
         self._contents = Contents(self._items)
 
     @property
@@ -69,7 +71,7 @@ class Scenario(Shown):
                 return edits.topology_at_ratio(item, item.value, ratio)
             return item
 
-        return Scenario(map(changed, self._items))
+        return Scenario(map(changed, self._items), self._inputs)
 
     def with_min_member(self, min_member: int, gangs: Names = None) -> "Scenario":
         """Set the quorum of `gangs`, by default all. Later edits in a Timeline still apply.
@@ -83,7 +85,7 @@ class Scenario(Shown):
         """
         minimum = whole_number(min_member, "min_member", 0, MAX_INT32)
         chosen = _chosen("gang", gangs, defined_gangs(self._contents))
-        return Scenario(with_minimum(self._contents, chosen, minimum))
+        return Scenario(with_minimum(self._contents, chosen, minimum), self._inputs)
 
     def with_changes(self, apply: Source = (), delete: Iterable[Any] = ()) -> "Scenario":
         """Delete, then create or replace, some objects before time 0. A pod keeps its node.
@@ -100,24 +102,34 @@ class Scenario(Shown):
         present = {(value.kind, value.key) for value in self._contents.values}
         for kind, key in sorted(gone - present):
             raise unknown(kind, key, sorted(name for other, name in present if other == kind))
+        added = list(objects_in(apply))
+        if any(raw["kind"] == CONFIG for raw, _ in added):
+            gone.add(Ref(CONFIG, ""))
         kept = {
             identity(item) or object(): item
-            for item in self._items
+            for item in (*self._clock_record(), *self._items)
             if item.value is None or (item.value.kind, item.value.key) not in gone
         }
-        added = list(objects_in(apply))
         reader = ObjectReader([*(item.raw for item in kept.values()), *(raw for raw, _ in added)])
         for raw, origin in added:
             item = reader.read(raw, origin)
             if (old := kept.get(identity(item))) is not None:
                 item = reader.read(edits.as_replacement(item.raw, old.raw), origin)
             kept[identity(item) or object()] = item
-        return Scenario(kept.values())
+        return Scenario(kept.values(), self._inputs | files_behind(origin for _, origin in added))
 
-    def save(self, path: StrPath, anonymise: bool = False) -> None:
-        """Write the objects to one YAML or JSON file, which `load` reads back.
+    def _clock_record(self) -> list[Parsed]:
+        """Where time 0 matters, it must outlast the objects whose timestamps give it."""
+        contents = self._contents
+        if contents.dumps or not contents.terminating or contents.time_zero is None:
+            return []
+        return [ObjectReader().read(dump_record(contents.time_zero))]
 
-        `anonymise` keeps only what scheduling reads, under new names, with the same placements.
+    def save(self, path: StrPath, anonymise: bool = False, overwrite: bool = False) -> None:
+        """Write the objects to one YAML or JSON file, with no secrets. `load` reads it back.
+
+        `anonymise` keeps only what scheduling reads, under new names, with the same answers.
+        Without `overwrite` it replaces only a file that the toolkit wrote, and that is no input.
 
         >>> import tempfile
         >>> with tempfile.TemporaryDirectory() as folder:
@@ -125,8 +137,9 @@ class Scenario(Shown):
         ...     load(f"{folder}/case.yaml")
         Scenario: 3 nodes, 8 pods, 2 gangs
         """
+        check_target(path, self._inputs, overwrite=overwrite)
         objects = anonymised(self._contents) if anonymise else [item.raw for item in self._items]
-        save_objects(objects, path)
+        save_objects([*[record.raw for record in self._clock_record()], *objects], path)
 
 
 def resolve(what: str, name: str, known: Iterable[str]) -> str:
@@ -165,7 +178,8 @@ def load(source: Source, *more: Source) -> Scenario:
 def read_objects(found: list[tuple[Raw, str]]) -> Scenario:
     """From each object and the file that it came from."""
     reader = ObjectReader(raw for raw, _ in found)
-    return Scenario(each_once(reader.read(raw, origin) for raw, origin in found))
+    items = each_once(reader.read(raw, origin) for raw, origin in found)
+    return Scenario(items, files_behind(origin for _, origin in found))
 
 
 def as_scenario(given: Scenario | Source | None) -> Scenario:

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = tuple(dict.fromkeys(alibaba.COLUMNS + COLUMNS))
-_DEFAULT_CPUS_PER_NODE = 64
 
 
 def load_trace(
@@ -38,7 +37,7 @@ def load_trace(
     """Read a trace from files, from a DataFrame, or by a public name such as `itp-cluster04`.
 
     `nodes` sizes the cluster where the trace has none. `whole_gpus` ignores shares of a card and
-    GPU models. docs/traces.md has the formats.
+    GPU models. docs/research.md has the formats.
 
     >>> import pandas as pd
     >>> mine = pd.DataFrame({"submission_time": [0, 5], "duration": [60, 60], "num_gpu": [12, 4]})
@@ -107,13 +106,20 @@ def _from_alibaba(tables: list[Table], nodes: int | None, whole_gpus: bool) -> l
 
 
 def _from_jobs(trace: Jobs, nodes: int | None, gpus: int, cpus: int | None) -> list[Parsed]:
-    if nodes is None and trace.nodes and trace.cpus_per_node:
-        nodes = math.ceil(trace.nodes * trace.cpus_per_node / (cpus or trace.cpus_per_node))
+    cpus, total = cpus or trace.cpus_per_node, None
+    if nodes is None and trace.total_cpus and cpus:
+        nodes, total = math.ceil(trace.total_cpus / cpus), trace.total_cpus
     if nodes is None or nodes > MAX_NODES:
         raise InputError(f"{trace.origin}: say how many nodes, as in nodes=80 or --nodes 80")
-    return list(
-        as_objects(trace, nodes, gpus, cpus or trace.cpus_per_node or _DEFAULT_CPUS_PER_NODE)
-    )
+    if cpus is None and trace.spans_nodes:
+        how = "as in cpus_per_node=64 or --cpus-per-node 64"
+        raise InputError(f"{trace.origin}: say how many CPUs a node has, {how}")
+    if cpus is None:
+        pods = [max(math.ceil(job.gpus / gpus), 1) for job in trace.jobs]
+        if cpus := max(math.ceil(job.cpus / count) for job, count in zip(trace.jobs, pods)):
+            text = f"Each node has {cpus:,} CPUs, as the largest pod needs; cpus_per_node sets that"
+            trace = trace._replace(notes=(*trace.notes, Note(text)))
+    return list(as_objects(trace, nodes, gpus, cpus or 1, total))
 
 
 def synthetic_trace(

@@ -1,7 +1,6 @@
 import itertools
 
 import pytest
-import yaml
 from hypothesis import given, settings
 
 import toolkit
@@ -49,7 +48,7 @@ def test_a_shortage_of_cpu_has_every_kind_of_fix():
         "Lower minMember from 4 to 3",
         "Run 3 pods rather than 4, as one gang",
         "Ask for cpu 2 instead of 4 in each pod",
-        "Raise the CPU ratio to 1.5 on 2 nodes",
+        "Raise the CPU ratio to 1.5 on 2 nodes, in the ConfigMap slo-controller-config",
         "Add 1 node like node-0",
         "Remove 2 pods of lower priority: default/old-0, default/old-1",
     ]
@@ -135,8 +134,7 @@ def test_every_fix_starts_the_gang(draw):
     ]
     for name in stuck[:1]:
         for fix in toolkit.diagnose(scenario, name, policy).fixes:
-            applied = list(yaml.safe_load_all(fix.yaml()))
-            after = toolkit.simulate(scenario.with_changes(applied, fix.delete), policy)
+            after = toolkit.simulate(scenario.with_changes(fix.apply, fix.delete), policy)
             assert next(job for job in after._history.jobs if job.key == name).start is not None
 
 

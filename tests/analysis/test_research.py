@@ -1,6 +1,7 @@
 """Metrics, demand, the optimum, sweeps and intervals."""
 
 import itertools
+import math
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -14,7 +15,7 @@ from nbclient import NotebookClient
 
 import toolkit
 from tests.scenarios import randoms
-from tests.support import SCHEDULERS
+from tests.support import SCHEDULERS, changed
 from toolkit import build
 from toolkit.analysis import admission
 
@@ -242,3 +243,22 @@ def test_csv_keeps_text_from_becoming_a_formula(tmp_path):
     assert (
         back.job.tolist() == [f"'{name}" for name in names] and back["'=n"].tolist() == [-1.5] * 6
     )
+
+
+def test_figures_are_of_gpus_wherever_any_are_asked_for():
+    scenario = toolkit.load(build.nodes(1, gpus=1), build.pods("a", gpus=1), build.pods("b", 3))
+    figures = toolkit.metrics(scenario)
+    assert (figures["resource"], figures["utilisation"]) == ("nvidia.com/gpu", 1)
+
+
+def test_a_run_that_was_cut_short_has_no_mean_wait():
+    figures = toolkit.metrics(toolkit.simulate(toolkit.synthetic_trace(), max_events=20))
+    assert figures["started"] and math.isnan(figures["wait_mean"])
+
+
+def test_the_optimum_of_a_relaxation_is_a_bound():
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {}}
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    pods = [changed(pod, spec__affinity=apart) for pod in build.pods("a", 4)]
+    best = toolkit.optimum(toolkit.load(build.nodes(1), pods))
+    assert (best.status, best.value, best.bound) == ("bound only", None, 4)

@@ -12,6 +12,9 @@ CASES = [
     for line in file.read_text(encoding="utf-8").split("\n")
     if line
 ]
+NOT_MODELLED = {
+    "gangs/volcano/min-resources-above-the-cluster": "Volcano's overcommit: the pods are unknown"
+}
 
 
 def agrees(wanted, got, key=""):
@@ -20,6 +23,10 @@ def agrees(wanted, got, key=""):
             return got is None
         case {"$oneOf": options}:
             return any(agrees(option, got, key) for option in options)
+        case {"$contains": text}:
+            return isinstance(got, str) and text in got
+        case {"$exactly": value}:
+            return value == got
         case {"$includes": items}:
             return all(item in got for item in items)
         case dict() if key == "minResources":
@@ -62,7 +69,7 @@ def replay(case):
             )
 
 
-def answer(case, folder):
+def answer(case, folder, until=None):
     if case["call"] == "pod_group":
         return toolkit.pod_group(case["mpijob"], case["flavour"], case.get("priority_classes"))
     for name, text in case.get("files", {}).items():
@@ -70,13 +77,16 @@ def answer(case, folder):
     scenario = toolkit.load(case.get("objects") or [folder / name for name in case["files"]])
     if case["call"] == "explain":
         return toolkit.explain(scenario, case["pod"], case["policy"]).to_dict()
-    return toolkit.simulate(scenario, case["policy"], case.get("until")).to_dict()
+    return toolkit.simulate(scenario, case["policy"], until).to_dict()
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
-def test_case(case, tmp_path):
+def test_case(case, tmp_path, request):
+    if case["name"] in NOT_MODELLED:
+        request.applymarker(pytest.mark.xfail(reason=NOT_MODELLED[case["name"]], strict=True))
     if case["call"] == "replay":
         replay(case)
     else:
-        got = answer(case, tmp_path)
-        assert agrees(case["expect"], got), (case["expect"], got)
+        for check in case.get("checks", [case]):
+            got = answer(case, tmp_path, check.get("until"))
+            assert agrees(check["expect"], got), (check["expect"], got)

@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -86,7 +87,9 @@ def test_an_anonymised_dump_gives_nothing_away(tmp_path):
 
 
 names = st.lists(
-    st.sampled_from("a ab b 0 1 10 2 1a 9z worker workers x pg default".split()),
+    st.sampled_from(
+        "a ab b 0 1 10 2 20250301 20250302 99999 1a 9z worker workers x pg default".split()
+    ),
     min_size=1,
     max_size=3,
 ).map("-".join)
@@ -98,9 +101,10 @@ def test_aliases_keep_order_and_numeric_suffixes(originals):
     assert sorted(originals, key=alias) == sorted(originals)
     assert len(set(map(alias, originals))) == len(originals)
     for name in originals:
-        assert [w for w in alias(name).split("-") if w.isdigit()] == [
-            w for w in name.split("-") if w.isdigit()
-        ]
+        for old, new in zip(name.split("-"), alias(name).split("-")):
+            assert new.isdigit() == old.isdigit() and (
+                new == old or not old.isdigit() or len(old) > 4
+            )
 
 
 @pytest.mark.parametrize(
@@ -118,15 +122,40 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     (path := tmp_path / "case.yaml").write_text("old")
     monkeypatch.setattr("os.fsync", full_disk)
     with pytest.raises(toolkit.InputError, match="No space left"):
-        toolkit.example().save(path)
+        toolkit.example().save(path, overwrite=True)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("case.yaml", "old")]
+
+
+@pytest.mark.parametrize("name", ["case.yaml", "case.json.gz"])
+def test_only_its_own_untouched_file_is_replaced(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scenario, path = toolkit.example("two-jobs"), tmp_path / name
+    scenario.save(path)
+    scenario.with_min_member(2).save(path)
+    (link := tmp_path / f"link-{name}").symlink_to(path)
+    loaded = toolkit.load(name).with_cpu_ratio(2).with_changes(build.pods("web"))
+    monkeypatch.chdir("/")
+    for target in (path, link):
+        with pytest.raises(toolkit.InputError, match="one of the inputs"):
+            loaded.save(target)
+    path.write_bytes(edited := path.read_bytes() + b"# mine")
+    with pytest.raises(toolkit.InputError, match="not as the toolkit wrote it"):
+        scenario.save(path)
+    assert path.read_bytes() == edited
+    loaded.save(path, overwrite=True)
+    assert len(toolkit.load(path).objects) == len(scenario.objects) + 1
+
+
+def test_a_file_of_format_1_counts_as_its_own(tmp_path):
+    path = Path(shutil.copy(Path(__file__).with_name("saved-format-1.yaml"), tmp_path))
+    assert reloaded(toolkit.example(), path).objects == toolkit.example().objects
 
 
 def test_a_newer_format_or_a_cut_off_file_is_refused(tmp_path):
     toolkit.example().save(path := tmp_path / "case.yaml")
     text = path.read_text()
     for damaged, message in (
-        (text.replace('format: "1"', 'format: "2"'), "newer"),
+        (text.replace('format: "2"', 'format: "3"'), "newer"),
         (text[: text.rindex("- apiVersion")], "cut off"),
     ):
         path.write_text(damaged)

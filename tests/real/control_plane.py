@@ -99,10 +99,33 @@ class ControlPlane:
         stack.enter_context(
             process(folder, "kube-apiserver", *self.tls, *server, niceness=niceness)
         )
+        self.kubeconfig = self._write_kubeconfig()
         self.api = Client(self.port, folder, self.token)
         wait_until(
             lambda: self.api.answers("/readyz") and self.api.answers("/api/v1/namespaces/default")
         )
+
+    def _write_kubeconfig(self):
+        server = {"server": f"https://{LOOPBACK}:{self.port}"}
+        server["certificate-authority"] = str(self.folder / "tls.crt")
+        users = {"test": {"token": self.token}, "viewer": {"token": self.token, "as": "viewer"}}
+        access = {
+            "clusters": [{"name": "test", "cluster": server}],
+            "users": [{"name": name, "user": user} for name, user in users.items()],
+            "contexts": [{"name": n, "context": {"cluster": "test", "user": n}} for n in users],
+            "current-context": "test",
+        }
+        (path := self.folder / "kubeconfig").write_text(json.dumps(access))
+        return path
+
+    def controllers(self):
+        own = flags(
+            kubeconfig=self.kubeconfig,
+            secure_port=0,
+            leader_elect="false",
+            controllers="deployment,replicaset,statefulset,job,garbagecollector",
+        )
+        return process(self.folder, "kube-controller-manager", *own)
 
     def create(self, item, query=""):
         return self.api.text("POST", collection(item) + query, item)
@@ -118,28 +141,17 @@ class ControlPlane:
     @contextmanager
     def scheduler(self, profile):
         """Yields a client for its metrics. Every node is scored, and nothing is preempted."""
-        access = {
-            "clusters": [
-                {
-                    "name": "test",
-                    "cluster": {
-                        "server": f"https://{LOOPBACK}:{self.port}",
-                        "certificate-authority": str(self.folder / "tls.crt"),
-                    },
-                }
-            ],
-            "users": [{"name": "test", "user": {"token": self.token}}],
-            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
-            "current-context": "test",
-        }
-        (kubeconfig := self.folder / "kubeconfig").write_text(json.dumps(access))
         plugins = profile.get("plugins", {}) | {"postFilter": {"disabled": [{"name": "*"}]}}
         settings = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
             "leaderElection": {"leaderElect": False},
             "percentageOfNodesToScore": 100,
-            "clientConnection": {"kubeconfig": str(kubeconfig), "qps": 100_000, "burst": 100_000},
+            "clientConnection": {
+                "kubeconfig": str(self.kubeconfig),
+                "qps": 100_000,
+                "burst": 100_000,
+            },
             "profiles": [profile | {"plugins": plugins}],
         }
         (path := self.folder / "scheduler.json").write_text(json.dumps(settings))

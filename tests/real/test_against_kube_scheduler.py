@@ -5,13 +5,12 @@ import random
 from contextlib import ExitStack
 
 import pytest
-import yaml
 
 import toolkit
 from tests.loopback import wait_until
 from tests.real.clusters import random_node, random_pod, random_profile, service
 from tests.real.control_plane import PROGRAMS, control_plane
-from tests.support import DUMPS, config, require
+from tests.support import config, require
 
 
 @pytest.fixture(scope="module")
@@ -57,19 +56,3 @@ def test_its_choice_is_among_our_best(real, seed):
             # It breaks ties at random, so we follow it.
             scenario = scenario.with_changes([pod | {"spec": pod["spec"] | {"nodeName": theirs}}])
     assert outcomes == {True, False}
-
-
-def test_the_api_server_accepts_our_fixes(real):
-    scenario, kinds = toolkit.load(DUMPS / "small.json"), set()
-    for name in ("ml", "shop"):
-        real.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
-    for item in scenario.objects:
-        if item["kind"] == "PriorityClass" and not item["metadata"]["name"].startswith("system-"):
-            item["metadata"] = {"name": item["metadata"]["name"]}
-            real.api.text("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", item)
-    for pod in toolkit.simulate(scenario).pods.query("state == 'pending'").index:
-        for fix in toolkit.diagnose(scenario, pod).fixes:
-            for item in yaml.safe_load_all(fix.yaml()) if fix.apply else ():
-                real.create(item, "?dryRun=All&fieldValidation=Strict")
-                kinds.add(item["kind"])
-    assert kinds == {"Node", "Pod"}

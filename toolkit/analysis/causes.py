@@ -5,20 +5,30 @@ from typing import NamedTuple
 
 import numpy as np
 
+from toolkit.analysis.lineage import Lineage
 from toolkit.analysis.sums import books_of
+from toolkit.controllers.workload import Workload
 from toolkit.engine.history import Life
 from toolkit.engine.replay import Replay
 from toolkit.engine.result import Result
 from toolkit.engine.standstills import lifted, tried
 from toolkit.engine.state import LIVE, RUNNING, WAITING, PodState
 from toolkit.engine.verdicts import Verdicts
+from toolkit.formats.fields import Field
+from toolkit.formats.manifests import POD_GROUP_VERSIONS
+from toolkit.formats.objects import describe
+from toolkit.formats.unmodelled import KUEUE_QUEUE, QUOTAS, is_kueue_gate
+from toolkit.formats.wrappers import Raw
 from toolkit.kernels.amplification import amplify_one
 from toolkit.kernels.arrays import Ints
-from toolkit.model.notes import some_of
-from toolkit.model.units import CPU, PODS, display_unit, format_amount, format_number
+from toolkit.model.doubts import Scope
+from toolkit.model.notes import counted, some_of
+from toolkit.model.pods import Pod
+from toolkit.model.units import CPU, PODS, SECOND, display_unit, format_amount, format_number
 from toolkit.plugins.numa.demand import demand_of
 from toolkit.scenario import resolve
 
+_GATES = "schedulingGates"
 CONSTRAINTS = frozenset(
     "NodeUnschedulable TaintToleration NodeAffinity NodePorts PodTopologySpread "
     "InterPodAffinity".split()
@@ -26,15 +36,19 @@ CONSTRAINTS = frozenset(
 
 
 class Subject(NamedTuple):
-    """A gang, or a pod that has none."""
+    """A gang, a pod that has none, or a workload that has no pods yet."""
 
     key: str
     is_gang: bool
+    is_workload: bool = False
 
     def lives(self, result: Result) -> list[Life]:
         pods = result._history.pods
         if self.is_gang:
             return [life for life in pods.values() if life.gang == self.key]
+        if self.is_workload:
+            owned = (life for life in pods.values() if life.pod.owner and not life.pod.ended)
+            return [life for life in owned if life.pod.owner and life.pod.owner[1] == self.key]
         return [pods[self.key]] if self.key in pods else []
 
     def minimum(self, result: Result) -> int | None:
@@ -43,24 +57,51 @@ class Subject(NamedTuple):
         spec = result._history.specs.get(self.key)
         return spec.min_member if spec else None
 
-    def has_started(self, result: Result) -> bool:
-        ran = sum(life.start is not None or life.pod.ended for life in self.lives(result))
+    def _needed(self, result: Result) -> int:
         needed = result._history.minimums.get(self.key) if self.is_gang else 1
-        return ran >= (needed or max(len(self.lives(result)), 1))
+        return needed or max(len(self.lives(result)), 1)
+
+    def start(self, result: Result) -> int | None:
+        """When its minimum had started, be it only by a guess."""
+        ran = [life for life in self.lives(result) if life.start is not None or life.pod.ended]
+        starts, needed = sorted(life.start or 0 for life in ran), self._needed(result)
+        return starts[needed - 1] if len(starts) >= needed else None
+
+    def has_started(self, result: Result) -> bool:
+        return self.start(result) is not None
+
+    def doubt(self, result: Result) -> str | None:
+        """Why it may not start after all."""
+        lives = self.lives(result)
+        sure = sum((life.start is not None or life.pod.ended) and not life.doubt for life in lives)
+        doubts = sorted(filter(None, (life.doubt for life in lives)), key=len)  # not a partner's
+        return doubts[0] if doubts and sure < self._needed(result) else None
 
 
 def subject_named(result: Result, name: str) -> Subject:
-    """A gang, a pod (which stands for its gang), or a workload with a pod that has not started."""
+    """A gang, a pod (which stands for its gang), or a workload (for its first pod that waits)."""
     history = result._history
-    unstarted = [
-        life for life in history.pods.values() if life.start is None and not life.pod.ended
-    ]
-    by_owner = {life.pod.owner[1]: life for life in reversed(unstarted) if life.pod.owner}
-    key = resolve("gang or pod", name, [*history.gangs, *history.pods, *by_owner])
+    owned = [life for life in history.pods.values() if life.pod.owner]
+    owned.sort(key=lambda life: (life.pod.ended, life.start is not None, not life.doubt))
+    by_owner = {key: life for life in reversed(owned) for key in _owner_keys(life.pod)}
+    suspended = [w.key for w in result.scenario._contents.workloads if w.suspended]
+    key = resolve("gang or pod", name, [*history.gangs, *history.pods, *by_owner, *suspended])
     if key in history.gangs:
         return Subject(key, True)
+    if (
+        key in suspended
+        and key not in history.pods
+        and (key not in by_owner or by_owner[key].pod.ended)
+    ):
+        return Subject(key, False, True)
     life = history.pods.get(key) or by_owner[key]
     return Subject(life.gang, True) if life.gang else Subject(life.pod.key, False)
+
+
+def _owner_keys(pod: Pod) -> list[str]:
+    """A ReplicaSet's pod also goes by its Deployment."""
+    key = pod.owner[1] if pod.owner else ""
+    return [key, key.removesuffix(f"-{pod.labels.get('pod-template-hash')}")]
 
 
 class Case:
@@ -72,6 +113,8 @@ class Case:
         self.members = [life for life in subject.lives(result) if life.state in LIVE]
         self.running = sum(life.state is RUNNING for life in self.members)
         self.needed = max(self.minimum or 0, 1) - self.running
+        self.lineage = Lineage(result.scenario._contents)
+        self.suspended = [] if self.members else self._suspended_owners()
         self.replay = result._replay()
         self.unstarted = self._prepare(self.replay)
         self.misfit: PodState | None = None
@@ -87,6 +130,26 @@ class Case:
             placer.release(pod, ran=False)
         self.fit = self.running + len(placed)
 
+    def _suspended_owners(self) -> list[Raw]:
+        def gangs_of(workload: Workload) -> list[str]:
+            members = (replicas.template.membership for replicas in workload.replicas)
+            return [workload.key, *[member.gang for member in members if member]]
+
+        return [
+            item.raw
+            for item in self.result.scenario._items
+            if isinstance(item.value, Workload) and item.value.suspended
+            if self.subject.key in gangs_of(item.value)
+        ]
+
+    def stuck(self) -> list[Pod]:
+        """The pods that should have left long ago, from nodes on which it lacks room."""
+        rejected = self.verdicts.rejected if self.verdicts else {}
+        full = {int(n) for why, nodes in rejected.items() if self.scarce_in(why) for n in nodes}
+        index, live = self.replay.cluster.index, self.replay.pods
+        stuck = self.result.scenario._contents.stuck
+        return [pod for pod in stuck if pod.key in live and index.get(pod.node or "") in full]
+
     def _prepare(self, replay: Replay) -> list[PodState]:
         replay.advance(self.result._end)
         pods = [replay.pods[life.pod.key] for life in self.members if life.state is not RUNNING]
@@ -97,8 +160,44 @@ class Case:
 
     def cause(self) -> tuple[str, str]:
         """The first that applies, and the same in plain words."""
-        if self.subject.has_started(self.result):
-            return "none", "It started."
+        if (start := self.subject.start(self.result)) is not None:
+            if doubt := self.subject.doubt(self.result):
+                return "unknown", f"It would start, as far as the toolkit can tell. {doubt}"
+            return "none", f"It started{f' at {format_number(start / SECOND)} s' * bool(start)}."
+        if not self.result.policy.assume and (unseen := self._unseen()):
+            return "unknown", unseen
+        cause, words = self._obstacle()
+        if stuck := [pod.key for pod in self.stuck()]:
+            words += f" Stuck terminating, and still holding room: {some_of(stuck)}."
+        return cause, words
+
+    def _unseen(self) -> str | None:
+        """What is not modelled or not in the input, where that is all that there is to go by."""
+        contents, pods = self.result.scenario._contents, [life.pod for life in self.members]
+        if any("nodes" in dump.missing for dump in contents.dumps):
+            return "The dump lacks nodes: run `toolkit dump` as a user who may list them."
+        labels = [Field(raw)["metadata"]["labels"] for raw in self.suspended]
+        gates = [g for p in pods if p.gated for g in Field(self.lineage.given(p))["spec"][_GATES]]
+        if any(KUEUE_QUEUE in own for own in labels) or any(map(is_kueue_gate, gates)):
+            return f"Kueue has not admitted it. {QUOTAS}: `kubectl describe workloads` says why."
+        if not pods and self.subject.is_gang:
+            own = Scope("gang", self.subject.key)
+            return next((f"{d.reason}." for d in contents.doubts if d.scope == own), None)
+        dumped = [pod.membership for pod in pods if pod.phase and pod.membership]
+        version = POD_GROUP_VERSIONS.get(dumped[0].declared_by) if dumped else None
+        if self.minimum is None and version:
+            resource = f"podgroups.{version.partition('/')[0]}"
+            if contents.may_lack(resource):
+                lack = f"the input has no {resource}"
+                return f"Its PodGroup may exist, but {lack}: `toolkit dump` fetches them."
+        return None
+
+    def _obstacle(self) -> tuple[str, str]:
+        if self.suspended:
+            return "suspended", f"{some_of([*map(describe, self.suspended)])} is suspended."
+        gated = sum(pod.pod.gated for pod in self.unstarted)
+        if gated and len(self.unstarted) - gated < self.needed:
+            return "suspended", f"Scheduling gates hold back {counted(gated, 'pod')} of it."
         if self.minimum is None:
             return (
                 "undefined",

@@ -43,18 +43,21 @@ class Demand(Shown):
         return {"load": dict(self.load), "never_fit": list(self.never_fit)}
 
 
-def demand(scenario: Scenario, policy: str | Policy = catalogue.DEFAULT) -> Demand:
+def demand(
+    scenario: Scenario, policy: str | Policy = catalogue.DEFAULT, assume: bool = False
+) -> Demand:
     """The offered load of each resource, and the jobs that do not fit even the empty cluster.
 
     The load is the work asked for, over what the nodes offer between the first arrival and the
-    last. If all pods arrive at once, it is their requests over the nodes' allocatable.
+    last. If all pods arrive at once, it is their requests over the nodes' allocatable. Neither
+    answer rests on a pod's starting, so `assume` leaves them as they are.
 
     >>> import toolkit
     >>> round(demand(toolkit.synthetic_trace(load=0.8)).load["nvidia.com/gpu"], 1)
     0.8
     """
     check_scenario(scenario)
-    chosen, contents = policy_for(scenario._contents, policy), scenario._contents
+    chosen, contents = policy_for(scenario._contents, policy, assume), scenario._contents
     # With no rule, every pod starts as it arrives, and so controllers make all their pods.
     unhindered = replace(catalogue.policy("kube"), rules=(), scheduler=_AllAtOnce)
     history = simulate(scenario, unhindered)._history

@@ -1,13 +1,14 @@
 """Why is my job pending, and what would start it?"""
 
-import copy
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from toolkit.analysis.causes import Case, subject_named
-from toolkit.analysis.fixes import Fix, Search
+from toolkit.analysis.fixes import Search
+from toolkit.analysis.remedy import Fix
 from toolkit.engine.policy import Policy
 from toolkit.formats.collector import collector_paused
+from toolkit.model.notes import printable
 from toolkit.model.shown import Shown
 from toolkit.policies.catalogue import DEFAULT
 from toolkit.run import simulate
@@ -16,7 +17,7 @@ from toolkit.scenario import Scenario
 
 @dataclass(frozen=True, repr=False)
 class Diagnosis(Shown):
-    """What `diagnose` returns. Each of its `fixes` has `summary`, `apply`, `delete` and `yaml()`.
+    """What `diagnose` returns. Each of its `fixes` has a `summary` and a `script()`.
 
     >>> import toolkit
     >>> scenario = toolkit.example()
@@ -46,12 +47,14 @@ class Diagnosis(Shown):
             "cause": self.cause,
             "explanation": self.explanation,
             "firstMisfit": misfit,
-            "fixes": [asdict(fix) for fix in self.fixes],
+            "fixes": [fix.to_dict() for fix in self.fixes],
             "notes": list(self.notes),
         }
 
 
-def diagnose(scenario: Scenario, gang: str, policy: str | Policy = DEFAULT) -> Diagnosis:
+def diagnose(
+    scenario: Scenario, gang: str, policy: str | Policy = DEFAULT, assume: bool = False
+) -> Diagnosis:
     """Why a gang, or a pod that has none, has not started by the end of the run, with fixes.
 
     >>> import toolkit
@@ -62,18 +65,24 @@ def diagnose(scenario: Scenario, gang: str, policy: str | Policy = DEFAULT) -> D
     'Lower minMember from 6 to 5'
     """
     with collector_paused():
-        result = simulate(scenario, policy)
+        result = simulate(scenario, policy, assume=assume)
         case = Case(result, subject_named(result, gang))
         cause, explanation = case.cause()
-        fixes = [] if cause == "none" else Search(case).fixes()
+        search = None if cause in ("none", "unknown") else Search(case)
+        fixes = search.fixes() if search else []
+    doubts = (
+        [f"Changes that might start it are left out. {search.doubt}"]
+        if search and search.doubt
+        else []
+    )
     return Diagnosis(
         gang=case.subject.key,
         min_member=case.minimum,
         members=len(case.members),
         fit=case.fit,
         cause=cause,
-        explanation=explanation,
+        explanation=printable(explanation),
         first_misfit=(case.misfit.key, case.message) if case.misfit else None,
-        fixes=copy.deepcopy(tuple(fixes)),  # they share parts with the scenario
-        notes=result.notes,
+        fixes=tuple(fixes),
+        notes=(*doubts, *result.notes),
     )

@@ -20,11 +20,13 @@ class Diff(Shown):
     started: tuple[str, ...]
     stopped: tuple[str, ...]
     moved: dict[str, tuple[str, str]]
+    unknown: tuple[str, ...] = ()  # they would be among those, but one of their states is a guess
 
     def to_dict(self) -> dict[str, Any]:
-        """The three fields, as lists."""
+        """The fields as lists; `unknown` only if there is any."""
         moved = {pod: list(nodes) for pod, nodes in self.moved.items()}
-        return {"started": list(self.started), "stopped": list(self.stopped), "moved": moved}
+        found = {"started": list(self.started), "stopped": list(self.stopped), "moved": moved}
+        return found | ({"unknown": list(self.unknown)} if self.unknown else {})
 
 
 def diff(before: Result, after: Result) -> Diff:
@@ -40,11 +42,14 @@ def diff(before: Result, after: Result) -> Diff:
             found = type(result).__name__
             raise InputError(f"diff compares two results of simulate, not a {found}")
     old, new = map(_nodes_of, (before, after), _differing(before, after))
+    guesses = before._history.unknown.keys() | after._history.unknown.keys()
+    unknown = sorted(pod for pod in guesses if old.pop(pod, None) != new.pop(pod, None))
     moved = sorted([pod for pod, node in old.items() if new.get(pod, node) != node])
     return Diff(
         started=tuple(sorted(new.keys() - old.keys())),
         stopped=tuple(sorted(old.keys() - new.keys())),
         moved={pod: (old[pod], new[pod]) for pod in moved},
+        unknown=tuple(unknown),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from toolkit.analysis.sums import NodeSum, node_sums
 from toolkit.engine.policy import Policy
 from toolkit.engine.result import GATED
+from toolkit.engine.unknowns import Doubts
 from toolkit.engine.verdicts import Verdicts
 from toolkit.model.notes import Note, grouped
 from toolkit.model.shown import Shown
@@ -27,6 +28,7 @@ class Explanation(Shown):
     policy: str
     best: str | None  # the node that it would get
     message: str | None  # the scheduler's words, if it would get none
+    unknown: str | None  # why it might not get that node after all
     notes: tuple[str, ...]
     _nodes: dict[str, dict[str, Any]]
     _weights: dict[str, int]
@@ -48,13 +50,16 @@ class Explanation(Shown):
             "policy": self.policy,
             "best": self.best,
             "message": self.message,
+            "unknown": self.unknown,
             "weights": dict(self._weights),
             "nodes": nodes,
             "notes": list(self.notes),
         }
 
 
-def explain(scenario: Scenario, pod: str, policy: str | Policy = DEFAULT) -> Explanation:
+def explain(
+    scenario: Scenario, pod: str, policy: str | Policy = DEFAULT, assume: bool = False
+) -> Explanation:
     """Try one pod against every node at time 0, before any other pending pod is placed.
 
     >>> import toolkit
@@ -62,7 +67,7 @@ def explain(scenario: Scenario, pod: str, policy: str | Policy = DEFAULT) -> Exp
     >>> node["fits"], node["scores"]["NodeResourcesFit"]
     (True, 95)
     """
-    run = Simulation(scenario, policy)
+    run = Simulation(scenario, policy, assume=assume)
     world, notes = run._world, [Note(text) for text in run._policy.notes]
     subject = world.pods[resolve("pod", pod, world.pods)]
     placer, names = world.placer, world.cluster.names
@@ -85,9 +90,13 @@ def explain(scenario: Scenario, pod: str, policy: str | Policy = DEFAULT) -> Exp
         weights = _fill_in(nodes, names, verdicts)
         best = names[subject.node] if placer.place(subject) else None
         message = None if best else placer.failure or verdicts.message()
+    unknown = None
+    if best and not (run._policy.assume or subject.pod.node):
+        doubts = Doubts(scenario._contents, run._policy, run.result._history)
+        unknown = doubts.about(subject.pod, best)
     all_notes = (*grouped(notes), *scenario.notes)
     return Explanation(
-        subject.key, run._policy.name, best, message, all_notes, nodes, weights, sums
+        subject.key, run._policy.name, best, message, unknown, all_notes, nodes, weights, sums
     )
 
 

@@ -2,25 +2,33 @@
 
 import itertools
 import math
-import shlex
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from toolkit.analysis.causes import Case
+from toolkit.analysis.diff import diff
+from toolkit.analysis.lineage import Name, name_of
+from toolkit.analysis.remedy import TEMPLATED, Edit, Fix, Remedy
 from toolkit.analysis.sums import books_of
 from toolkit.analysis.victims import fewest_victims
-from toolkit.controllers.workload import Workload
+from toolkit.engine.result import Result
 from toolkit.engine.state import RUNNING, PodState
 from toolkit.formats import edits, manifests
-from toolkit.formats.minimums import gangs_defined_by, object_with_min
+from toolkit.formats.contents import Contents
+from toolkit.formats.fields import Field
+from toolkit.formats.minimums import QUORUM_FIELDS, gangs_defined_by, object_with_min
+from toolkit.formats.objects import describe, type_of
+from toolkit.formats.unmodelled import KUEUE_QUEUE
 from toolkit.formats.wrappers import Raw
 from toolkit.kernels.arrays import Bools
+from toolkit.model.gangs import KOORDINATOR_READS
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import counted, some_of
+from toolkit.model.pods import Pod
+from toolkit.model.selectors import is_warning
 from toolkit.model.units import CPU, PODS, format_quantity
 from toolkit.plugins import node_affinity, taints
 from toolkit.run import simulate
@@ -35,166 +43,170 @@ _FORBIDDING = (
     node_affinity.MISMATCH,
     node_affinity.NOT_NAMED,
 )
-
-
-@dataclass(frozen=True)
-class Fix:
-    """A change in the form that `Scenario.with_changes` takes."""
-
-    summary: str
-    apply: list[Raw] = field(default_factory=list)
-    delete: list[Raw] = field(default_factory=list)
-
-    def yaml(self) -> str:
-        """For `kubectl apply -f`. The pods to delete beforehand are named in comments."""
-        from toolkit.formats.yaml_text import write_yaml
-
-        return _comments(self) + (write_yaml(self.apply) if self.apply else _NOTHING)
-
-
-_NOTHING = "apiVersion: v1\nkind: List\nitems: []\n"
-
-
-def _comments(fix: Fix) -> str:
-    names: dict[str, list[str]] = {}
-    for doomed in fix.delete:
-        names.setdefault(doomed["namespace"], []).append(doomed["name"])
-    commands = [
-        shlex.join(["kubectl", "delete", "pod", "-n", space, "--", *pods])
-        for space, pods in names.items()
-    ]
-    lines = [fix.summary, *(f"First: {command}" for command in commands)]
-    return "".join(f"# {ascii(line)[1:-1] if not line.isprintable() else line}\n" for line in lines)
+# These make a deleted pod again, and count no failure. A DaemonSet's would come straight back.
+_REPLACING = tuple(kind for kind in TEMPLATED if kind != "DaemonSet")
 
 
 class Search:
     def __init__(self, case: Case) -> None:
-        self.case, self.result = case, case.result
+        self.case, self.result, self.lineage = case, case.result, case.lineage
         self.scenario, self.cluster = case.result.scenario, case.replay.cluster
         self.contents = self.scenario._contents
         self.items = {(i.value.kind, i.value.key): i for i in self.contents.items if i.value}
         self.minimum = max(case.minimum or 1, 1)
+        self.doubt: str | None = None  # why a change that placed the gang was not offered
+        self._proofs: dict[int, tuple[Remedy, list[str]]] = {}
 
     def fixes(self) -> list[Fix]:
         """Roughly, the cheapest first."""
-        if self.case.minimum is None:
-            return list(filter(None, [self.pod_group()]))
-        kinds = [self.min_member, self.replicas, self.gates]
-        if self.case.misfit and len(self.case.members) >= self.minimum:
-            kinds += self.toleration, self.request, self.ratio, self.nodes, self.removal
-        return [fix for fix in (kind() for kind in kinds) if fix]
+        if self.case.suspended:
+            kinds = [self.resumption]
+        elif self.case.minimum is None:
+            kinds = [self.pod_group]
+        else:
+            kinds = [self.min_member, self.replicas, self.gates]
+            if self.case.misfit and len(self.case.members) >= self.minimum:
+                kinds += self.stuck_pods, self.toleration, self.request, self.ratio
+                kinds += self.nodes, self.removal
+        found = filter(None, (kind() for kind in kinds))
+        return [remedy.as_fix(self._proofs[id(remedy)][1]) for remedy in found]
 
-    def works(self, fix: Fix | None) -> bool:
-        if fix is None or not (fix.apply or fix.delete):
+    def works(self, remedy: Remedy | None) -> bool:
+        if remedy is None or not (remedy.apply or remedy.delete):
             return False
-        changed = self.scenario.with_changes(fix.apply, fix.delete)
-        return self.case.subject.has_started(simulate(changed, self.result.policy))
+        changed = self.scenario.with_changes([*remedy.apply.values()], [*remedy.delete.values()])
+        after = simulate(changed, self.result.policy)
+        if not self.case.subject.has_started(after):
+            return False
+        if doubt := self.case.subject.doubt(after):
+            self.doubt = doubt
+            return False
+        self._proofs[id(remedy)] = remedy, _displaced(self.result, after)
+        return True
+
+    def proved(self, remedy: Remedy) -> Remedy | None:
+        return remedy if self.works(remedy) else None
 
     def least(
-        self, sizes: Sequence[T], make: Callable[[T], Fix | None], guess: int = -1
-    ) -> Fix | None:
+        self, sizes: Sequence[T], make: Callable[[T], Remedy | None], guess: int = -1
+    ) -> Remedy | None:
         """The first of `sizes` that works, by a bisection that starts at position `guess`."""
         low, high, best = 0, len(sizes), None
         probes = [guess % len(sizes), guess - 1, len(sizes) - 1] if sizes else []
         while low < high:
             probe = next((p for p in probes if low <= p < high), (low + high) // 2)
-            if self.works(fix := make(sizes[probe])):
-                high, best = probe, fix
+            if self.works(remedy := make(sizes[probe])):
+                high, best = probe, remedy
             else:
                 low = probe + 1
         return best
 
     # The gang's definition.
 
-    def pod_group(self) -> Fix | None:
+    def resumption(self) -> Remedy | None:
+        remedy = Remedy(self.lineage, f"Resume {some_of([*map(describe, self.case.suspended)])}")
+        for raw in self.case.suspended:
+            remedy.patch(raw, manifests.with_suspension(raw, False) or raw)
+            if (owner := self.lineage.controller(raw)) and owner["kind"] != "CronJob":
+                remedy.advise(f"Resume {describe(owner)}, which owns it and would undo a patch")
+        return self.proved(remedy)
+
+    def pod_group(self) -> Remedy | None:
         key = self.case.subject.key
         membership = next((life.pod.membership for life in self.case.members), None)
         declared_by = membership.declared_by if membership else ""
 
-        def make(minimum: int) -> Fix:
-            group = manifests.new_pod_group(key, declared_by, minimum)
-            return Fix(f"Create the PodGroup, with minMember {minimum}", [group])
+        def make(minimum: int) -> Remedy:
+            remedy = Remedy(self.lineage, f"Create the PodGroup, with minMember {minimum}")
+            remedy.create(manifests.new_pod_group(key, declared_by, minimum))
+            return remedy
 
         return self.least(range(self.case.fit, 0, -1), make, 0)
 
-    def _definitions(self) -> dict[tuple[str, str], Raw]:
+    def _lower(self, remedy: Remedy, minimum: int, owners: dict[Name, Raw]) -> Remedy:
+        """Write the minimum wherever it stands, with any other change to `owners`."""
         key = self.case.subject.key
-        return {name: i.raw for name, i in self.items.items() if key in gangs_defined_by(i.value)}
 
-    def _lowered(self, objects: dict[tuple[str, str], Raw], minimum: int) -> list[Raw]:
-        gangs, defining = {self.case.subject.key}, self._definitions()
-        return [
-            manifests.as_manifest(object_with_min(raw, gangs, minimum) if name in defining else raw)
-            for name, raw in objects.items()
-        ]
+        def lowered(raw: Raw) -> Raw:
+            return object_with_min(raw, {key}, minimum)
 
-    def _smaller_gang(self, make: Callable[[int], Fix | None]) -> Fix | None:
+        def in_template(template: Raw) -> Raw:
+            return manifests.with_gang_minimum(template, key, minimum)
+
+        holders = [i.raw for i in self.contents.items if key in gangs_defined_by(i.value)]
+        for group in [raw for raw in holders if raw["kind"] == "PodGroup"]:
+            writer = self.lineage.controller(group)
+            if writer is None or type_of(writer)[0] in ("", "apps", "batch"):
+                remedy.patch(group, lowered(group))
+                continue
+            remedy.suppose(lowered(group))  # its operator would undo a patch
+            if type_of(writer) in QUORUM_FIELDS:
+                holders.append(writer)
+            else:
+                remedy.advise(f"Make the change in {describe(writer)}, which writes the PodGroup")
+        for name, job in {name_of(r): r for r in holders if type_of(r) in QUORUM_FIELDS}.items():
+            if (higher := self.lineage.controller(job)) is not None:
+                remedy.advise(f"Make the change in {describe(higher)}, which owns {describe(job)}")
+            if name in owners:
+                owners[name] = lowered(owners[name])
+            else:
+                remedy.patch(job, lowered(job))
+        defining = [m.pod for m in self.case.members if m.pod.membership and m.pod.membership.spec]
+        remedy.edit_pods(defining, in_template, owners)
+        return remedy
+
+    def _smaller_gang(self, make: Callable[[int], Remedy | None]) -> Remedy | None:
         sizes = range(min(self.minimum - 1, len(self.case.members)), 0, -1)
         guess = sizes.index(self.case.fit) if self.case.fit in sizes else -1
         return self.least(sizes, make, guess) if self.case.subject.is_gang else None
 
-    def min_member(self) -> Fix | None:
-        def make(minimum: int) -> Fix:
+    def min_member(self) -> Remedy | None:
+        def make(minimum: int) -> Remedy:
             summary = f"Lower minMember from {self.minimum} to {minimum}"
-            return Fix(summary, self._lowered(self._definitions(), minimum))
+            return self._lower(Remedy(self.lineage, summary), minimum, {})
 
         return self._smaller_gang(make)
 
-    def replicas(self) -> Fix | None:
-        members = self.case.members
-        owners = [life.pod.owner for life in members if life.pod.owner in self.items]
-        owner = max(dict.fromkeys(owners), key=owners.count, default=None)
+    def replicas(self) -> Remedy | None:
+        members, lineage = self.case.members, self.lineage
+        tops = {life.pod.key: top for life in members if (top := lineage.top(life.pod))}
+        names = [name_of(top) for top in tops.values() if top["kind"] != "Pod"]
+        owner = max(dict.fromkeys(names), key=names.count, default=None)
+        youngest_first = [
+            raw
+            for pod in reversed(self.case.unstarted)
+            if (raw := lineage.given(pod.pod)) and owner in (None, name_of(tops[pod.key]))
+        ]
 
-        def make(count: int) -> Fix | None:
-            fewer, objects = len(members) - count, self._definitions()
-            if owner and (smaller := manifests.with_fewer_replicas(self.items[owner].raw, fewer)):
-                objects[owner] = smaller
-            elif owner:
-                return None
-            given = [pod for pod in self.case.unstarted if ("Pod", pod.key) in self.items]
-            doomed = {("Pod", pod.key) for pod in given[::-1][:fewer]}
-            kept = {name: raw for name, raw in objects.items() if name not in doomed}
-            gone = [manifests.reference_to(self.items[name].raw) for name in sorted(doomed)]
-            summary = f"Run {counted(count, 'pod')} rather than {len(members)}, as one gang"
-            if not fewer or not (owner or gone):
-                return None
-            return Fix(summary, self._lowered(kept, count), gone)
+        def make(count: int) -> Remedy | None:
+            fewer, summary = len(members) - count, f"Run {counted(count, 'pod')}"
+            remedy = Remedy(lineage, f"{summary} rather than {len(members)}, as one gang")
+            if owner is None:
+                remedy.remove(youngest_first[:fewer])
+                return self._lower(remedy, count, {}) if remedy.delete else None
+            smaller = manifests.with_fewer_replicas(lineage.objects.get(owner, {}), fewer)
+            remedy.suppose(gone=youngest_first[:fewer])
+            return self._lower(remedy, count, {owner: smaller}) if smaller and fewer else None
 
         return self._smaller_gang(make)
 
     # The gang's pods.
 
-    def _edited(self, summary: str, edit: Callable[[Raw], Raw]) -> Fix:
-        """A manifest is changed. A pod that exists is made again, since its spec cannot change."""
-        apply, delete = {}, []
-        owners: dict[str, None] = {}
-        for pod in self.case.unstarted:
-            name = ("Pod", pod.key) if ("Pod", pod.key) in self.items else pod.pod.owner
-            if name is None or name in apply or name not in self.items:
-                continue
-            item = self.items[name]
-            if (raw := manifests.with_templates(item.raw, edit)) != item.raw:
-                apply[name] = manifests.as_manifest(raw)
-                if not isinstance(item.value, Workload):
-                    delete.append(manifests.reference_to(raw))
-                    owners |= {" ".join(pod.pod.owner): None} if pod.pod.owner else {}
-        summary += f" (and in the template of {some_of([*owners])})" if owners else ""
-        return Fix(summary, list(apply.values()), delete)
+    def _edited(self, summary: str, edit: Edit) -> Remedy:
+        remedy = Remedy(self.lineage, summary)
+        remedy.edit_pods([pod.pod for pod in self.case.unstarted], edit, {})
+        return remedy
 
-    def gates(self) -> Fix | None:
+    def gates(self) -> Remedy | None:
         if not any(pod.pod.gated for pod in self.case.unstarted):
             return None
-        fix = self._edited(
-            "Remove the scheduling gates",
-            lambda t: edits.patched(t, ("spec", "schedulingGates"), []),
-        )
-        return fix if self.works(fix) else None
+        return self.proved(self._edited("Remove the scheduling gates", manifests.without_gates))
 
-    def toleration(self) -> Fix | None:
+    def toleration(self) -> Remedy | None:
         assert self.case.verdicts and self.case.misfit
         tolerations = self.case.misfit.shape.tolerations
         tainted = self.case.verdicts.rejected.get(taints.UNTOLERATED, np.zeros(0, np.int64))
-        sets = {
+        on_nodes = {
             tuple(
                 t
                 for t in node.taints
@@ -203,18 +215,17 @@ class Search:
             for node in (self.cluster.nodes[number] for number in tainted)
             if node
         }
+        sets = [missing for missing in on_nodes if not any(is_warning(t.key) for t in missing)]
         together = tuple(dict.fromkeys(taint for missing in sets for taint in missing))
         fewest_first = [*sorted(sets, key=len)[: 2 * MAX_TRIES], together] if sets else []
         for missing in dict.fromkeys(fewest_first):
             names = ", ".join(f"{t.key}{'=' * bool(t.value)}{t.value}:{t.effect}" for t in missing)
-            fix = self._edited(
-                f"Tolerate {names}", partial(manifests.with_tolerations, taints=missing)
-            )
-            if self.works(fix):
-                return fix
+            edit = partial(manifests.with_tolerations, taints=missing)
+            if remedy := self.proved(self._edited(f"Tolerate {names}", edit)):
+                return remedy
         return None
 
-    def request(self) -> Fix | None:
+    def request(self) -> Remedy | None:
         """One resource if that will do, or else all the scarce ones in proportion."""
         assert self.case.misfit is not None
         asked = {
@@ -223,7 +234,7 @@ class Search:
             if name != PODS
         }
 
-        def make(amounts: dict[str, int]) -> Fix:
+        def make(amounts: dict[str, int]) -> Remedy:
             def edit(template: Raw) -> Raw:
                 for name, amount in amounts.items():
                     template = manifests.with_request_at_most(template, name, amount)
@@ -240,8 +251,8 @@ class Search:
         }
         for name, step in steps.items():
             lower = range((asked[name] - 1) // step * step, 0, -step)
-            if fix := self.least([{name: amount} for amount in lower], make):
-                return fix
+            if remedy := self.least([{name: amount} for amount in lower], make):
+                return remedy
         if len(steps) < 2:
             return None
         scaled = [
@@ -260,44 +271,63 @@ class Search:
             allowed[self.case.verdicts.rejected[reason]] = False
         return allowed
 
-    def ratio(self) -> Fix | None:
+    def stuck_pods(self) -> Remedy | None:
+        if not (stuck := self.case.stuck()):
+            return None
+        names = some_of([pod.key for pod in stuck])
+        remedy = Remedy(
+            self.lineage, f"Clear {counted(len(stuck), 'pod')} stuck terminating: {names}"
+        )
+        remedy.suppose(gone=[raw for pod in stuck if (raw := self.lineage.given(pod))])
+        remedy.advise(
+            "Find the finalizer or the silent kubelet that holds it. Deleted by force, it may go "
+            "on running",
+            {"clear": [f"Pod {pod.key}" for pod in stuck]},
+        )
+        return self.proved(remedy)
+
+    def ratio(self) -> Remedy | None:
         if CPU not in self.case.scarce() or not books_of(self.case.replay.placer):
+            return None
+        if not _has_koordinator(self.contents, [pod.pod for pod in self.case.unstarted]):
             return None
         names = [self.cluster.names[number] for number in np.flatnonzero(self._allowed())]
         nodes = [item for name in names if (item := self.items.get((Node.kind, name)))]
 
-        def make(ratio: float) -> Fix:
-            raised, count = [], 0
+        def make(ratio: float) -> Remedy:
+            raised, changed = [], []
             for item in nodes:
                 if isinstance(item.value, Node) and item.value.ratios.get(CPU, 1) < ratio:
                     raised.append(edits.node_at_ratio(item, item.value, ratio).raw)
-                    count += 1
+                    changed.append(item.value.key)
                     zones = self.items.get((Topology.kind, item.value.key))
-                    if (
-                        zones
-                        and isinstance(zones.value, Topology)
-                        and zones.value.ratios is not None
-                    ):
+                    if zones and type(zones.value) is Topology and zones.value.ratios is not None:
                         raised.append(edits.topology_at_ratio(zones, zones.value, ratio).raw)
-            summary = f"Raise the CPU ratio to {ratio:g} on {counted(count, 'node')}"
-            return Fix(summary, list(map(manifests.as_manifest, raised)))
+            summary = f"Raise the CPU ratio to {ratio:g} on {counted(len(changed), 'node')}"
+            remedy = Remedy(self.lineage, f"{summary}, in the ConfigMap slo-controller-config")
+            remedy.suppose(*raised)
+            why = "Koordinator works out each Node's figures from there, so do not edit the Nodes"
+            remedy.advise(why, {"cpu ratio": ratio, "nodes": changed})
+            return remedy
 
         return self.least(RATIOS, make)
 
-    def nodes(self) -> Fix | None:
+    def nodes(self) -> Remedy | None:
         missing = max(self.minimum - self.case.fit, 1)
         for name, copies in list(self._roomiest_kinds())[:MAX_TRIES]:
             make = partial(self._more_nodes_like, name)
-            if fix := self.least(range(1, missing + 1), make, math.ceil(missing / copies) - 1):
-                return fix
+            if remedy := self.least(range(1, missing + 1), make, math.ceil(missing / copies) - 1):
+                return remedy
         return None
 
-    def _more_nodes_like(self, name: str, count: int) -> Fix:
+    def _more_nodes_like(self, name: str, count: int) -> Remedy:
         models = [i.raw for kind in (Node, Topology) if (i := self.items.get((kind.kind, name)))]
         names = (f"{name}-new-{number}" for number in itertools.count())
         unused = itertools.islice((new for new in names if new not in self.cluster.index), count)
-        twins = [manifests.twin_of(raw, new) for new in unused for raw in models]
-        return Fix(f"Add {counted(count, 'node')} like {name}", twins)
+        remedy = Remedy(self.lineage, f"Add {counted(count, 'node')} like {name}")
+        remedy.suppose(*[manifests.twin_of(raw, new) for new in unused for raw in models])
+        remedy.advise("It takes new machines", {"more machines": count, "like": name})
+        return remedy
 
     def _roomiest_kinds(self) -> Iterator[tuple[str, int]]:
         """A node of each size that could take the first misfit, and how many such pods."""
@@ -310,39 +340,82 @@ class Search:
         for count in np.unique(copies[copies > 0])[::-1].tolist():
             yield self.cluster.names[int((copies == count).argmax())], count
 
-    def removal(self) -> Fix | None:
+    def removal(self) -> Remedy | None:
         assert self.case.misfit is not None
-        own, allowed = {life.pod.key for life in self.case.members}, self._allowed()
-        removable = [
-            pod
+        priority, allowed = self.case.misfit.priority, self._allowed()
+        own = {name_of(top) for m in self.case.members if (top := self.lineage.top(m.pod))}
+        tops = {
+            pod: top
             for pod in self.cluster.placed
-            if pod.state is RUNNING
-            and pod.priority < self.case.misfit.priority
-            and allowed[pod.node]
-            if pod.key not in own and ("Pod", pod.key) in self.items
-        ]
+            if pod.state is RUNNING and pod.priority < priority and allowed[pod.node]
+            if not pod.pod.terminating and self.lineage.given(pod.pod)
+            if (top := self.lineage.top(pod.pod)) and name_of(top) not in own
+        }
+        removable = [pod for pod, top in tops.items() if self._can_stop(top, priority)]
 
-        def make(victims: Sequence[PodState]) -> Fix:
-            keys = sorted(pod.key for pod in victims)
-            summary = f"Remove {counted(len(keys), 'pod')} of lower priority: {some_of(keys)}"
-            return Fix(
-                summary, [], [manifests.reference_to(self.items["Pod", key].raw) for key in keys]
-            )
+        def make(victims: Sequence[PodState]) -> Remedy:
+            return self._stopping({pod.key: tops[pod] for pod in victims})
 
         planned = (
             fewest_victims(self.case, removable, allowed)
             if removable and self.case.fit < self.minimum
             else []
         )
-        if self.works(fix := make(planned)):
-            return fix
+        if remedy := self.proved(make(planned)):
+            return remedy
         # Zones, affinity or other pending pods spoil the plan. Remove more, then spare some.
         victims = list(dict.fromkeys(planned + sorted(removable, key=lambda pod: pod.node)))
         found = self.least(range(1, len(victims) + 1), lambda count: make(victims[:count]))
         if not found:
             return None
-        victims = victims[: len(found.delete)]
+        victims = [pod for pod in victims if ("", "Pod", pod.key) in found.delete]
         for pod in victims[:-1][:MAX_PRUNED]:
-            if self.works(fix := make([other for other in victims if other is not pod])):
-                found, victims = fix, [other for other in victims if other is not pod]
+            if remedy := self.proved(make([other for other in victims if other is not pod])):
+                found, victims = remedy, [other for other in victims if other is not pod]
         return found
+
+    def _can_stop(self, top: Raw, priority: int) -> bool:
+        """Whether its pods can go without failing it, and with none of that priority among them."""
+        if top["kind"] in ("Pod", *_REPLACING):
+            return type_of(top)[0] in ("", "apps")
+        if KUEUE_QUEUE in Field(top)["metadata"]["labels"]:  # Kueue would resume it
+            return False
+        lower = all((pod.priority or 0) < priority for pod in self.lineage.pods_under(top))
+        return lower and manifests.with_suspension(top, True) is not None
+
+    def _stopping(self, victims: dict[str, Raw]) -> Remedy:
+        """Of pods, each with its top owner. A job is suspended whole, and so counts no failure."""
+        pods = sorted(key for key, top in victims.items() if top["kind"] in ("Pod", *_REPLACING))
+        jobs = {name_of(top): top for key, top in sorted(victims.items()) if key not in pods}
+        parts = []
+        if pods:
+            parts.append(f"remove {counted(len(pods), 'pod')} of lower priority: {some_of(pods)}")
+        if jobs:
+            names = some_of([name[2] for name in jobs])
+            parts.append(f"suspend {counted(len(jobs), 'job')} of lower priority: {names}")
+        summary = "; ".join(parts)
+        remedy = Remedy(self.lineage, summary[:1].upper() + summary[1:])
+        for job in jobs.values():
+            remedy.patch(job, manifests.with_suspension(job, True) or job)
+            family = [pod for pod in self.lineage.pods_under(job) if not pod.ended]
+            remedy.suppose(gone=[self.lineage.objects["", "Pod", pod.key] for pod in family])
+        remedy.remove([self.lineage.objects["", "Pod", key] for key in pods])
+        return remedy
+
+
+def _displaced(before: Result, after: Result) -> list[str]:
+    change, ran = diff(before, after), after._history.pods
+    lost = [key for key in change.unknown if key not in ran or ran[key].start is None]
+    return sorted([*change.stopped, *lost])
+
+
+def _has_koordinator(contents: Contents, pods: list[Pod]) -> bool:
+    """Whether anything in the input shows that it runs."""
+    gang_labels = {p.membership.declared_by for p in pods if p.membership and not p.scheduler}
+    return (
+        not gang_labels.isdisjoint(KOORDINATOR_READS)
+        or any(pod.scheduler == "koord-scheduler" for pod in contents.templates)
+        or any(node.ratios or node.numa_policy for node in contents.ever(Node))
+        or any(topology.layout for topology in contents.ever(Topology))
+        or any("koordinator.sh" in str(item.raw.get("apiVersion")) for item in contents.items)
+    )

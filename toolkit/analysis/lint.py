@@ -17,7 +17,7 @@ from toolkit.formats.manifests import POD_GROUP_VERSIONS
 from toolkit.formats.objects import Parsed, type_of
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node
-from toolkit.model.notes import counted
+from toolkit.model.notes import Note, counted, grouped
 from toolkit.model.settings import SchedulerConfig
 from toolkit.model.shown import Shown
 from toolkit.policies import catalogue
@@ -50,7 +50,7 @@ class Lint(Shown):
         return {"findings": findings, "notes": list(self.notes)}
 
 
-def lint(scenario: Scenario, policy: str | Policy | None = None) -> Lint:
+def lint(scenario: Scenario, policy: str | Policy | None = None, assume: bool = False) -> Lint:
     """Find gangs that can never form. It needs no nodes.
 
     Gang labels are checked against `policy`, or else against each pod's `schedulerName`.
@@ -64,7 +64,7 @@ def lint(scenario: Scenario, policy: str | Policy | None = None) -> Lint:
     meant = {_BY_SCHEDULER_NAME.get(pod.scheduler) for pod in scenario._contents.templates}
     gangs_aware = chosen if chosen and chosen.scheduler.flavour else None
     runner = gangs_aware or catalogue.policy("volcano" if "volcano" in meant else "koordinator")
-    result = simulate(_with_room_for_all(scenario), replace(runner, rules=()))
+    result = simulate(_with_room_for_all(scenario), replace(runner, rules=()), assume=assume)
     members: dict[str, list[Life]] = {key: [] for key in result._history.gangs}
     for life in result._history.pods.values():
         members.get(life.gang or "", []).append(life)
@@ -74,7 +74,11 @@ def lint(scenario: Scenario, policy: str | Policy | None = None) -> Lint:
         for key, lives in members.items()
         for text in (*_never_forms(result, key, lives), *_unread(lives, chosen, groups.get(key)))
     ]
-    return Lint(tuple(findings), tuple(note for note in scenario.notes if "no Node" not in note))
+    unknown = [key for key, lives in members.items() if any(life.doubt for life in lives)]
+    notes = grouped(
+        Note("These can form, but whether they start is unknown", key) for key in unknown
+    )
+    return Lint(tuple(findings), (*notes, *[n for n in scenario.notes if "no Node" not in n]))
 
 
 def _with_room_for_all(scenario: Scenario) -> Scenario:

@@ -31,7 +31,10 @@ def _scheduled(result: Result) -> list[Job]:
 
 
 def _times(scheduled: list[Job]) -> dict[str, Floats]:
-    moments = [(job.arrival, job.start, job.end) for job in scheduled]
+    moments = [
+        (job.arrival, None, None) if job.is_unknown else (job.arrival, job.start, job.end)
+        for job in scheduled
+    ]
     arrival, start, end = np.array(moments, dtype=np.float64).reshape(-1, 3).T / SECOND
     slowdown = np.maximum((end - arrival) / np.maximum(end - start, SLOWDOWN_BOUND), 1)
     found = {"arrival": arrival, "start": start, "end": end, "wait": start - arrival}
@@ -55,12 +58,15 @@ def jobs(run: Result | Scenario) -> "pd.DataFrame":
     sizes = [sum(amount_of(life.pod.shape, resource) for life in job.lives) for job in scheduled]
     columns: dict[str, Any] = {"pods": [len(job.lives) for job in scheduled]}
     columns["size"] = np.array(sizes) / display_unit(resource)[0]
+    columns |= {"resource": resource, "unknown": [job.is_unknown for job in scheduled]}
     names = pd.Index([job.key for job in scheduled], name="job")
     return pd.DataFrame(columns | _times(scheduled), index=names)
 
 
-def metrics(run: Result | Scenario) -> dict[str, float]:
+def metrics(run: Result | Scenario) -> dict[str, Any]:
     """The figures of a whole run. Waits cover the jobs that started, the rest those that ended.
+
+    Where a job is unknown, or `max_events` cut the run short, all but the counts are NaN.
 
     >>> import toolkit
     >>> figures = metrics(toolkit.simulate(toolkit.example("hand-over")))
@@ -71,14 +77,17 @@ def metrics(run: Result | Scenario) -> dict[str, float]:
     scheduled, resource = _scheduled(result), main_resource(result)
     times = _times(scheduled)
     known = {name: column[~np.isnan(column)] for name, column in times.items()}
-    figures: dict[str, float] = {
+    counts: dict[str, Any] = {
         "jobs": len(scheduled),
         "started": len(known["start"]),
         "ended": len(known["end"]),
     }
-    figures["partial"] = sum(
-        job.start is None and any(life.start is not None for life in job.lives) for job in scheduled
+    certain = [job for job in scheduled if not job.is_unknown]
+    counts["partial"] = sum(
+        job.start is None and any(life.start is not None for life in job.lives) for job in certain
     )
+    counts |= {"unknown": len(scheduled) - len(certain), "resource": resource}
+    figures: dict[str, float] = {}
     for name in ("wait", "completion", "slowdown"):
         values = known[name] if len(known[name]) else np.array([NAN])
         figures[f"{name}_mean"] = float(values.mean())
@@ -90,7 +99,7 @@ def metrics(run: Result | Scenario) -> dict[str, float]:
     offered = steps.area(steps.offered, since, until)
     running = steps.area(steps.running, since, until)
     scale = display_unit(resource)[0] * SECOND
-    return figures | {
+    figures |= {
         "makespan": float(known["end"].max()) - since / SECOND
         if len(known["end"]) and result._time
         else NAN,
@@ -103,6 +112,7 @@ def metrics(run: Result | Scenario) -> dict[str, float]:
         if len(slowdowns)
         else NAN,
     }
+    return counts | (dict.fromkeys(figures, NAN) if counts["unknown"] or result._stop else figures)
 
 
 def _stranded(result: Result, resource: str, since: int, until: int) -> float:
@@ -128,6 +138,7 @@ def compare(
     *,
     until: float | None = None,
     seed: int | None = None,
+    assume: bool = False,
 ) -> "pd.DataFrame":
     """One scenario under several policies: a row each, with its main figures and findings.
 
@@ -147,7 +158,7 @@ def compare(
     rows, notes = [], {}
     with Progress("compare", len(chosen)) as progress:
         for policy in chosen:
-            result = simulate(scenario, policy, until, seed)
+            result = simulate(scenario, policy, until, seed, assume)
             kinds = dict.fromkeys(finding.kind for finding in result._findings)
             rows.append(
                 {"policy": result.policy.name, **metrics(result), "findings": ", ".join(kinds)}
@@ -155,8 +166,8 @@ def compare(
             notes[result.policy.name] = list(result.notes)
             progress.update(len(rows), "policies")
     columns = ["jobs", "started", "partial", "wait_mean", "wait_p95", "slowdown_mean", "makespan"]
-    table = pd.DataFrame(rows).set_index("policy")[
-        [*columns, "utilisation", "held_idle", "findings"]
-    ]
+    columns[3:3] = ["unknown"] if any(row["unknown"] for row in rows) else []
+    columns += "resource", "utilisation", "held_idle", "findings"
+    table = pd.DataFrame(rows).set_index("policy")[columns]
     table.attrs["notes"] = notes
     return table

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from toolkit.analysis.admission import Kind, Problem, solve
+from toolkit.analysis.admission import BOUND_ONLY, Kind, Problem, solve
 from toolkit.analysis.usage import amount_of, check_resource
 from toolkit.engine.result import Result
-from toolkit.engine.state import PENDING, RUNNING, PodState
+from toolkit.engine.state import RUNNING, PodState
 from toolkit.engine.world import World
 from toolkit.formats.arguments import positive_number
+from toolkit.model.nodes import Node, Topology
+from toolkit.model.pods import CpuWish
 from toolkit.model.shown import Shown
 from toolkit.model.units import GPU, PODS, display_unit
 from toolkit.policies import catalogue
@@ -32,7 +34,8 @@ RELAXED = (
 class Optimum(Shown):
     """What `optimum` returns. `status` is `optimal`, `time limit` or `bound only`.
 
-    `value` is the best admission found, if any was sought, and none can exceed `bound`.
+    No admission can exceed `bound`. `value` is the best that was found; it is None for a scenario
+    that is too large, or has a rule that the program leaves out.
 
     >>> import toolkit
     >>> optimum(toolkit.example("two-jobs")).to_dict()["status"]
@@ -68,7 +71,7 @@ class Optimum(Shown):
 def optimum(scenario: Scenario, *, resource: str | None = None, time_limit: float = 10) -> Optimum:
     """The most of `resource` that the pods pending at time 0 could be given, gangs whole.
 
-    By default that is GPUs, or CPUs where few pods ask for GPUs. Running pods stay where they
+    By default that is GPUs, or CPUs where no pod asks for GPUs. Running pods stay where they
     are. Past the size that docs/research.md states, only the bound is worked out.
 
     >>> import toolkit
@@ -88,6 +91,8 @@ def optimum(scenario: Scenario, *, resource: str | None = None, time_limit: floa
     value, bound, status = solve(
         _problem(world, jobs, resource), positive_number(time_limit, "time_limit", 10**6)
     )
+    if _is_relaxed(world, jobs):
+        value, status = None, BOUND_ONLY
     per_unit = scale * _fineness(resource)
     worths = tuple(
         (n, {p.key: amount_of(p.shape, resource) / scale for p in pods}) for n, pods in jobs
@@ -97,16 +102,35 @@ def optimum(scenario: Scenario, *, resource: str | None = None, time_limit: floa
     )
 
 
+def _is_relaxed(world: World, jobs: list[tuple[int, list[PodState]]]) -> bool:
+    """Whether a rule that the program leaves out could put its best out of reach."""
+    contents, pending = world.cluster.contents, [pod for _, pods in jobs for pod in pods]
+    present = [*pending, *world.cluster.placed]
+    specs = [pod.gang.spec for pod in pending if pod.gang and pod.gang.spec]
+    return bool(
+        contents.doubts
+        or world.policy.doubts
+        or any(pod.pod.doubts or pod.shape.ports for pod in pending)
+        or any(spread.hard for pod in pending for spread in pod.pod.spread)
+        or any(pod.pod.affinity and pod.pod.affinity.required for pod in pending)
+        or any(pod.pod.affinity and pod.pod.affinity.forbidden for pod in present)
+        or any(pod.shape.gpu_share or pod.shape.cpu_wish != CpuWish() for pod in present)
+        or any(node.numa_policy or node.bind or node.reserved for node in contents.ever(Node))
+        or any(t.numa_policy or t.full_cores_only for t in contents.ever(Topology))
+        or any(spec.group or sum(spec.min_per_role.values()) for spec in specs)
+    )
+
+
 def _fineness(resource: str) -> int:
     return 1000 if resource == GPU else 1  # shares of a card are whole numbers then
 
 
 def _pending_jobs(world: World) -> list[tuple[int, list[PodState]]]:
-    jobs = [(1, [pod]) for pod in world.pods.values() if pod.state is PENDING and not pod.gang]
+    jobs = [(1, [pod]) for pod in world.pods.values() if pod.can_be_tried and not pod.gang]
     for gang in world.gangs.values():
-        if gang.spec and gang.unstarted:
+        if gang.spec and (pods := [pod for pod in gang.unstarted if pod.can_be_tried]):
             begun = gang.running or gang.succeeded  # some schedulers then ask for no quorum
-            jobs.append((1 if begun else max(gang.spec.min_member, 1), list(gang.unstarted)))
+            jobs.append((1 if begun else max(gang.spec.min_member, 1), pods))
     return jobs
 
 

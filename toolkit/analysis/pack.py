@@ -10,6 +10,7 @@ from toolkit.engine.cluster import Cluster
 from toolkit.engine.placer import Placer
 from toolkit.engine.policy import Policy
 from toolkit.engine.state import PodState
+from toolkit.engine.unknowns import ASSUME
 from toolkit.formats.arguments import positive_number, whole_number
 from toolkit.formats.collector import collector_paused
 from toolkit.formats.contents import Contents
@@ -45,7 +46,11 @@ class Packing(Shown):
 
 
 def pack(
-    scenario: Scenario, policy: str | Policy = "fgd", seed: int = 0, demand: float = 1.3
+    scenario: Scenario,
+    policy: str | Policy = "fgd",
+    seed: int = 0,
+    demand: float = 1.3,
+    assume: bool = False,
 ) -> Packing:
     """Offer the pods to the empty cluster in a random order, up to `demand` times its GPUs.
 
@@ -58,7 +63,13 @@ def pack(
     """
     check_scenario(scenario)
     draw = random.Random(whole_number(seed, "seed"))
-    demand, chosen = positive_number(demand, "demand", 10), policy_for(scenario._contents, policy)
+    demand, chosen = (
+        positive_number(demand, "demand", 10),
+        policy_for(scenario._contents, policy, assume),
+    )
+    doubts = [*chosen.doubts, *[d for pod in scenario._contents.templates for d in pod.doubts]]
+    if doubts and not chosen.assume:
+        raise InputError(f"the packing would be a guess. {doubts[0].reason}; {ASSUME}")
     nodes = [item for item in scenario._items if type(item.value) is Node]
     draw.shuffle(nodes)  # ties go to the first node
     others = [item for item in scenario._items if type(item.value) is not Node]

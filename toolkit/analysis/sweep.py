@@ -8,6 +8,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
+from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -71,6 +72,7 @@ def sweep(
     *,
     executor: Executor | None = None,
     measure: Callable[[Result], Mapping[str, Any]] = metrics,
+    assume: bool = False,
     **parameters: Iterable[Any],
 ) -> "pd.DataFrame":
     """A row for each setting of the `parameters`, each seed and each policy.
@@ -90,6 +92,7 @@ def sweep(
     chosen = [
         p if isinstance(p, Policy) else catalogue.policy(p) for p in _listed(policies, "policies")
     ]
+    chosen = [replace(policy, assume=True) for policy in chosen] if assume else chosen
     numbers = [whole_number(seed, "seeds") for seed in _listed(seeds, "seeds")]
     _check(make, listed, chosen, len(numbers))
     settings = [dict(zip(listed, values)) for values in product(*listed.values())]

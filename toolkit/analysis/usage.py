@@ -22,10 +22,13 @@ def amount_of(shape: Shape, resource: str) -> float:
 
 
 def main_resource(result: Result) -> str:
-    """GPUs if half the pods ask for some, else CPU, else whatever is asked for."""
+    """GPUs if any pod asks for some, else CPU, else whatever is asked for."""
     shapes = result.scenario._contents.shapes
-    if 2 * sum(n for shape, n in shapes.items() if amount_of(shape, GPU)) >= max(shapes.total(), 1):
+    if any(amount_of(shape, GPU) for shape in shapes):
         return GPU
+    others = (r for shape in shapes for r, n in shape.request.items() if n and r.endswith("/gpu"))
+    if other := next(others, None):
+        return other
     asked = (name for shape in shapes for name, amount in shape.request.items() if amount)
     return (
         CPU if not shapes or any(shape.request.get(CPU) for shape in shapes) else next(asked, PODS)
@@ -53,6 +56,7 @@ class Steps(NamedTuple):
     offered: Floats
     running: Floats
     held: Floats
+    unknown: Floats
     pending: Floats
 
     def area(self, values: Floats, since: int, until: int) -> float:
@@ -62,7 +66,7 @@ class Steps(NamedTuple):
 
 
 def usage(result: Result, resource: str) -> Steps:
-    offered, running, held, alive = range(4)
+    offered, running, held, unknown, alive = range(5)
     changes: list[tuple[int, int, float]] = [
         (time, offered, by) for time, by in _offers(result, resource)
     ]
@@ -72,16 +76,18 @@ def usage(result: Result, resource: str) -> Steps:
         spans = [(life.created, life.end, alive), *[(a, b, held) for a, b, _ in life.holds]]
         spans += [(life.held, None, held)] if life.state is WAITING else []
         spans += [] if life.start is None else [(life.start, life.end, running)]
+        if life.doubt:
+            spans[1:] = [(since, until, unknown) for since, until, _ in spans[1:]]
         for since, until, row in spans:
             changes.append((since, row, amount))
             changes += [] if until is None else [(until, row, -amount)]
     moments, rows, amounts = map(np.array, zip(*changes))
     times, columns = np.unique(moments, return_inverse=True)
-    table = np.zeros((4, len(times)))
+    table = np.zeros((5, len(times)))
     np.add.at(table, (rows, columns), amounts)
     table = table.cumsum(axis=1).round(6)
-    pending = table[alive] - table[running] - table[held]
-    return Steps(times, table[offered], table[running], table[held], pending)
+    pending = table[alive] - table[running] - table[held] - table[unknown]
+    return Steps(times, table[offered], table[running], table[held], table[unknown], pending)
 
 
 def _offers(result: Result, resource: str) -> list[tuple[int, float]]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from toolkit.engine import log
-from toolkit.engine.state import DELETED, FINISHED, LIVE, PENDING, RUNNING, WAITING
+from toolkit.engine.state import DELETED, FINISHED, LIVE, PENDING, RUNNING, UNKNOWN, WAITING
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Grant, Pod
 
@@ -15,8 +15,8 @@ class Life:
     """One pod, from its creation. Times are in microseconds."""
 
     __slots__ = (
-        "created", "end", "gang", "grant", "held", "holds", "node", "pod", "priority", "said",
-        "start", "state",
+        "created", "doubt", "end", "gang", "grant", "held", "holds", "node", "pod", "priority",
+        "said", "start", "state",
     )  # fmt: skip
 
     def __init__(self, pod: Pod, priority: int, created: int) -> None:
@@ -28,6 +28,12 @@ class Life:
         self.end: int | None = None
         self.grant: Grant | None = None
         self.holds: tuple[tuple[int, int, int], ...] = ()  # from, until, node: those that lasted
+        self.doubt: str | None = None  # why its placement is only a guess
+
+    @property
+    def known_state(self) -> str:
+        """What a result says of it."""
+        return UNKNOWN if self.doubt and self.state != DELETED else self.state
 
     def end_hold(self, time: int) -> None:
         if self.state is WAITING and time > self.held:
@@ -52,6 +58,10 @@ class Job:
         """When its minimum had started."""
         starts = sorted([life.start for life in self.lives if life.start is not None])
         return starts[self.minimum - 1] if len(starts) >= self.minimum else None
+
+    @property
+    def is_unknown(self) -> bool:
+        return any(life.doubt for life in self.lives)
 
     @property
     def end(self) -> int | None:
@@ -106,20 +116,28 @@ class History:
 
     @cached_property
     def states(self) -> Counter[str]:
-        return Counter([life.state for life in self.pods.values()])
+        return Counter([life.known_state for life in self.pods.values()])
+
+    @cached_property
+    def unknown(self) -> dict[str, str]:
+        """Each pod whose placement is a guess, and why."""
+        return {life.pod.key: life.doubt for life in self.lives if life.doubt}
 
     @cached_property
     def gangs(self) -> dict[str, dict[str, int | None]]:
         states: dict[str, Counter[str]] = {key: Counter() for key in self.specs}
+        members: Counter[str] = Counter()
         for life in self.pods.values():
             if life.gang:
-                states.setdefault(life.gang, Counter())[life.state] += 1
+                states.setdefault(life.gang, Counter())[life.known_state] += 1
+                members[life.gang] += life.state in LIVE
         return {
             key: {
                 "minMember": spec.min_member if (spec := self.specs.get(key)) else None,
-                "members": count[PENDING] + count[WAITING] + count[RUNNING],
+                "members": members[key],
                 "waiting": count[WAITING],
                 "running": count[RUNNING],
+                "unknown": count[UNKNOWN],
             }
             for key, count in states.items()
         }

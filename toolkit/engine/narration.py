@@ -1,10 +1,11 @@
 """The log's records as rows that people read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit.engine import log
 from toolkit.engine.replay import Replay
+from toolkit.engine.state import UNKNOWN
 from toolkit.formats.contents import SYSTEM_CLASSES
 from toolkit.model.units import SECOND, format_cpus
 
@@ -21,7 +22,7 @@ class Row(NamedTuple):
     message: str
 
 
-def rows(replay: Replay, start: int, end: int) -> Iterator[Row]:
+def rows(replay: Replay, start: int, end: int, unknown: Mapping[str, str]) -> Iterator[Row]:
     for position in range(start, end):
         time, event, key, node, detail = replay.records[position]
         if event == log.APPLIED and detail in SYSTEM_CLASSES:
@@ -31,7 +32,10 @@ def rows(replay: Replay, start: int, end: int) -> Iterator[Row]:
         if event not in log.NOT_OF_PODS and key in pods and (member := pods[key].pod.membership):
             gang = member.gang
         name = replay.cluster.names[node] if node >= 0 else None
-        yield Row(time / SECOND, event, key, gang, name, _message(replay, position, name))
+        if key not in unknown or event not in (log.STARTED, log.FINISHED):
+            yield Row(time / SECOND, event, key, gang, name, _message(replay, position, name))
+        elif event == log.STARTED:
+            yield Row(time / SECOND, UNKNOWN, key, gang, name, unknown[key])
 
 
 def _message(replay: Replay, position: int, node: str | None) -> str:

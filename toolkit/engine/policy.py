@@ -11,6 +11,7 @@ from toolkit.engine.scheduler import Scheduler
 from toolkit.engine.seams import Plugin, Shortcut
 from toolkit.engine.tables import Order, name_of
 from toolkit.formats.arguments import whole_number
+from toolkit.model.doubts import KUBE, Doubt
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.settings import Settings
 
@@ -45,6 +46,9 @@ class Policy:
     decide: "Callable[[Instant], object] | None" = None  # a user's gang scheduler
     shortcut: Callable[[Cluster, Sequence[Rule]], Shortcut | None] | None = None
     random_ties: bool = False  # even without a seed
+    program: str = KUBE  # the real scheduler whose objects it heeds
+    doubts: tuple[Doubt, ...] = ()  # from its configuration
+    assume: bool = False  # no doubt is an obstacle
 
     def named(self, name: str) -> "Policy":
         """Under the name that tables and pictures show.

@@ -1,6 +1,7 @@
 """The result of a run: its event log, and everything that is read from it."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
@@ -14,6 +15,7 @@ from toolkit.engine.policy import Policy
 from toolkit.engine.remarks import remarks_on
 from toolkit.engine.replay import Replay
 from toolkit.engine.state import PENDING
+from toolkit.engine.unknowns import mark_unknown
 from toolkit.formats.arguments import time_of
 from toolkit.model.errors import InputError
 from toolkit.model.notes import grouped
@@ -35,7 +37,7 @@ class Result(Shown):
     >>> import toolkit
     >>> result = toolkit.simulate(toolkit.example("two-jobs"), policy="koordinator")
     >>> result.to_dict()["gangs"]["default/a"]
-    {'minMember': 4, 'members': 4, 'waiting': 0, 'running': 4}
+    {'minMember': 4, 'members': 4, 'waiting': 0, 'running': 4, 'unknown': 0}
     """
 
     scenario: Scenario
@@ -99,11 +101,11 @@ class Result(Shown):
 
     @property
     def gangs(self) -> "pd.DataFrame":
-        """A row for each gang: its minimum, and how many members it has, waiting and running."""
+        """A row for each gang: its minimum, and its members: all, waiting, running and unknown."""
         import pandas as pd
 
         rows = [{"gang": key} | counts for key, counts in self._history.gangs.items()]
-        columns = ["gang", "minMember", "members", "waiting", "running"]
+        columns = ["gang", "minMember", "members", "waiting", "running", "unknown"]
         return pd.DataFrame(rows, columns=columns).set_index("gang").astype("Int64")
 
     @property
@@ -115,7 +117,7 @@ class Result(Shown):
         >>> events[events.event == "failed"].iloc[0].message
         '0/3 nodes are available: 3 Insufficient nvidia.com/gpu.'
         """
-        return narration.as_table(narration.rows(self._replay(), 0, self._end))
+        return narration.as_table(self._rows(0))
 
     @property
     def findings(self) -> "pd.DataFrame":
@@ -148,11 +150,16 @@ class Result(Shown):
 
     @cached_property
     def _history(self) -> History:
-        return History(self._log, self._end)
+        history = History(self._log, self._end)
+        mark_unknown(history, self.scenario._contents, self.policy)
+        return history
 
     @cached_property
     def _findings(self) -> list[Finding]:
         return findings_of(self) if self._history.gangs else []
+
+    def _rows(self, start: int) -> Iterator[narration.Row]:
+        return narration.rows(self._replay(), start, self._end, self._history.unknown)
 
     def _replay(self) -> Replay:
         return Replay(self.scenario._contents, self.policy, self._log)
@@ -196,6 +203,9 @@ class Result(Shown):
         return self.scenario._contents.node_names[life.node]
 
     def _pod(self, life: Life) -> dict[str, Any]:
+        if life.doubt:
+            guess = {"state": life.known_state, "node": self._node_of(life), "reason": life.doubt}
+            return dict.fromkeys("state node start end reason cpuset numa cards".split()) | guess
         grant = life.grant
         zones = sorted(grant.zones.items()) if grant else []
         return {

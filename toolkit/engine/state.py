@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 PENDING, WAITING, RUNNING = "pending", "waiting", "running"
 FINISHED, DELETED = "finished", "deleted"
+UNKNOWN = "unknown"  # only in results: the run placed it, but a real cluster might not
 LIVE = (PENDING, WAITING, RUNNING)
 
 

@@ -9,62 +9,31 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from toolkit.controllers.workload import Workload
-from toolkit.formats import gangs, kubeflow, nodes, pods, templates
+from toolkit.formats import gangs, kubeflow, nodes, pods, public_words, unmodelled
 from toolkit.formats.aliases import KEYWORDS, Aliases
 from toolkit.formats.constraints import PREFERRED, REQUIRED
-from toolkit.formats.contents import SYSTEM_CLASSES, Contents
+from toolkit.formats.contents import Contents
 from toolkit.formats.fields import Field
-from toolkit.formats.objects import ObjectReader
-from toolkit.formats.wrappers import CONFIG, Raw, unwrap
-from toolkit.model.units import GPU
+from toolkit.formats.known import KNOWN_PLUGINS, RESOURCES
+from toolkit.formats.objects import type_of
+from toolkit.formats.redaction import redacted
+from toolkit.formats.workloads import WORKLOADS
+from toolkit.formats.wrappers import CONFIG, VOLCANO_CONFIG, Raw, unwrap
+from toolkit.model.selectors import is_warning
 
 Schema = Any
 KEEP = object()
-_PUBLIC_KEY = re.compile(r"([a-z.-]*\.)?(kubernetes\.io|koordinator\.sh)/[A-Za-z0-9._-]+")
-_PUBLIC_RESOURCE = re.compile(rf"cpu|memory|pods|ephemeral-storage|hugepages-\w+|{re.escape(GPU)}")
-_PUBLIC_NAMES = {item.key for item in SYSTEM_CLASSES} | {
-    "koord-scheduler",
-    "volcano",
-    "default-scheduler",
-}
-_PLUGINS = (
-    "* NodeUnschedulable TaintToleration NodeAffinity NodePorts NodeResourcesFit PodTopologySpread "
-    "InterPodAffinity NodeResourcesBalancedAllocation ImageLocality NodeNUMAResource Coscheduling"
-).split()
-# Labels and annotations whose values are settings, and those whose values are names.
-_SETTINGS = {nodes.NUMA_POLICY, nodes.BIND_POLICY, nodes.STRATEGY, templates.VOLCANO_MIN}
-_SETTINGS |= {pods.QOS_CLASS, pods.PRIORITY_CLASS, pods.SUB_PRIORITY, pods.DURATION, pods.ESTIMATE}
-_SETTINGS |= {pods.GPU_SHARE, gangs.MIN_LABEL, gangs.MIN_ANNOTATION, gangs.MATCH_ALIAS}
-_SETTINGS |= {
-    gangs.PREFIX + name for name in ("mode", "total-number", "match-policy", "waiting-time")
-}
-_NAMING = {key for _, key, _ in gangs.DECLARATIONS} | {
-    pods.ROLE,
-    kubeflow.QUEUE,
-    "pod-template-hash",
-}
-_NAMING |= {"volcano.sh/queue-name", "ray.io/priority-class-name", "kubernetes.io/hostname"}
-_NAMING |= {
-    f"{old}/{level}"
-    for old in ("topology.kubernetes.io", "failure-domain.beta.kubernetes.io")
-    for level in ("zone", "region")
-}
+_KNOWN_KINDS = {kind for _, kind in RESOURCES}
+_KNOWN_GROUPS = {group for group, _ in RESOURCES}
+_QUOTA_PREFIX = re.compile(r"(requests\.|limits\.|count/)?(.*)", re.DOTALL)
+_EXTENSION_POINTS = (
+    "multiPoint preEnqueue queueSort preFilter filter postFilter preScore score reserve permit "
+    "preBind bind postBind"
+)
 
 
 def anonymised(contents: Contents) -> list[Raw]:
-    modelled = [item for item in contents.items if item.value is not None]
-    still_owned = Contents(modelled).expanded
-    objects = []
-    for item in modelled:
-        value, raw = item.value, item.raw
-        if (
-            isinstance(value, Workload)
-            and not contents.is_live(value)
-            and (value.kind, value.key) not in still_owned
-        ):
-            raw = raw | {"status": {"conditions": [{"type": "Complete", "status": "True"}]}}
-        objects.append(raw)
+    objects = redacted(item.raw for item in contents.items)
     images = {image for pod in contents.templates for image in pod.shape.images}
     # A first pass changes nothing, and learns the names and the label keys that are in use.
     survey = _Scrubber(images)
@@ -98,6 +67,11 @@ def alike(names: str, schema: Schema) -> dict[str, Schema]:
     return dict.fromkeys(names.split(), schema)
 
 
+def hidden(value: Any) -> str:
+    """For a text of which only its presence matters."""
+    return "hidden" if value != "" else ""
+
+
 def in_json(schema: Schema) -> Callable[[Any], str | None]:
     def convert(text: Any) -> str | None:
         try:
@@ -118,31 +92,62 @@ class _Scrubber:
         self.schemas = self._schemas()
 
     def objects(self, objects: Iterable[Raw]) -> list[Raw]:
-        return [
-            kept(raw, self.schemas.get(raw["kind"], self.schemas["workload"])) for raw in objects
-        ]
+        return [kept(raw, self.schemas[self._schema_name(raw)]) for raw in objects]
+
+    def _schema_name(self, raw: Raw) -> str:
+        if raw["kind"] in self.schemas:
+            return str(raw["kind"])
+        return "workload" if type_of(raw) in WORKLOADS else "name alone"
 
     # Leaves.
 
     def name(self, value: Any) -> str:
         text = Field(value).text() if not isinstance(value, str) else str(value)
         self.texts.add(text)
-        return text if text in _PUBLIC_NAMES else self.rename(text)
+        return text if text in public_words.NAMES else self.rename(text)
 
     def key(self, value: Any) -> str:
         text = Field(value).text()
-        public = text in _NAMING or text in _SETTINGS or _PUBLIC_KEY.fullmatch(text)
-        return text if public else self.name(text)
+        if text in public_words.KEYS:
+            return text
+        domain, slash, rest = text.partition("/")
+        if slash and domain in public_words.DOMAINS:
+            return f"{domain}/{self.name(rest)}"
+        if slash and domain.endswith(".kubernetes.io"):
+            return f"{self.name(domain)}.kubernetes.io/{self.name(rest)}"
+        return self.name(text)
+
+    def taint_key(self, value: Any) -> str:
+        """One that no fix may tolerate stays so."""
+        alias = self.key(value)
+        return alias + "-unhealthy" * (is_warning(Field(value).text()) and not is_warning(alias))
+
+    def owner(self, owner: Any) -> Raw:
+        found: Raw = kept(owner, plain("apiVersion kind controller") | {"name": self.name})
+        group, kind = type_of(found)
+        if kind not in _KNOWN_KINDS:
+            found["kind"] = f"Kind{self.name(kind)}"
+        if group not in _KNOWN_GROUPS:
+            found["apiVersion"] = f"{self.name(group)}/v1"
+        return found
+
+    def quota_keys(self, hard: Any) -> Raw:
+        parts = {key: _QUOTA_PREFIX.fullmatch(key) for key in Field(hard).mapping()}
+        return {(m[1] or "") + self.resource(m[2]): hard[key] for key, m in parts.items() if m}
 
     def selected_key(self, value: Any) -> str:
         self.keys.add(Field(value).text())
         return self.key(value)
 
     def value_of(self, key: str, value: Any) -> Any:
-        return Field(value).text() if key in _SETTINGS else self.name(value)
+        return Field(value).text() if key in public_words.SETTINGS else self.name(value)
 
     def labels(self, labels: Raw) -> Raw:
-        read = {k: v for k, v in labels.items() if k in self.keys or k in _NAMING or k in _SETTINGS}
+        read = {
+            k: v
+            for k, v in labels.items()
+            if k in self.keys or k in public_words.NAMING or k in public_words.SETTINGS
+        }
         return {self.key(key): self.value_of(key, value) for key, value in read.items()}
 
     def selector(self, labels: Any) -> Raw:
@@ -151,18 +156,15 @@ class _Scrubber:
 
     def requirement(self, item: Raw) -> Raw:
         key, values = item.get("key"), item.get("values") or ()
-        found = {"key": key if key == "metadata.name" else self.selected_key(key)}
+        found = {"key": self.selected_key(key)}
         return found | {
             "operator": item.get("operator"),
             "values": [self.value_of(str(key), v) for v in values],
         }
 
     def resource(self, name: Any) -> str:
-        return (
-            str(name)
-            if _PUBLIC_RESOURCE.fullmatch(str(name)) or name == "nvidia.com"
-            else self.key(name)
-        )
+        public = public_words.RESOURCE.fullmatch(str(name)) or name == "storage"
+        return str(name) if public else self.key(name)
 
     def amounts(self, amounts: Any) -> Raw:
         return {self.resource(name): kept(n, KEEP) for name, n in Field(amounts).mapping().items()}
@@ -187,16 +189,19 @@ class _Scrubber:
         }
 
     def applied(self, given: Any) -> Raw:
-        reader = ObjectReader()
-        items = (reader.read(raw) for raw in unwrap(Field(given)))
-        found = self.objects(item.raw for item in items if item.value is not None)
+        found = self.objects(unwrap(Field(given)))
         return found[0] if len(found) == 1 else {"apiVersion": "v1", "kind": "List", "items": found}
 
     # Schemas.
 
     def _metadata(self) -> Schema:
         cpus = {"resources": self.amounts, **plain("reservedCPUs applyPolicy")}
-        annotations = dict.fromkeys(_SETTINGS, KEEP) | dict.fromkeys(_NAMING, self.name)
+        annotations = dict.fromkeys(public_words.SETTINGS, KEEP) | dict.fromkeys(
+            public_words.NAMING, self.name
+        )
+        annotations |= dict.fromkeys(
+            (*unmodelled.MARKERS, *unmodelled.EXCLUSIVE_TOPOLOGIES), hidden
+        )
         annotations |= {
             key: in_json(schema)
             for key, schema in {
@@ -217,14 +222,15 @@ class _Scrubber:
                     "numaNodeResources": [{"node": KEEP, "resources": self.amounts}],
                 },
                 gangs.PREFIX + "groups": [self.name],
+                unmodelled.QUOTA_NAMESPACES: [self.name],
             }.items()
         }
-        return plain("creationTimestamp deletionTimestamp") | {
+        return plain("creationTimestamp deletionTimestamp deletionGracePeriodSeconds") | {
             "name": self.name,
             "namespace": self.name,
             "labels": self.labels,
             "annotations": annotations,
-            "ownerReferences": [plain("kind controller") | {"name": self.name}],
+            "ownerReferences": [self.owner],
         }
 
     def _pod(self, selector: Schema, taint: Schema) -> Schema:
@@ -245,6 +251,7 @@ class _Scrubber:
             "maxSkew minDomains whenUnsatisfiable nodeAffinityPolicy nodeTaintsPolicy"
         )
         spec = alike("nodeName priorityClassName runtimeClassName schedulerName", self.name)
+        volume: Schema = {"name": self.name} | {disk: {} for disk in unmodelled.DISKS}
         size = {"name": self.name, "resources": resources, "allocatedResources": self.amounts}
         return {
             "metadata": self._metadata(),
@@ -259,10 +266,14 @@ class _Scrubber:
                 "tolerations": [taint],
                 "affinity": {"nodeAffinity": on, "podAffinity": near, "podAntiAffinity": near},
                 "topologySpreadConstraints": [spread],
-                "schedulingGates": [{"name": self.name}],
+                "schedulingGates": [{"name": self.key}],
+                "volumes": [volume | {"persistentVolumeClaim": {"claimName": self.name}}],
+                "resourceClaims": [alike("name resourceClaimName", self.name)],
+                **alike("workloadRef schedulingGroup", {}),
             },
             "status": {
                 "phase": KEEP,
+                "nominatedNodeName": self.name,
                 "containerStatuses": [size],
                 "initContainerStatuses": [size],
                 "conditions": lambda listed: [
@@ -276,7 +287,7 @@ class _Scrubber:
     def _workload(self, pod: Schema, selector: Schema, gang: Schema) -> Schema:
         counts = plain(
             "replicas parallelism completions minAvailable minReplicas maxReplicas numOfHosts "
-            "suspend size"
+            "suspend size paused manualSelector"
         )
         after = {"name": [self.name], "iteration": KEEP}
         part = counts | {
@@ -296,6 +307,7 @@ class _Scrubber:
         return spec | {
             "selector": selector,
             "ordinals": plain("start"),
+            "volumeClaimTemplates": [{"metadata": {"name": self.name}}],
             "tasks": [part],
             "replicatedJobs": [counts | {"name": self.name, "template": {"spec": part}}],
             "leaderWorkerTemplate": counts | {"leaderTemplate": pod, "workerTemplate": pod},
@@ -305,7 +317,10 @@ class _Scrubber:
         }
 
     def _config(self) -> Schema:
-        named = {"name": lambda name: name if name in _PLUGINS else self.name(name), "weight": KEEP}
+        named = {
+            "name": lambda name: name if name in (*KNOWN_PLUGINS, "*") else self.name(name),
+            "weight": KEEP,
+        }
         weights = [{"name": self.resource, "weight": KEEP}]
         strategy = {
             "type": KEEP,
@@ -323,22 +338,55 @@ class _Scrubber:
             "resources": weights,
         }
         arguments |= alike("ignoredResources ignoredResourceGroups", [self.resource])
-        plugins = alike("multiPoint filter score", {"enabled": [named], "disabled": [named]})
+        arguments["addedAffinity"] = {REQUIRED: {}}
+        arguments["defaultConstraints"] = [plain("whenUnsatisfiable")]
+        managed = {"name": self.resource, "ignoredByScheduler": KEEP}
+        extender = alike("filterVerb bindVerb", hidden) | {"managedResources": [managed]}
+        plugins = alike(_EXTENSION_POINTS, {"enabled": [named], "disabled": [named]})
         profile = {
+            "schedulerName": self.name,
             "percentageOfNodesToScore": KEEP,
             "plugins": plugins,
             "pluginConfig": [named | {"args": arguments}],
         }
         return plain("percentageOfNodesToScore podInitialBackoffSeconds podMaxBackoffSeconds") | {
-            "profiles": [profile]
+            "profiles": [profile],
+            "extenders": [extender],
+        }
+
+    def _volcano_part(self, name: Any) -> str:
+        return str(name) if name in unmodelled.VOLCANO_PARTS else self.name(name)
+
+    def _doubtful(self) -> dict[str, Schema]:
+        """Of kinds that are not modelled, what says whom they could keep pending."""
+        limits = alike("capability deserved", self.amounts)
+        node = {"nodeName": self.name}
+
+        def actions(text: Any) -> str:
+            return ", ".join(self._volcano_part(name.strip()) for name in str(text).split(","))
+
+        return {
+            "Queue": {
+                "spec": limits | {"guarantee": {"resource": self.amounts}},
+                "status": plain("state"),
+            },
+            "ResourceQuota": {"spec": {"hard": self.quota_keys}},
+            "LimitRange": {"spec": {"limits": [plain("type")]}},
+            "Reservation": {"spec": {"template": {"spec": node}}, "status": node | plain("phase")},
+            VOLCANO_CONFIG: {
+                "actions": actions,
+                "tiers": [{"plugins": [{"name": self._volcano_part}]}],
+            },
         }
 
     def _schemas(self) -> dict[str, Schema]:
         selector = {"matchLabels": self.selector, "matchExpressions": [self.requirement]}
-        taint = plain("operator effect") | {"key": self.key, "value": self.name}
+        taint = plain("operator effect") | {"key": self.taint_key, "value": self.name}
         pod = self._pod(selector, taint)
         gang = plain("minMember minAvailable scheduleTimeoutSeconds") | {
-            "minResources": self.amounts
+            "minResources": self.quota_keys,
+            "networkTopology": {},
+            "subGroupPolicy": [{}],
         }
         gang |= alike("queue priorityClass priorityClassName", self.name)
         gang["minTaskMember"] = lambda roles: {self.name(role): n for role, n in roles.items()}
@@ -349,7 +397,7 @@ class _Scrubber:
         event = {
             "at": KEEP,
             "apply": self.applied,
-            "delete": identity | {"kind": KEEP, "metadata": identity},
+            "delete": identity | plain("apiVersion kind") | {"metadata": identity},
         }
         ended = {"succeeded": KEEP, "conditions": [plain("type status")], "state": plain("phase")}
         bodies: dict[str, Schema] = {
@@ -358,11 +406,12 @@ class _Scrubber:
             "NodeResourceTopology": {"topologyPolicies": [KEEP], "zones": [zone]},
             "PriorityClass": plain("value globalDefault"),
             "RuntimeClass": {"overhead": {"podFixed": self.amounts}, "scheduling": pod["spec"]},
-            "PodGroup": {"spec": gang},
+            "PodGroup": {"spec": gang, "status": plain("phase")},
             "Service": {"spec": {"selector": self.selector}},
             "ReplicationController": {"spec": {"selector": self.selector}},
-            "Namespace": {},
-            "Queue": {},
+            "Dump": {"time": KEEP, "asked": [KEEP], "missing": [KEEP]},
+            "name alone": {},
+            **self._doubtful(),
             "Timeline": {"events": [event]},
             CONFIG: self._config(),
             "workload": {"spec": self._workload(pod, selector, gang), "status": ended},

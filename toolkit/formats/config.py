@@ -3,32 +3,36 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from toolkit.formats.constraints import REQUIRED
 from toolkit.formats.fields import Field
 from toolkit.formats.gangs import MATCH_POLICIES
+from toolkit.formats.unmodelled import doubt
+from toolkit.model.doubts import Doubt, Scope
 from toolkit.model.settings import PluginSet, SchedulerConfig, Scoring
 from toolkit.model.units import SECOND
 
 Overrides = Iterator[tuple[str, Any]]
+EXTENDERS = "Scheduler extenders are not modelled"
+ADDED_AFFINITY = "NodeAffinity's addedAffinity is not modelled"
 _STRATEGIES = ("LeastAllocated", "MostAllocated")
 
 
 def read_config(config: Field) -> SchedulerConfig:
     profile, *others = list(config["profiles"]) or [Field(None, config, "profiles")]
-    if others:
-        names = ", ".join(other["schedulerName"].text() for other in others)
-        config.note(f"Only the first profile applies, to every pod, and not {names}")
-    if config["extenders"].value:
-        config.note("Scheduler extenders are not modelled")
+    doubts = [*_other_profiles(others), *_extenders(config["extenders"])]
     settings = dict(_seconds(config, podInitialBackoffSeconds="initial_backoff", low=1))
     settings |= _seconds(config, podMaxBackoffSeconds="max_backoff", low=1)
     if percentage := profile["percentageOfNodesToScore"] or config["percentageOfNodesToScore"]:
         settings["percentage_of_nodes"] = percentage.integer(high=100)
     for plugin in profile["pluginConfig"]:
         name = plugin["name"].required().text()
+        doubts += _unread_arguments(name, plugin["args"])
         if name in _ARGUMENTS:
             settings |= _ARGUMENTS[name](plugin["args"])
         elif name not in ("DefaultPreemption", "VolumeBinding", "DynamicResources"):
             config.note(f"The arguments of the plugin {name} are not modelled")
+    if unchecked := tuple(_left_to_extenders(config["extenders"])):
+        settings["ignored_resources"] = unchecked  # they replace the plugin's own list
     plugins = {
         point: PluginSet(
             tuple(item["name"].required().text() for item in changes["disabled"]),
@@ -39,7 +43,44 @@ def read_config(config: Field) -> SchedulerConfig:
         )
         for point, changes in profile["plugins"].items()
     }
-    return SchedulerConfig(plugins, settings)
+    return SchedulerConfig(_name(profile), plugins, settings, tuple(doubts))
+
+
+def _name(profile: Field) -> str:
+    return profile["schedulerName"].text() or "default-scheduler"
+
+
+def _other_profiles(profiles: list[Field]) -> Iterator[Doubt]:
+    for profile in profiles:
+        scope = Scope("scheduler", _name(profile))
+        what = f"It names the profile {scope.value}"
+        yield doubt(profile, what, "Only the first profile is modelled", scope)
+
+
+def _extenders(extenders: Field) -> Iterator[Doubt]:
+    for number, extender in enumerate(extenders, 1):
+        extender.note(EXTENDERS)
+        if extender["filterVerb"].text() or extender["bindVerb"].text():
+            names = [resource["name"].text() for resource in extender["managedResources"]]
+            scopes: list[Scope | None] = [Scope("resource", name) for name in names]
+            for scope in scopes or [None]:
+                yield doubt(
+                    extender, f"The scheduler's extender {number} may refuse it", EXTENDERS, scope
+                )
+
+
+def _left_to_extenders(extenders: Field) -> Iterator[str]:
+    for resource in (item for extender in extenders for item in extender["managedResources"]):
+        if resource["ignoredByScheduler"].flag():
+            yield resource["name"].required().text()
+
+
+def _unread_arguments(plugin: str, arguments: Field) -> Iterator[Doubt]:
+    if plugin == "NodeAffinity" and REQUIRED in arguments["addedAffinity"]:
+        yield doubt(arguments, "The profile requires some nodes", ADDED_AFFINITY)
+    defaults = arguments["defaultConstraints"] if plugin == "PodTopologySpread" else ()
+    if any(item["whenUnsatisfiable"].text() == "DoNotSchedule" for item in defaults):
+        yield doubt(arguments, "The profile may spread it", "defaultConstraints are not modelled")
 
 
 def _seconds(arguments: Field, low: int = 0, **settings: str) -> Overrides:
@@ -75,7 +116,7 @@ def _balanced(arguments: Field) -> Overrides:
 
 def _node_affinity(arguments: Field) -> Overrides:
     if "addedAffinity" in arguments:
-        arguments.note("NodeAffinity's addedAffinity is not modelled")
+        arguments.note(ADDED_AFFINITY)
     yield from ()
 
 

@@ -7,10 +7,13 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from toolkit.controllers.workload import Workload
-from toolkit.formats.fields import Root
+from toolkit.formats.dumps import newest_timestamp
+from toolkit.formats.fields import Field, Root
+from toolkit.formats.known import RESOURCES
 from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.objects import Parsed, describe, type_of
-from toolkit.formats.wrappers import Raw
+from toolkit.formats.wrappers import Raw, unwrap
+from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError
 from toolkit.model.events import Event, Object, Ref, Timeline
 from toolkit.model.gangs import PodGroup
@@ -18,6 +21,7 @@ from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import Note
 from toolkit.model.pods import Pod, PriorityClass, Shape
 from toolkit.model.settings import SchedulerConfig
+from toolkit.model.units import MAX_SECONDS, SECOND
 
 T = TypeVar("T")
 _TEMPLATE_HASH = "pod-template-hash"
@@ -26,9 +30,11 @@ SYSTEM_CLASSES = [PriorityClass(name, value, False) for name, value in _SYSTEM_C
 
 
 def identity(item: Parsed) -> tuple[str, ...] | None:
-    """What two objects of a scenario cannot share. Timelines add up, so they have none."""
-    if isinstance(item.value, Timeline):
+    """What two objects of a scenario cannot share. Timelines and dumps add up, so have none."""
+    if isinstance(item.value, Timeline | Dump):
         return None
+    if isinstance(item.value, SchedulerConfig):
+        return item.value.kind, item.value.scheduler
     if item.value is None:
         return (*type_of(item.raw), describe(item.raw)) if "metadata" in item.raw else None
     group = type_of(item.raw)[0] if isinstance(item.value, Workload) else ""
@@ -51,6 +57,13 @@ def each_once(items: Iterable[Parsed]) -> list[Parsed]:
     return list(kept.values())
 
 
+def with_applied(item: Parsed) -> Iterator[Raw]:
+    """An object, and if it is a Timeline, those that it applies."""
+    yield item.raw
+    for event in item.raw["events"] if type(item.value) is Timeline else ():
+        yield from unwrap(Field(event)["apply"])
+
+
 def _essence(raw: Raw) -> Raw:
     return raw | {"metadata": (raw.get("metadata") or {}) | {"managedFields": None}}
 
@@ -61,14 +74,70 @@ class Contents:
         self.values = [item.value for item in items if item.value is not None]
         timelines = [value for value in self.values if type(value) is Timeline]
         events = [event for timeline in timelines for event in timeline.events]
-        self.events: list[Event] = sorted(events, key=attrgetter("at"))
+        self.dumps = [value for value in self.values if type(value) is Dump]
+        self.terminating = [v for v in self.values if type(v) is Pod and v.deadline is not None]
+        self.events: list[Event] = sorted([*self._departures(), *events], key=attrgetter("at"))
         self._ever: dict[type, list[Any]] = {}
         for value in (*self.values, *[event.change for event in self.events]):
             self._ever.setdefault(type(value), []).append(value)
-        self.config = next(iter(self.ever(SchedulerConfig)), None)
         self.workloads = self.ever(Workload)  # type: ignore[type-abstract]
         self.expanded = self._already_expanded() if self.workloads else set()
         self._check_size()
+
+    @cached_property
+    def time_zero(self) -> float | None:
+        """In seconds since 1970: as a dump recorded it, or else the last that anything happened."""
+        if self.dumps:
+            return max(dump.time for dump in self.dumps)
+        newest = newest_timestamp(item.raw for item in self.items)
+        if newest is not None or not self.terminating:
+            return newest
+        pods = [item for item in self.items if type(item.value) is Pod and item.value.deadline]
+        metadata = [Root(item.raw, describe(item.raw), item.origin)["metadata"] for item in pods]
+        return max(
+            own["deletionTimestamp"].timestamp() - own["deletionGracePeriodSeconds"].integer()
+            for own in metadata
+        )
+
+    def _grace_left(self, pod: Pod) -> float:
+        return (pod.deadline or 0) - (self.time_zero or 0)
+
+    def _departures(self) -> Iterator[Event]:
+        for pod in self.terminating:
+            if 0 <= (left := self._grace_left(pod)) <= MAX_SECONDS:
+                yield Event(round(left * SECOND), Ref("Pod", pod.key))
+
+    @cached_property
+    def stuck(self) -> list[Pod]:
+        """The terminating pods whose grace period was over before time 0. They stay."""
+        return [pod for pod in self.terminating if self._grace_left(pod) < 0]
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        return [doubt for item in self.items if item.doubts for doubt in item.doubts]
+
+    @cached_property
+    def has_doubtful_pods(self) -> bool:
+        return any(pod.doubts for pod in self.templates)
+
+    @cached_property
+    def resources(self) -> set[str | None]:
+        """The kinds, such as `jobs.batch`, of which there is or will be an object."""
+        return {RESOURCES.get(type_of(raw)) for item in self.items for raw in with_applied(item)}
+
+    @cached_property
+    def named_queues(self) -> list[str]:
+        specs = [group.spec for group in self.ever(PodGroup)]
+        specs += [workload.gang for workload in self.workloads if hasattr(workload, "gang")]
+        return list(dict.fromkeys(spec.queue for spec in specs))
+
+    def has_none(self, resource: str) -> bool:
+        """Whether the cluster is known to have no object of a kind."""
+        return any(resource in d.complete for d in self.dumps) and resource not in self.resources
+
+    def may_lack(self, resource: str) -> bool:
+        """Whether a kind is absent from the input, with no word that the cluster has none."""
+        return resource not in self.resources and not self.has_none(resource)
 
     def ever(self, kind: type[T]) -> list[T]:
         """The values of one class, whether there from the start or applied later."""
@@ -93,7 +162,7 @@ class Contents:
     @cached_property
     def oldest_first(self) -> list[Object]:
         """What is there at time 0. Nodes and classes come before all that has an age."""
-        values = [v for v in self.values if type(v) not in (Timeline, SchedulerConfig)]
+        values = [v for v in self.values if type(v) not in (Timeline, SchedulerConfig, Dump)]
         return sorted(values, key=lambda value: getattr(value, "created", float("-inf")))
 
     @cached_property
@@ -108,10 +177,15 @@ class Contents:
 
     def _already_expanded(self) -> set[tuple[str, str]]:
         owners, seen = set(), set()
+        paused = {(w.kind, w.key) for w in self.workloads if w.suspended}
         for item in self.items:
             given, pod = item.raw.get("metadata"), item.value
             if not isinstance(given, dict) or not given.get("ownerReferences"):
                 continue
+            if pod is None and type_of(item.raw) not in RESOURCES:
+                continue
+            if type(pod) is Pod and pod.ended and pod.owner in paused:
+                continue  # once resumed, it makes the pods that it still owes
             if type(pod) is Pod and pod.owner and len(given["ownerReferences"]) == 1:
                 if (replicas := (pod.owner, pod.labels.get(_TEMPLATE_HASH))) in seen:
                     continue
@@ -155,6 +229,8 @@ class Contents:
         for topology in self.ever(Topology):
             if topology.key not in nodes:
                 yield Note("A NodeResourceTopology without its Node is unused", topology.key)
+        for pod in self.stuck:
+            yield Note("A pod is stuck terminating, and keeps its room", f"Pod {pod.key}")
         yield from self._missing_pod_groups()
         yield from self._idle_deletions()
 

@@ -52,7 +52,7 @@ def _parse_json(text: str, origin: str) -> list[Any]:
     def refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
         for key, times in Counter(key for key, _ in pairs).most_common(1):
             if times > 1:
-                beside = ", ".join(f"{k}: {v}" for k, v in pairs[:4] if isinstance(v, str | int))
+                beside = ", ".join(f"{k}: {v}" if k == "name" else k for k, v in pairs[:4])
                 raise InputError(f"{origin}: the key {key!r} appears twice in {{{beside:.200}}}")
 
     documents = _json_values(text, origin, object_hook=count)

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from toolkit.formats.limits import MAX_INT32
+from toolkit.model.doubts import Doubt
 from toolkit.model.errors import InputError
 from toolkit.model.notes import Note
 from toolkit.model.units import parse_cpus, parse_duration, parse_quantity
@@ -178,6 +179,11 @@ class Field:
         if self.parent is not None:
             self.parent.note(text)
 
+    def doubt(self, doubt: Doubt) -> None:
+        """Something in this object could keep other pods pending."""
+        if self.parent is not None:
+            self.parent.doubt(doubt)
+
     def count_notes(self) -> int:
         return 0 if self.parent is None else self.parent.count_notes()
 
@@ -208,14 +214,18 @@ class Field:
 
 
 class Root(Field):
-    """A whole object. It collects the notes made while it is read."""
+    """A whole object. It collects the notes and doubts that arise while it is read."""
 
-    __slots__ = ("notes", "subject")
+    __slots__ = ("doubts", "notes", "subject")
 
     def __init__(self, value: Any, subject: str, origin: str = "") -> None:
         super().__init__(value, None, f"{origin}: {subject}" if origin else subject)
         self.subject = subject
         self.notes: list[Note] = []
+        self.doubts: list[Doubt] = []
+
+    def doubt(self, doubt: Doubt) -> None:
+        self.doubts.append(doubt)
 
     def note(self, text: str) -> None:
         self.notes.append(Note(text, self.subject))

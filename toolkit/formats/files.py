@@ -16,7 +16,7 @@ from toolkit.formats.limits import MAX_COMPRESSION, MAX_FILE_BYTES, MAX_SMALL_BY
 from toolkit.model.errors import InputError
 
 StrPath = str | os.PathLike[str]
-STANDARD_INPUT = "-"
+STANDARD_STREAM, STANDARD_INPUT = "-", "standard input"  # as a path, and in messages
 
 
 def bundled(folder: str) -> Path:
@@ -47,13 +47,13 @@ def files_at(source: StrPath, suffixes: Collection[str]) -> list[Path]:
 
 def read_texts(path: Path) -> Iterator[tuple[str, str]]:
     """(origin, text) for a file, gzipped or not, or for each file of a ZIP archive."""
-    origin = "standard input" if str(path) == STANDARD_INPUT else str(path)
+    origin = STANDARD_INPUT if str(path) == STANDARD_STREAM else str(path)
     return texts_in(_read(path, origin), origin)
 
 
 def _read(path: Path, origin: str) -> bytes:
     try:
-        if str(path) == STANDARD_INPUT:
+        if str(path) == STANDARD_STREAM:
             return _limited(sys.stdin.buffer, origin)
         if path.is_char_device():
             raise InputError(f"{origin}: is a device, not a file")
@@ -139,19 +139,27 @@ def _decoded(data: bytes, origin: str) -> str:
 
 
 def write_atomically(target: StrPath, data: bytes) -> None:
-    """Whatever happens, the file is either as it was or whole."""
-    path = Path(os.path.realpath(os.path.expanduser(target)))
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    """Whatever happens, a file is either as it was or whole. A pipe or a device is written to."""
     try:
-        try:
-            with draft.open("xb") as file:
-                if path.is_file():
-                    draft.chmod(path.stat().st_mode)
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        if target == STANDARD_STREAM:
+            sys.stdout.buffer.write(data)
+        elif (path := Path(os.path.expanduser(target))).exists() and not path.is_file():
+            path.write_bytes(data)
+        else:
+            _replace(Path(os.path.realpath(path)), data)
     except OSError as error:
         raise InputError(f"{target}: cannot be written: {error.strerror}") from None
+
+
+def _replace(path: Path, data: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if path.is_file():
+                draft.chmod(path.stat().st_mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

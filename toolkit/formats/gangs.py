@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from toolkit.formats.fields import Field
 from toolkit.formats.metadata import read_amounts, read_created, read_key
+from toolkit.formats.unmodelled import doubts_in_pod_group
 from toolkit.kernels.quorum import Match
 from toolkit.model.gangs import (
     DEFAULT_QUEUE,
@@ -41,10 +42,8 @@ _SPEC_FIELDS = frozenset({"minMember", "minResources", "minTaskMember", "schedul
 def read_pod_group(group: Field) -> PodGroup:
     key, spec, annotations = read_key(group), group["spec"], group["metadata"]["annotations"]
     spec.check_spelling(_SPEC_FIELDS)
-    if "networkTopology" in spec or PREFIX + "network-topology-spec" in annotations:
-        group.note("Network topology is not modelled")
-    if "subGroupPolicy" in spec:
-        group.note("Volcano's subgroups are not modelled")
+    for doubt in doubts_in_pod_group(group, key):
+        group.doubt(doubt)
     gang = replace(
         _annotated(annotations, key, spec["minMember"].integer()),
         timeout=SECOND * spec["scheduleTimeoutSeconds"].tolerated(Field.integer, 0),

@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from toolkit.formats.edits import Path, patched
+from toolkit.formats.edits import Path, patched, template_with_min
 from toolkit.formats.fields import Field
+from toolkit.formats.gangs import read_membership
+from toolkit.formats.kubeflow import ROLE_FIELDS
 from toolkit.formats.nodes import KUBELET_PODS
+from toolkit.formats.objects import type_of
 from toolkit.formats.requests import container_request
+from toolkit.formats.unmodelled import is_kueue_gate
 from toolkit.formats.wrappers import Raw
 from toolkit.model.gangs import KOORDINATOR_LABEL, PLUGINS_LABEL, VOLCANO_ANNOTATION
 from toolkit.model.selectors import Taint
@@ -18,34 +22,29 @@ POD_GROUP_VERSIONS = {
     VOLCANO_ANNOTATION: "scheduling.volcano.sh/v1beta1",
 }
 _AUTHORED = ("name", "namespace", "labels", "annotations", "ownerReferences")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_SUSPEND: dict[tuple[str, str], Path] = {
+    ("batch", "Job"): ("spec", "suspend"),
+    ("jobset.x-k8s.io", "JobSet"): ("spec", "suspend"),
+    ("ray.io", "RayCluster"): ("spec", "suspend"),
+    **{("kubeflow.org", kind): ("spec", "runPolicy", "suspend") for kind in ROLE_FIELDS},
+}
 
 
-def as_manifest(raw: Raw) -> Raw:
-    """Without what the API server wrote, and with labels and annotations as text."""
-    source = Field(raw)["metadata"]
-    metadata = {key: source[key].value for key in _AUTHORED if source[key].value}
-    for key in metadata.keys() & {"labels", "annotations"}:
-        texts = {name: _as_text(field) for name, field in source[key].items()}
-        metadata[key] = {name: text for name, text in texts.items() if name != _LAST_APPLIED}
-    manifest = {key: value for key, value in raw.items() if key != "status"} | {
-        "metadata": metadata
-    }
-    if raw["kind"] == "Node":
-        status = Field(raw)["status"]
-        sizes = [key for key in ("capacity", "allocatable") if key in status]
-        manifest["status"] = {key: status[key].value for key in sizes}
-    return manifest
-
-
-def _as_text(field: Field) -> Any:
-    return field.value if isinstance(field.value, str | dict | list) else field.text()
+def as_new(raw: Raw) -> Raw:
+    """As it would be if it were made again: the youngest, and a pod without its node."""
+    metadata = {key: value for key, value in raw["metadata"].items() if key in _AUTHORED}
+    new = {key: value for key, value in raw.items() if key != "status"} | {"metadata": metadata}
+    if raw["kind"] == "Pod":
+        new["spec"] = {key: value for key, value in raw["spec"].items() if key != "nodeName"}
+        new |= {"status": {"phase": "Pending"}} if Field(raw)["status"]["phase"] else {}
+    return new
 
 
 def reference_to(raw: Raw) -> Raw:
     metadata = raw["metadata"]
     namespace = metadata.get("namespace") or "default"
-    return {"kind": raw["kind"], "namespace": namespace, "name": str(metadata["name"])}
+    version = {"apiVersion": raw["apiVersion"]} if raw.get("apiVersion") else {}
+    return version | {"kind": raw["kind"], "namespace": namespace, "name": str(metadata["name"])}
 
 
 def templates_in(part: Any, path: Path = ()) -> Iterator[tuple[Path, Raw]]:
@@ -96,6 +95,28 @@ def with_tolerations(template: Raw, taints: Iterable[Taint]) -> Raw:
     return changed
 
 
+def without_gates(template: Raw) -> Raw:
+    """Kueue's stay: taking one away would slip the pod past its quota."""
+    gates = template["spec"].get("schedulingGates") or []
+    kept = [gate for gate in gates if is_kueue_gate(Field(gate))]
+    changed: Raw = patched(template, ("spec", "schedulingGates"), kept)
+    return changed if kept != gates else template
+
+
+def with_gang_minimum(template: Raw, gang: str, minimum: int) -> Raw:
+    """Unchanged, unless the template itself defines that gang."""
+    member = read_membership(Field(template)["metadata"], gang.partition("/")[0])
+    defines = member is not None and member.spec is not None and member.gang == gang
+    return template_with_min(template, minimum) if defines else template
+
+
+def with_suspension(raw: Raw, suspended: bool) -> Raw | None:
+    """None for a kind that cannot be suspended."""
+    path = _SUSPEND.get(type_of(raw))
+    changed: Raw | None = patched(raw, path, suspended) if path else None
+    return changed
+
+
 def with_fewer_replicas(raw: Raw, fewer: int) -> Raw | None:
     """Taken from the template that has the most. None if it has too few."""
     counts = {}
@@ -108,16 +129,21 @@ def with_fewer_replicas(raw: Raw, fewer: int) -> Raw | None:
                 counts[*path[:-1], name] = Field(holder)[name].integer()
     if not counts or counts[most := max(counts, key=counts.__getitem__)] <= fewer:
         return None
-    changed: Raw = patched(raw, most, counts[most] - fewer)
+    changed: Raw = patched(raw, most, left := counts[most] - fewer)
+    if most[1] == "tasks" and Field(raw["spec"]["tasks"][most[2]])["minAvailable"].integer() > left:
+        changed = patched(changed, (*most[:-1], "minAvailable"), left)
     return changed
 
 
 def twin_of(raw: Raw, name: str) -> Raw:
     """A Node or a topology like this one, under a new name and with no pods."""
-    twin = patched(as_manifest(raw), ("metadata", "name"), name)
+    twin = patched(as_new(raw), ("metadata", "name"), name)
     twin["metadata"].pop("ownerReferences", None)
-    twin["metadata"].get("annotations", {}).pop(KUBELET_PODS, None)
+    if KUBELET_PODS in Field(raw)["metadata"]["annotations"]:
+        twin = patched(twin, ("metadata", "annotations", KUBELET_PODS), "[]")
     if raw["kind"] == "Node":
+        status = Field(raw)["status"].mapping()
+        twin["status"] = {key: status[key] for key in ("capacity", "allocatable") if key in status}
         twin = patched(twin, ("metadata", "labels", "kubernetes.io/hostname"), name)
         taints = Field(raw)["spec"]["taints"].value
         twin["spec"] = {"taints": taints} if taints else {}

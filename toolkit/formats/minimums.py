@@ -1,13 +1,13 @@
 """Where each gang's `minMember` is written, and how to change it there."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 from toolkit.controllers.workload import Workload
 from toolkit.formats import edits
 from toolkit.formats.contents import Contents
 from toolkit.formats.fields import Field
-from toolkit.formats.gangs import read_membership
+from toolkit.formats.manifests import with_gang_minimum, with_templates
 from toolkit.formats.objects import ObjectReader, Parsed, type_of
 from toolkit.formats.wrappers import Raw, unwrap
 from toolkit.model.events import Object, Timeline
@@ -15,7 +15,7 @@ from toolkit.model.gangs import PodGroup
 from toolkit.model.pods import Pod
 
 _KUBEFLOW = ("spec", "runPolicy", "schedulingPolicy", "minAvailable")
-_QUORUM_FIELDS: dict[tuple[str, str], edits.Path] = {
+QUORUM_FIELDS: dict[tuple[str, str], edits.Path] = {
     ("kubeflow.org", "MPIJob"): _KUBEFLOW,
     ("kubeflow.org", "PyTorchJob"): _KUBEFLOW,
     ("kubeflow.org", "TFJob"): _KUBEFLOW,
@@ -68,22 +68,14 @@ def with_minimum(contents: Contents, gangs: set[str], minimum: int) -> Iterator[
 
 def object_with_min(raw: Raw, gangs: set[str], minimum: int) -> Raw:
     """Any object that defines one of `gangs`."""
-    path = ("spec", "minMember") if raw["kind"] == "PodGroup" else _QUORUM_FIELDS.get(type_of(raw))
+    path = ("spec", "minMember") if raw["kind"] == "PodGroup" else QUORUM_FIELDS.get(type_of(raw))
+    if path:
+        changed: Raw = edits.patched(raw, path, minimum)
+        return changed
     namespace = raw["metadata"].get("namespace") or "default"
-
-    def in_templates(part: Any) -> Any:
-        if isinstance(part, list):
-            return [in_templates(item) for item in part]
-        if not isinstance(part, dict):
-            return part
-        if isinstance(part.get("spec"), dict) and "containers" in part["spec"]:
-            member = read_membership(Field(part)["metadata"], namespace)
-            defines = member is not None and member.spec is not None and member.gang in gangs
-            return edits.template_with_min(part, minimum) if defines else part
-        return {key: in_templates(item) for key, item in part.items()}
-
-    changed: Raw = edits.patched(raw, path, minimum) if path else in_templates(raw)
-    return changed
+    for gang in (gang for gang in gangs if gang.startswith(f"{namespace}/")):
+        raw = with_templates(raw, partial(with_gang_minimum, gang=gang, minimum=minimum))
+    return raw
 
 
 def _timeline_with_min(

@@ -6,20 +6,22 @@ from typing import NamedTuple
 
 from toolkit.formats import unmodelled
 from toolkit.formats.config import read_config
+from toolkit.formats.dumps import read_dump
 from toolkit.formats.fields import Field, Root
 from toolkit.formats.gangs import read_pod_group
+from toolkit.formats.known import RESOURCES
 from toolkit.formats.limits import MAX_INT32
 from toolkit.formats.metadata import equalities, read_created, read_key, read_name
 from toolkit.formats.nodes import read_node, read_topology
 from toolkit.formats.pods import PodReader
 from toolkit.formats.workloads import WORKLOADS
-from toolkit.formats.wrappers import CONFIG, Raw, unwrap
+from toolkit.formats.wrappers import API_VERSION, CONFIG, Raw, unwrap
+from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import unknown
 from toolkit.model.events import Event, Object, Plain, Ref, Timeline
 from toolkit.model.notes import Note
 from toolkit.model.pods import PriorityClass
 
-API_VERSION = "scheduling.toolkit/v1"
 _WITHOUT_NAMESPACE = {"Node", "NodeResourceTopology", "PriorityClass", "Queue", "Namespace"}
 
 
@@ -30,6 +32,7 @@ class Parsed(NamedTuple):
     value: Object | None  # None for a kind that is not modelled
     notes: tuple[Note, ...] = ()
     origin: str = ""
+    doubts: tuple[Doubt, ...] = ()
 
 
 def _read_priority_class(item: Field) -> PriorityClass:
@@ -38,8 +41,8 @@ def _read_priority_class(item: Field) -> PriorityClass:
 
 
 def _read_queue(queue: Field) -> Plain:
-    if queue["spec"].mapping().keys() & {"capability", "deserved", "guarantee"}:
-        queue.note(unmodelled.QUOTAS)
+    for doubt in unmodelled.doubts_in_queue(queue):
+        queue.doubt(doubt)
     return Plain("Queue", read_name(queue), read_created(queue))
 
 
@@ -67,16 +70,18 @@ _READERS: dict[tuple[str, str], Callable[[Field], Object]] = {
     ("scheduling.volcano.sh", "PodGroup"): read_pod_group,
     ("scheduling.volcano.sh", "Queue"): _read_queue,
     ("kubescheduler.config.k8s.io", CONFIG): read_config,
+    ("scheduling.toolkit", Dump.kind): read_dump,
 }
 _POD, _TIMELINE = ("", "Pod"), ("scheduling.toolkit", "Timeline")
-_MODELLED = (_POD, _TIMELINE, *_READERS, *WORKLOADS)
-_USUAL_GROUP = {kind: group for group, kind in reversed(_MODELLED)}
+MODELLED_KINDS = (_POD, _TIMELINE, *_READERS, *WORKLOADS)
+_USUAL_GROUP = {kind: group for group, kind in reversed(MODELLED_KINDS)}
+_GROUP_OF_ANY = {kind: group for group, kind in reversed(RESOURCES)} | _USUAL_GROUP
 
 
 def type_of(raw: Raw) -> tuple[str, str]:
     """The API group and the kind. The version makes no difference."""
     kind, version = str(raw.get("kind")), raw.get("apiVersion")
-    return str(version).rpartition("/")[0] if version else _USUAL_GROUP.get(kind, ""), kind
+    return str(version).rpartition("/")[0] if version else _GROUP_OF_ANY.get(kind, ""), kind
 
 
 def describe(raw: Raw) -> str:
@@ -102,7 +107,7 @@ class ObjectReader:
         raw = self._named(raw)
         item = Root(raw, describe(raw), origin)
         value = self._value(item)
-        return Parsed(raw, value, tuple(item.notes), origin)
+        return Parsed(raw, value, tuple(item.notes), origin, tuple(item.doubts))
 
     def _named(self, raw: Raw) -> Raw:
         """With a stable name in place of `generateName`."""
@@ -129,7 +134,7 @@ class ObjectReader:
         for name in _USUAL_GROUP:
             if name != kind[1] and name.lower() == kind[1].lower():
                 raise item["kind"].error(f"is case-sensitive; did you mean {name!r}?")
-        unmodelled.note_skipped(item, kind[1])
+        unmodelled.note_skipped(item, *kind)
         return None
 
     def _timeline(self, timeline: Root) -> Timeline:
@@ -143,10 +148,11 @@ class ObjectReader:
             if "delete" in event:
                 events.append(Event(at, read_reference(event["delete"])))
             for raw in unwrap(event["apply"]):
-                if raw["kind"] in (CONFIG, "Timeline", "RuntimeClass"):
+                if raw["kind"] in (CONFIG, "Timeline", "RuntimeClass", Dump.kind):
                     raise event["apply"].error(f"a {raw['kind']} cannot be applied in mid-run")
                 applied = self.read(raw, f"{timeline.name}: events[{event.name}].apply")
                 timeline.notes += applied.notes
+                timeline.doubts += applied.doubts
                 if applied.value is not None:
                     events.append(Event(at, applied.value))
         return Timeline(tuple(events))
@@ -157,7 +163,7 @@ def read_reference(reference: Field) -> Ref:
     kind = reference["kind"].required().text()
     if kind not in _USUAL_GROUP:
         raise reference["kind"].error(str(unknown("kind", kind, _USUAL_GROUP)))
-    if kind in (CONFIG, "Timeline"):
+    if kind in (CONFIG, "Timeline", Dump.kind):
         return Ref(kind, "")
     named = reference["metadata"] or reference
     name = named["name"].required().text()

@@ -1,7 +1,7 @@
 """Pods and pod templates."""
 
 import marshal
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 from toolkit.formats import constraints
@@ -17,7 +17,8 @@ from toolkit.formats.metadata import (
 )
 from toolkit.formats.nodes import NUMA_POLICIES
 from toolkit.formats.requests import is_sidecar, read_requests
-from toolkit.formats.unmodelled import note_unmodelled_in_pod
+from toolkit.formats.unmodelled import doubts_in_pod
+from toolkit.model.doubts import Doubt
 from toolkit.model.pods import CpuWish, Grant, Pod, Shape
 from toolkit.model.selectors import Toleration
 from toolkit.model.units import GPU
@@ -53,9 +54,13 @@ class PodReader:
 
     def pod(self, pod: Field) -> Pod:
         found = self.template(pod, read_key(pod), read_created(pod))
-        if not found.ended and found.node is None and found.terminating:
+        if not found.terminating or found.ended:
+            return found
+        if found.node is None:
             pod.note("A pending pod that is being deleted is never tried")
-        return found
+        if "deletionGracePeriodSeconds" not in pod["metadata"]:
+            return found
+        return found._replace(deadline=pod["metadata"]["deletionTimestamp"].timestamp())
 
     def template(self, template: Field, key: str, created: float) -> Pod:
         """The pod that `template` describes, under the name `key`."""
@@ -90,9 +95,17 @@ class PodReader:
         )
         if node and max(shape.request.values(), default=0) > MAX_ALLOCATABLE:
             raise spec["containers"].error("a placed pod asks for more than the limit of 2^56")
-        if not node and not pod.ended:
-            note_unmodelled_in_pod(template, pod)
+        if not node and not pod.ended and (doubts := tuple(self._doubts(template, pod))):
+            return pod._replace(doubts=doubts)
         return pod
+
+    def _doubts(self, template: Field, pod: Pod) -> Iterator[Doubt]:
+        yield from doubts_in_pod(template, pod)
+        spec = template["spec"]
+        name = spec.text_at("runtimeClassName")
+        if name and name not in self.runtime_classes and "overhead" not in spec:
+            reason = f"Its RuntimeClass {name} is not in the input: `toolkit dump` fetches it"
+            yield Doubt(reason, new_pods_only=True)
 
     def _common(
         self, spec: Field, status: Field, labels: Mapping[str, str], annotations: Field, space: str

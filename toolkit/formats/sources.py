@@ -6,7 +6,7 @@ from typing import Any
 
 from toolkit.formats.documents import copy_values, parse_text
 from toolkit.formats.fields import Root
-from toolkit.formats.files import StrPath, files_at, read_texts
+from toolkit.formats.files import STANDARD_INPUT, STANDARD_STREAM, StrPath, files_at, read_texts
 from toolkit.formats.wrappers import Raw, unwrap
 from toolkit.model.errors import InputError
 
@@ -31,6 +31,14 @@ def objects_in(source: Source) -> Iterator[tuple[Raw, str]]:
             yield from ((raw, "") for raw in unwrap(objects))
     else:
         raise InputError(f"expected a path or Kubernetes objects, found {source!r:.70}")
+
+
+def files_behind(origins: Iterable[str]) -> frozenset[str]:
+    """The absolute paths of some objects' origins, and `-` for standard input."""
+    return frozenset(
+        STANDARD_STREAM if origin == STANDARD_INPUT else os.path.realpath(origin)
+        for origin in set(origins) - {""}
+    )
 
 
 def objects_in_text(text: str, origin: str) -> Iterator[tuple[Raw, str]]:

@@ -6,7 +6,7 @@ from toolkit.formats.fields import Field
 from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.metadata import read_created, read_key
 from toolkit.formats.pods import PodReader
-from toolkit.formats.unmodelled import QUOTAS
+from toolkit.formats.unmodelled import doubts_in_workload
 from toolkit.model.pods import Pod
 
 VOLCANO_MIN = "scheduling.volcano.sh/group-min-member"
@@ -18,8 +18,6 @@ def common_fields(item: Field) -> dict[str, Any]:
     """The arguments of `Workload`."""
     spec, metadata = item["spec"].required(), item["metadata"]
     spec.check_spelling(_SPEC_FIELDS)
-    if "kueue.x-k8s.io/queue-name" in metadata["labels"]:
-        item.note(QUOTAS)
     suspended = spec["suspend"].flag() or spec["runPolicy"]["suspend"].flag()
     if suspended:
         item.note("A suspended workload makes no pods")
@@ -50,4 +48,5 @@ def read_template(owner: Field, template: Field, pods: PodReader, suffix: str = 
     key = read_key(owner)
     name = f"{key}-{suffix}" if suffix else key
     pod = pods.template(template.required(), name, read_created(owner))
-    return pod._replace(owner=(owner["kind"].text(), key))
+    doubts = (*pod.doubts, *doubts_in_workload(owner))
+    return pod._replace(owner=(owner["kind"].text(), key), doubts=doubts)

@@ -16,7 +16,6 @@ from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.metadata import read_selector
 from toolkit.formats.pods import PodReader
 from toolkit.formats.templates import common_fields, read_count, read_template
-from toolkit.formats.unmodelled import NETWORK
 from toolkit.model.errors import unknown
 from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec
 
@@ -27,8 +26,6 @@ def _deployment(item: Field, pods: PodReader) -> Deployment:
     start = spec["ordinals"]["start"].integer()
     numbers = range(start, start + read_count(spec["replicas"]))
     management = spec["podManagementPolicy"].choice(("OrderedReady", "Parallel"), "OrderedReady")
-    if spec["volumeClaimTemplates"].value:
-        item.note("Volume claim templates are not modelled")
     return Deployment(
         **common_fields(item),
         selector=read_selector(spec["selector"]),
@@ -80,8 +77,6 @@ def _volcano_job(item: Field, pods: PodReader) -> VolcanoJob:
         )
     for name in {name for task in tasks.values() for name in task.after} - tasks.keys():
         raise spec["tasks"].error(f"dependsOn: {unknown('task', name, tasks)}")
-    if "networkTopology" in spec:
-        item.note(NETWORK)
     roles = {name: task.min_available for name, task in tasks.items()}
     gang = GangSpec(
         spec["minAvailable"].integer() or sum(roles.values()),

@@ -10,7 +10,9 @@ from toolkit.model.errors import InputError
 
 Raw = dict[str, Any]
 
-FORMAT, FORMAT_VERSION = "scheduling.toolkit/format", 1  # an annotation on a saved List
+API_VERSION = "scheduling.toolkit/v1"
+SAVED = "Scenario"  # the kind of a saved file; in format 1 it was a List
+FORMAT, FORMAT_VERSION = "scheduling.toolkit/format", 2  # an annotation on it
 CONFIG = "KubeSchedulerConfiguration"
 VOLCANO_CONFIG = "VolcanoSchedulerConfiguration"
 _API_VERSION = re.compile(r"(([a-z0-9.-]+/)?v[0-9][a-z0-9]*)?")
@@ -45,11 +47,11 @@ def unwrap(document: Field, kind: str = "", version: str = "") -> Iterator[Raw]:
         raise document["kind"].error("is case-sensitive; did you mean 'List'?")
     if not _API_VERSION.fullmatch(document.text_at("apiVersion")):
         raise document["apiVersion"].expected("a version such as v1 or apps/v1")
-    if own_kind.endswith("List") and ("items" in raw or own_kind == "List"):
-        if (
-            version_field := document["metadata"]["annotations"][FORMAT]
-        ).integer() > FORMAT_VERSION:
-            raise version_field.error("this file was saved by a newer toolkit; upgrade to read it")
+    if own_kind == SAVED and raw.get("apiVersion") == API_VERSION:
+        _check_format(document)
+        yield from unwrap(document["objects"])
+    elif own_kind.endswith("List") and ("items" in raw or own_kind == "List"):
+        _check_format(document)
         item_kind = own_kind.removesuffix("List")
         item_version = document["apiVersion"].text() if item_kind else ""
         yield from unwrap(document["items"], item_kind, item_version)
@@ -67,10 +69,15 @@ def unwrap(document: Field, kind: str = "", version: str = "") -> Iterator[Raw]:
         yield from _export(document)
     elif "tiers" in raw:
         yield {"kind": VOLCANO_CONFIG} | raw
-    elif "items" in raw:
-        raise document["kind"].error("is missing; kubectl writes it last, so is the file cut off?")
+    elif "items" in raw or "objects" in raw:
+        raise document["kind"].error("is missing; it is written last, so is the file cut off?")
     elif raw:
         raise document["kind"].error("is missing")
+
+
+def _check_format(document: Field) -> None:
+    if (version := document["metadata"]["annotations"][FORMAT]).integer() > FORMAT_VERSION:
+        raise version.error("this file was saved by a newer toolkit; upgrade to read it")
 
 
 def _export(export: Field) -> Iterator[Raw]:

@@ -12,6 +12,7 @@ from toolkit.engine.state import Gang, PodState
 from toolkit.engine.world import World
 from toolkit.gangs import groups
 from toolkit.gangs.holding import Holding
+from toolkit.model.gangs import KOORDINATOR_READS
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Cycle:
 
 
 class Cycles(Holding):
-    reads, answers_to = groups.KOORDINATOR_READS, ("koord-scheduler",)
+    reads, answers_to = KOORDINATOR_READS, ("koord-scheduler",)
     early_take = False  # these ran on Kubernetes 1.24,
     release_cause = ANY  # which also forgets who refused a waiting pod
 

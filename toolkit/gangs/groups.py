@@ -5,9 +5,6 @@ from collections.abc import Iterable
 from toolkit.engine.state import Gang, PodState
 from toolkit.engine.world import World
 from toolkit.kernels.quorum import Match, quorum_shortfall
-from toolkit.model.gangs import KOORDINATOR_ANNOTATION, KOORDINATOR_LABEL, LIGHT_LABEL
-
-KOORDINATOR_READS = (KOORDINATOR_LABEL, LIGHT_LABEL, KOORDINATOR_ANNOTATION)
 
 
 def gangs_of(world: World, group: Iterable[str]) -> list[Gang]:

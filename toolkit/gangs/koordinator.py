@@ -8,6 +8,7 @@ from toolkit.engine.state import PENDING, Entry, Gang, PodState
 from toolkit.engine.world import World
 from toolkit.gangs import groups
 from toolkit.gangs.kube import Kube
+from toolkit.model.gangs import KOORDINATOR_READS
 
 Group = tuple[str, ...]
 
@@ -31,7 +32,7 @@ class Ticket(Entry):
 
 class Koordinator(Kube):
     flavour = SCHEDULER_PLUGINS
-    reads, answers_to = groups.KOORDINATOR_READS, ("koord-scheduler",)
+    reads, answers_to = KOORDINATOR_READS, ("koord-scheduler",)
 
     def __init__(self, world: World) -> None:
         super().__init__(world)

@@ -8,6 +8,7 @@ from toolkit.controllers.workload import VOLCANO
 from toolkit.engine.jobs import ByJob, Job, Key
 from toolkit.engine.placer import Need
 from toolkit.engine.state import Gang, PodState
+from toolkit.engine.unknowns import VOLCANO_QUEUES
 from toolkit.engine.world import World
 from toolkit.model.gangs import DEFAULT_QUEUE, VOLCANO_ANNOTATION
 
@@ -35,6 +36,10 @@ class Volcano(ByJob):
     def object_changed(self, kind: str) -> None:
         if kind in ("Queue", "PriorityClass"):
             names = dict.fromkeys([DEFAULT_QUEUE, *self.world.cluster.of_kind("Queue")])
+            contents = self.world.cluster.contents
+            unseen = [name for name in contents.named_queues if name not in names]
+            if unseen and contents.may_lack(VOLCANO_QUEUES):  # their pods are then unknown
+                names |= dict.fromkeys(unseen)
             self._queue_ages = {name: age for age, name in enumerate(names)}
             for gang in self.world.gangs.values():
                 self.touch(gang)

@@ -15,6 +15,7 @@ PLUGINS_LABEL = "scheduling.x-k8s.io/pod-group"
 VOLCANO_ANNOTATION = "scheduling.k8s.io/group-name"
 LIGHT_LABEL = "pod-group.scheduling.sigs.k8s.io/name"
 KOORDINATOR_ANNOTATION = "gang.scheduling.koordinator.sh/name"
+KOORDINATOR_READS = (KOORDINATOR_LABEL, LIGHT_LABEL, KOORDINATOR_ANNOTATION)
 
 
 @dataclass(frozen=True, slots=True)

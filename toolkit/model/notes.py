@@ -11,6 +11,14 @@ class Note(NamedTuple):
     subject: str = ""
 
 
+def printable(text: object) -> str:
+    """With control characters spelled out: a terminal would obey them, or start a line."""
+    plain = "" if text is None else str(text)
+    if plain.isprintable():
+        return plain
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in plain)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

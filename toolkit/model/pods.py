@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from toolkit.model.doubts import Doubt
 from toolkit.model.gangs import Membership
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
 from toolkit.model.selectors import NodeTerm, PodAffinity, Selector, Spread, Toleration
@@ -73,11 +74,13 @@ class Pod(NamedTuple):
     node: str | None = None
     phase: str = ""
     terminating: bool = False
+    deadline: float | None = None  # when its grace period is over, in seconds since 1970
     grant: Grant | None = None
     affinity: PodAffinity | None = None
     spread: tuple[Spread, ...] = ()
     owner: tuple[str, str] | None = None  # its controller's kind and key
     scheduler: str = ""
+    doubts: tuple[Doubt, ...] = ()
 
     @property
     def kind(self) -> str:

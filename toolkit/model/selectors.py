@@ -47,6 +47,24 @@ class Taint(NamedTuple):
     effect: str
 
 
+# Taints that keep a node for the cluster's own use, or say that it is on its way in or out.
+RESERVING_TAINTS = {
+    *("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"),
+    *("CriticalAddonsOnly", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"),
+    *("karpenter.sh/disruption", "karpenter.sh/unregistered"),
+}
+_ILL_HEALTH = re.compile(
+    r"^node\.kubernetes\.io/|unhealthy|not-?ready|readiness|unreachable|uninitiali[sz]ed|pressure"
+    r"|shutdown|terminat|maintenance|drain|fail|fault(?<!default)|broken|degraded|error",
+    re.IGNORECASE,
+)
+
+
+def is_warning(taint_key: str) -> bool:
+    """Whether a taint says that its node is unwell, leaving, or not for workloads."""
+    return taint_key in RESERVING_TAINTS or bool(_ILL_HEALTH.search(taint_key))
+
+
 class Toleration(NamedTuple):
     key: str
     exists: bool

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from toolkit.kernels.quorum import Match
+from toolkit.model.doubts import Doubt
 from toolkit.model.units import CPU, MEMORY, SECOND
 
 
@@ -55,5 +56,7 @@ class SchedulerConfig:
     kind: ClassVar[str] = "KubeSchedulerConfiguration"
     key: ClassVar[str] = ""
 
+    scheduler: str  # the profile's name
     plugins: Mapping[str, PluginSet]  # by extension point
     settings: Mapping[str, Any]  # the fields of `Settings` that it sets
+    doubts: tuple[Doubt, ...] = ()

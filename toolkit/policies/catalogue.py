@@ -11,6 +11,7 @@ from toolkit.gangs.koordinator import Koordinator
 from toolkit.gangs.kube import Kube
 from toolkit.gangs.legacy import Legacy
 from toolkit.gangs.volcano import Volcano
+from toolkit.model import doubts
 from toolkit.model.errors import unknown
 from toolkit.model.settings import Scoring, Settings
 from toolkit.model.units import CPU, MEMORY
@@ -56,7 +57,9 @@ _KOORDINATOR_SETTINGS = Settings(
 )
 
 _KUBE = Policy("kube", KUBE_RULES, Kube, shortcut=default_scores)
-_KOORDINATOR = replace(_KUBE, rules=KOORDINATOR_RULES, settings=_KOORDINATOR_SETTINGS)
+_KOORDINATOR = replace(
+    _KUBE, rules=KOORDINATOR_RULES, settings=_KOORDINATOR_SETTINGS, program=doubts.KOORDINATOR
+)
 
 
 def _packing(name: str, plugin: type[Plugin], *, random_ties: bool = False) -> Policy:
@@ -70,8 +73,8 @@ _REAL = (
     replace(_KOORDINATOR, name="koordinator", scheduler=Koordinator),
     replace(_KOORDINATOR, name="koordinator-fair", scheduler=Fair),
     replace(_KOORDINATOR, name="koordinator-legacy", scheduler=Legacy),
-    replace(_KUBE, name="coscheduling", scheduler=Coscheduling),
-    replace(_KUBE, name="volcano", scheduler=Volcano),
+    replace(_KUBE, name="coscheduling", scheduler=Coscheduling, program=doubts.COSCHEDULING),
+    replace(_KUBE, name="volcano", scheduler=Volcano, program=doubts.VOLCANO),
 )
 _TEXTBOOK = (
     _KUBE.with_scheduler(strictly_in_order).named("fifo"),

@@ -4,22 +4,25 @@ from dataclasses import replace
 
 from toolkit.engine.policy import Policy, Rule
 from toolkit.formats.contents import Contents
+from toolkit.formats.known import KNOWN_PLUGINS, MODELLED_PLUGINS, STOCK_PLUGINS
+from toolkit.model.doubts import Doubt
 from toolkit.model.settings import PluginSet, SchedulerConfig
 from toolkit.policies import catalogue
 
 _KNOWN = {rule.name: rule for rule in catalogue.KOORDINATOR_RULES if rule.name != "GpuCards"}
-# These need no rule: they are the queue and the binding, or act only on what has its own note.
-_HARMLESS = {
-    *("PrioritySort", "SchedulingGates", "NodeName", "DefaultBinder", "DefaultPreemption"),
-    *("VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone", "DynamicResources"),
-    "DefaultPreBind",
-}
 _GANG_PLUGIN = "Coscheduling"
 
 
-def policy_for(contents: Contents, chosen: str | Policy) -> Policy:
+_CANNOT_REFUSE = ("queueSort", "preScore", "score", "postFilter", "postBind")
+
+
+def policy_for(contents: Contents, chosen: str | Policy, assume: bool = False) -> Policy:
+    """Of several configurations, it takes the one that names its scheduler, or else the first."""
     base = chosen if isinstance(chosen, Policy) else catalogue.policy(chosen)
-    return _configured(base, contents.config) if contents.config else base
+    base = replace(base, assume=True) if assume else base
+    configs = contents.ever(SchedulerConfig)
+    own = [config for config in configs if config.scheduler in base.scheduler.answers_to]
+    return _configured(base, (own or configs)[0]) if configs else base
 
 
 def _configured(base: Policy, config: SchedulerConfig) -> Policy:
@@ -36,7 +39,17 @@ def _configured(base: Policy, config: SchedulerConfig) -> Policy:
     enabled = {name for changes in config.plugins.values() for name, _ in changes.enabled}
     notes = [
         f"The plugin {name} is not modelled"
-        for name in sorted(enabled - _KNOWN.keys() - _HARMLESS - {_GANG_PLUGIN})
+        for name in sorted(enabled - MODELLED_PLUGINS - STOCK_PLUGINS)
+    ]
+    refusing = {
+        name
+        for point, changes in config.plugins.items()
+        if point not in _CANNOT_REFUSE
+        for name, _ in changes.enabled
+    }
+    doubts = [
+        Doubt(f"The configuration enables the plugin {name}, which is not modelled")
+        for name in sorted(refusing - KNOWN_PLUGINS)
     ]
     gangs_off = _GANG_PLUGIN in everywhere.disabled
     if (
@@ -50,6 +63,7 @@ def _configured(base: Policy, config: SchedulerConfig) -> Policy:
         rules=tuple(rule for rule in rules.values() if rule.filters or rule.weight),
         settings=replace(base.settings, **config.settings),
         notes=tuple(dict.fromkeys((*base.notes, *notes))),
+        doubts=(*config.doubts, *doubts),
     )
 
 

@@ -1,6 +1,7 @@
 """The cluster at one moment: a bar for each node, or for many nodes, a cell."""
 
 import math
+import textwrap
 from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from toolkit.analysis.usage import amount_of, check_resource
 from toolkit.engine.history import Life
 from toolkit.engine.placer import Placer
 from toolkit.engine.result import Result
-from toolkit.engine.state import PENDING, RUNNING, WAITING
+from toolkit.engine.state import PENDING, RUNNING, UNKNOWN, WAITING
 from toolkit.model.notes import counted
 from toolkit.model.units import CPU, display_unit, format_amount, format_cpus, format_number
 from toolkit.plugins.numa.books import Books
@@ -20,13 +21,13 @@ from toolkit.views import shapes
 from toolkit.views.colours import FREE, INK, ORANGE, Colours
 from toolkit.views.picture import Chart
 from toolkit.views.report import short
-from toolkit.views.shapes import HATCHED, HOLLOW, SOLID, Box, Spec, clipped
+from toolkit.views.shapes import CROSSED, HATCHED, HOLLOW, SOLID, Box, Spec, clipped
 from toolkit.views.summaries import gang_keys, headline
 
 POD_BY_POD, MAX_BARS, MAX_BOXES = 300, 100, 1200  # pods, nodes, and pods merged by gang
 LABELLED, PENDING_ROWS = 60, 4
 MAX_DOTS = 300
-STYLES = {RUNNING: SOLID, WAITING: HATCHED, PENDING: HOLLOW}
+STYLES = {RUNNING: SOLID, WAITING: HATCHED, PENDING: HOLLOW, UNKNOWN: CROSSED}
 
 
 class Piece(NamedTuple):
@@ -85,22 +86,28 @@ class _Scene:
     def piece(self, life: Life) -> Piece:
         pod, ratio = life.pod, self.ratio_for(life)
         asks = ", ".join(format_amount(name, n) for name, n in pod.shape.request.items() if n)
-        details = [f"{short(pod.key)}: {life.state}", asks or "asks for nothing"]
+        details = [f"{short(pod.key)}: {life.known_state}", asks or "asks for nothing"]
         details += [f"gang {short(life.gang)}"] if life.gang else []
         if life.grant and life.grant.cpus:
             details.append(f"pins CPUs {format_cpus(life.grant.cpus)}")
         details += [f"each CPU costs {ratio:g}"] if ratio > 1 else []
         if life.state is PENDING:
             details += self.result._reasons[pod.key].replace(", ", ",\n").split("\n")[:8]
+        details += textwrap.wrap(life.doubt or "", 70)
         name = clipped(pod.name, 16) + (f" ×{ratio:g}" if ratio > 1 else "")
         return Piece(
-            name, life.gang, life.state, self.size_of(life), self.marks.get(pod.key, ""), details
+            name,
+            life.gang,
+            life.known_state,
+            self.size_of(life),
+            self.marks.get(pod.key, ""),
+            details,
         )
 
     def merged(self, lives: list[Life]) -> list[Piece]:
         alike: dict[tuple[str | None, str, str], list[Life]] = {}
         for life in lives:
-            look = life.gang, life.state, self.marks.get(life.pod.key, "")
+            look = life.gang, life.known_state, self.marks.get(life.pod.key, "")
             alike.setdefault(look, []).append(life)
         pieces = []
         for (gang, state, mark), pods in alike.items():
@@ -142,6 +149,7 @@ def _bars(scene: _Scene, rows: list[list[Piece]]) -> Chart:
     cores = _physical_cores(scene)
     keys = {
         "hatched: holds its node and waits": any(p.state is WAITING for row in rows for p in row),
+        "crossed: unknown": any(p.state is UNKNOWN for row in rows for p in row),
         "hollow: pending" + (f" ({left_out:,} more not drawn)" if left_out else ""): lines,
         "◆ physical CPUs": cores["x"],
         "▲ started  ▼ stopped  ↔ moved": scene.marks,
@@ -199,6 +207,8 @@ def _cells(scene: _Scene) -> Chart:
     hovers = [[""] * across for _ in range(down)]
     marked = filter(None, map(scene.result._history.pods.get, scene.marks))
     gained, changed = {life.node for life in marked if life.state in (RUNNING, WAITING)}, {}
+    unknown = map(scene.result._history.pods.__getitem__, scene.result._history.unknown)
+    guessed, crosses = {life.node for life in unknown if life.state in (RUNNING, WAITING)}, {}
 
     @cache  # most nodes are like others
     def filling(used: float, size: float, pods: int) -> str:
@@ -211,6 +221,9 @@ def _cells(scene: _Scene) -> Chart:
         used = scene.used[number]
         fullness[row][column] = round(100 * used / size) if size else None
         hovers[row][column] = f"{shapes.label(name)}<br>{filling(used, size, len(lives))}"
+        if number in guessed:
+            hovers[row][column] += "<br>some of them unknown"
+            crosses[column, row] = f"{name} has an unknown pod"
         if number in gained:
             changed[column, row] = f"{name} gained a pod"
     cells = shapes.heatmap(fullness, f"% of {scene.unit} taken", hovertext=hovers, hoverinfo="text")
@@ -220,8 +233,11 @@ def _cells(scene: _Scene) -> Chart:
     key = shapes.key(
         "a cell for each node that has some, in input order",
         f"{'dots: ' * dotted}{counted(len(changed), 'node')} gained a pod" if changed else "",
+        "✕ has an unknown pod" if crosses else "",
     )
     x_axis = shapes.axis(f"node, {across} to a row", across - 0.5, -0.5) | {"showgrid": False}
     y_axis = {"range": [down - 0.5, -0.5], "visible": False}
     height, borders = min(24 * down, 320), [shapes.grid(across, down)]
-    return Chart(headline(scene.result), [cells, dots], x_axis, y_axis, height, key, borders)
+    cross = {"symbol": "x-thin", "size": 7, "line": {"color": ORANGE, "width": 1.5}}
+    traces = [cells, dots, *[shapes.points(crosses, **cross)] * bool(crosses)]
+    return Chart(headline(scene.result), traces, x_axis, y_axis, height, key, borders)

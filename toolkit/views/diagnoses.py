@@ -2,21 +2,29 @@
 
 from toolkit.analysis.diagnose import Diagnosis
 from toolkit.analysis.lint import Lint
-from toolkit.model.notes import counted
-from toolkit.views.report import Code, Heading, Report, Table, short
+from toolkit.analysis.remedy import Fix
+from toolkit.model.notes import counted, some_of
+from toolkit.views.report import Heading, Report, Table, short
 
-YAML_LINES = 9
+
+def fix_words(fix: Fix) -> str:
+    """What it is, whom it displaces, and what else to know."""
+    names = some_of([*map(short, fix.displaces)])
+    displaces = f"displaces {counted(len(fix.displaces), 'pod')}: {names}" if names else ""
+    sentences = [fix.summary, f"It {displaces or 'displaces nothing'}", *fix.cautions]
+    return " ".join(f"{sentence}." for sentence in sentences)
 
 
-def diagnosis_report(found: Diagnosis, more: str = "`fixes[{index}].yaml()`") -> Report:
-    """Long YAML is left out, and `more` says how to get it."""
+def diagnosis_report(found: Diagnosis, how: str = "`print(fixes[{index}].script())`") -> Report:
+    """`how` says how to get a fix's commands."""
     name = short(found.gang)
     if found.cause == "none":
-        return Report(f"{name} started.", notes=found.notes)
+        return Report(name + found.explanation.removeprefix("It"), notes=found.notes)
+    if found.cause == "unknown":
+        return Report(f"{name} is unknown", [found.explanation], found.notes)
     needs = "" if found.min_member is None else f", and it needs {found.min_member}"
-    blocks: list[Table | str] = [
-        f"{found.explanation} Of its {counted(found.members, 'pod')}, {found.fit} would fit{needs}."
-    ]
+    fit = f" Of its {counted(found.members, 'pod')}, {found.fit} would fit{needs}."
+    blocks: list[Table | str] = [found.explanation + fit * bool(found.members)]
     if found.first_misfit:
         blocks.append(
             f"The first that does not is {short(found.first_misfit[0])}: {found.first_misfit[1]}"
@@ -25,13 +33,11 @@ def diagnosis_report(found: Diagnosis, more: str = "`fixes[{index}].yaml()`") ->
     blocks.append(
         Heading(proved if found.fixes else "No fix was found: nothing that was tried starts it.")
     )
-    for index, fix in enumerate(found.fixes):
-        blocks.append(f"{index + 1}. {fix.summary}")
-        lines = fix.yaml().splitlines()[1:] if len(fix.apply) == 1 else []
-        if 0 < len(lines) <= YAML_LINES and not fix.delete:
-            blocks.append(Code("\n".join(f"   {line}" for line in lines)))
-    if found.fixes:
-        blocks.append(f"A fix as YAML for kubectl: {more.format(index=0, number=1)}")
+    blocks += [f"{number}. {fix_words(fix)}" for number, fix in enumerate(found.fixes, 1)]
+    if scripted := [index for index, fix in enumerate(found.fixes) if fix.script()]:
+        numbers = ", ".join(str(index + 1) for index in scripted)
+        example = how.format(index=scripted[0], number=scripted[0] + 1)
+        blocks.append(f"kubectl can carry out {numbers}. For the commands: {example}")
     return Report(f"{name} is pending: {found.cause}", blocks, found.notes)
 
 

@@ -10,6 +10,7 @@ from toolkit.analysis.explain import Explanation
 from toolkit.analysis.lint import Lint
 from toolkit.analysis.optimum import Optimum
 from toolkit.analysis.pack import Packing
+from toolkit.analysis.remedy import Fix
 from toolkit.engine.result import Result
 from toolkit.run import Simulation
 from toolkit.scenario import Scenario
@@ -39,6 +40,7 @@ _REPORTS: dict[type, Callable[[Any], Report]] = {
     Result: summaries.result_report,
     Simulation: lambda run: summaries.brief_report(run.result),
     Diagnosis: diagnoses.diagnosis_report,
+    Fix: lambda fix: Report(diagnoses.fix_words(fix)),
     Lint: diagnoses.lint_report,
     Demand: studies.demand_report,
     Optimum: studies.optimum_report,

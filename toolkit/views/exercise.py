@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from toolkit.model.shown import for_stdout
+
 
 def exercise(answer: Any, is_right: Callable[[Any], Any], *, hint: str = "") -> None:
     """Print whether `answer` passes `is_right`. None is an answer that has not been given.
@@ -19,4 +21,4 @@ def exercise(answer: Any, is_right: Callable[[Any], Any], *, hint: str = "") -> 
         right = bool(is_right(answer))
     except (ValueError, TypeError, LookupError) as error:
         right, hint = False, f"That answer cannot be tried: {error}"
-    print("✓ Right." if right else f"✗ Not yet. {hint}".strip())
+    print(for_stdout("✓ Right." if right else f"✗ Not yet. {hint}".strip()))

@@ -48,8 +48,16 @@ def explanation_report(explanation: Explanation, limit: int = MAX_NODES) -> Repo
         range(1, len(weights) + 2),
         limit,
     )
+    if explanation.unknown:
+        headline = (
+            f"{short(explanation.pod)} under {explanation.policy} is unknown; at best it {verdict}"
+        )
     reasons = [(name, "; ".join(nodes[name]["reasons"])) for name in names[len(fitting) :]]
-    blocks: list[Table | str] = [scores, Table(("not on", "why"), reasons, limit=limit)]
+    blocks: list[Table | str] = [
+        explanation.unknown or "",
+        scores,
+        Table(("not on", "why"), reasons, limit=limit),
+    ]
     sums = []
     for name in (name for name in names if name in explanation._sums):
         node = explanation._sums[name]

@@ -15,10 +15,11 @@ from toolkit.plugins.numa.books import Books
 from toolkit.plugins.numa.demand import demand_of
 from toolkit.scenario import resolve
 from toolkit.views import shapes
+from toolkit.views.cluster import STYLES
 from toolkit.views.colours import FREE, GREEN, NO_GANG, PALETTE, VERMILION, Colours, translucent
 from toolkit.views.picture import Chart
 from toolkit.views.report import short
-from toolkit.views.shapes import HATCHED, SOLID, Box, Spec, clipped
+from toolkit.views.shapes import CROSSED, HATCHED, SOLID, Box, Spec, clipped
 from toolkit.views.summaries import gang_keys
 
 CORES_HEIGHT, ROOM_HEIGHT = 0.55, 0.7
@@ -61,6 +62,7 @@ def node_chart(result: Result, name: str, pod: str | None = None) -> Chart:
     key = shapes.key(
         "pinned CPUs widen by the ratio" if layout else "no CPU topology, so no cpusets",
         "dotted: a pending pod, ✕ where it overflows" if asking else "",
+        "crossed: unknown" if any(life.doubt for life in drawing.lives) else "",
     )
     traces = [shapes.bars(drawing.boxes), *drawing.outlines]
     axes = shapes.axis("CPUs", drawing.width * 1.01), shapes.rows_axis(drawing.rows)
@@ -132,7 +134,10 @@ class _Drawing:
         ]
         for position, (cpu, place) in enumerate(listed):
             if life := owners.get(cpu):
-                holder, look = short(life.pod.key), (self.colours[life], SOLID)
+                holder, look = (
+                    short(life.pod.key),
+                    (self.colours[life], CROSSED if life.doubt else SOLID),
+                )
             elif reserved >> cpu & 1:
                 holder, look = "reserved", (NO_GANG, HATCHED)
             else:
@@ -156,7 +161,7 @@ class _Drawing:
                 continue
             product = f"{_cpus(pinned)}×{self.ratio:g}=" if cost > millicores == pinned else ""
             text = f"{clipped(life.pod.name, 16)}: {product}{_cpus(cost)}"
-            look = self.colours[life], HATCHED if life.state is WAITING else SOLID
+            look = self.colours[life], STYLES[life.known_state]
             hover = [f"{short(life.pod.key)}: {'pinned' if cpus else 'shared'}", text]
             self.boxes.append(Box(row, left, cost / 1000, *look, text, hover, height=ROOM_HEIGHT))
             self._ribbons(self.boxes[-1], life, owners)

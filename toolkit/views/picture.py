@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from toolkit.model.notes import printable
+from toolkit.model.shown import for_stdout
 from toolkit.views.colours import CLEAR, FREE, INK
-from toolkit.views.report import printable
 from toolkit.views.shapes import Spec, key, label, lines, scale
 
 if TYPE_CHECKING:
@@ -61,6 +62,9 @@ class Picture:
 
     def __repr__(self) -> str:
         return f"Picture: {' | '.join(printable(c.title) for row in self._rows for c in row)}"
+
+    def __str__(self) -> str:
+        return for_stdout(repr(self))
 
     @property
     def figure(self) -> "go.Figure":

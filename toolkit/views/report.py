@@ -6,20 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from toolkit.model.notes import counted
+from toolkit.model.notes import counted, printable
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 TEXT_WIDTH = 100
 NO_TEX = "mathjax_ignore tex2jax_ignore"  # or Jupyter would typeset what stands between two $
+_RULED = "    \n    \n -- \n" + "    \n" * 5  # under the header, in ASCII, which any terminal has
 _CELL = "text-align:{};padding:2px 10px 2px 0;vertical-align:top"
-
-
-def printable(text: object) -> str:
-    """Without control characters, which a terminal would obey."""
-    plain = "" if text is None else str(text)
-    return plain if plain.isprintable() else "".join(c if c.isprintable() else "�" for c in plain)
 
 
 def escaped(text: object) -> str:
@@ -76,7 +71,10 @@ class Report:
             console.print()
             if isinstance(block, Table):
                 grid = table.Table(
-                    box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+                    box=box.Box(_RULED, ascii=True),
+                    show_edge=False,
+                    pad_edge=False,
+                    padding=(0, 1, 0, 0),
                 )
                 for column, name in enumerate(block.header):
                     side = "right" if column in block.numeric else "left"
@@ -86,7 +84,8 @@ class Report:
                     grid.add_row(*[Text(printable(cell)) for cell in row])
                 console.print(grid, *[more] if more else [])
             else:
-                lines = "\n".join(map(printable, block.splitlines()))
+                parts = block.splitlines() if isinstance(block, Code) else [block]
+                lines = "\n".join(map(printable, parts))
                 style = "bold" if isinstance(block, Heading) else ""
                 console.print(Text(lines, style=style), soft_wrap=isinstance(block, Code))
         if self.notes:

@@ -4,14 +4,16 @@ import html
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from toolkit.model.notes import printable
 from toolkit.model.units import format_number
 from toolkit.views.colours import CLEAR, FREE, HEAT, INK, PALETTE, SEAM, ink_on, translucent
-from toolkit.views.report import printable
 
 Spec = dict[str, Any]
 Labelled = Mapping[Any, str]  # a text for each (x, y)
 
 SOLID, HATCHED, HOLLOW = "solid", "hatched", "hollow"  # runs; holds a place; has none
+CROSSED = "crossed"  # its place is a guess
+PATTERNS = {HATCHED: "/", CROSSED: "x"}
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 
 
@@ -46,7 +48,7 @@ class Box(NamedTuple):
 
     @property
     def fill(self) -> str:
-        if self.style == HATCHED:
+        if self.style in PATTERNS:
             return translucent(self.colour, 0.2)
         return CLEAR if self.style == HOLLOW else self.colour
 
@@ -74,9 +76,9 @@ def bars(boxes: Sequence[Box]) -> Spec:
             "line": {"color": [edge[0] for edge in edges], "width": [+edge[1] for edge in edges]},
         },
     }
-    if any(box.style == HATCHED for box in boxes):
+    if any(box.style in PATTERNS for box in boxes):
         trace["marker"]["pattern"] = {
-            "shape": ["/" if box.style == HATCHED else "" for box in boxes],
+            "shape": [PATTERNS.get(box.style, "") for box in boxes],
             "fgcolor": [box.colour for box in boxes],
             "fillmode": "overlay",
             "solidity": 0.2,

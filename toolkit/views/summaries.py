@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from toolkit.analysis.diff import Diff
 from toolkit.engine.result import Result
-from toolkit.engine.state import DELETED, FINISHED, PENDING, RUNNING, WAITING
+from toolkit.engine.state import DELETED, FINISHED, PENDING, RUNNING, UNKNOWN, WAITING
+from toolkit.engine.unknowns import ASSUME
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node
 from toolkit.model.notes import counted, some_of
@@ -17,7 +18,7 @@ from toolkit.views.report import Report, Table, short
 if TYPE_CHECKING:
     import pandas as pd
 
-_ORDER = (RUNNING, WAITING, PENDING, FINISHED, DELETED)
+_ORDER = (RUNNING, WAITING, UNKNOWN, PENDING, FINISHED, DELETED)
 
 
 def gang_keys(scenario: Scenario) -> list[str]:
@@ -55,6 +56,7 @@ def gang_states(result: Result) -> str:
     parts = [
         f"{short(key)}: {gang['running']}/{gang['members']} running"
         + (f", {gang['waiting']} waiting" if gang["waiting"] else "")
+        + (f", {gang['unknown']} unknown" if gang["unknown"] else "")
         for key, gang in gangs[:6]
     ]
     return "; ".join(parts) + (f"; {len(gangs) - 6:,} more gangs" if len(gangs) > 6 else "")
@@ -68,21 +70,44 @@ def pending_table(result: Result, limit: int = 8) -> Table:
     return Table(("pending", "why"), [(some_of(p), why) for why, p in reasons.items()], limit=limit)
 
 
+def unknown_table(result: Result, limit: int = 8) -> Table:
+    reasons: dict[str, list[str]] = {}
+    for key, reason in result._history.unknown.items():
+        reasons.setdefault(reason.removesuffix(f"; {ASSUME}."), []).append(short(key))
+    return Table(("unknown", "why"), [(some_of(p), why) for why, p in reasons.items()], limit=limit)
+
+
+def _unplaced(result: Result, limit: int = 8) -> list[Table | str]:
+    advice = (
+        "An unknown pod has room, but might not start. With `--assume`, or `assume=True`, it does."
+    )
+    return [
+        pending_table(result, limit),
+        unknown_table(result, limit),
+        advice * bool(result._history.unknown),
+    ]
+
+
 def brief_report(result: Result) -> Report:
     """For a live panel, whose picture shows the rest."""
-    return Report(headline(result), [gang_states(result), pending_table(result)], result.notes)
+    return Report(headline(result), [gang_states(result), *_unplaced(result)], result.notes)
 
 
 def result_report(result: Result, *, placements: bool = False) -> Report:
     history, limit = result._history, 100 if placements else 12
-    starts = {job.key: job.start for job in history.jobs if job.is_gang}
+    starts = {job.key: job.start for job in history.jobs if job.is_gang and not job.is_unknown}
+    counts = ["minMember", "members", "waiting", "running"] + [UNKNOWN] * bool(history.unknown)
     gangs = [
-        (short(key), *["-" if n is None else n for n in gang.values()], _seconds(starts.get(key)))
+        (
+            short(key),
+            *["-" if gang[n] is None else gang[n] for n in counts],
+            _seconds(starts.get(key)),
+        )
         for key, gang in history.gangs.items()
     ]
-    header = "gang", "minMember", "members", "waiting", "running", "started"
+    header = "gang", *counts, "started"
     blocks: list[Table | str] = [_placements(result)] if placements else []
-    blocks += Table(header, gangs, range(1, 6), limit), pending_table(result, limit)
+    blocks += Table(header, gangs, range(1, len(header)), limit), *_unplaced(result, limit)
     return Report(headline(result), blocks, result.notes)
 
 
@@ -96,10 +121,10 @@ def _placements(result: Result) -> Table:
     rows = [
         (
             short(life.pod.key),
-            life.state,
+            life.known_state,
             result._node_of(life),
-            _seconds(life.start),
-            _seconds(life.end),
+            _seconds(None if life.doubt else life.start),
+            _seconds(None if life.doubt else life.end),
             result._pod(life)["cpuset"],
         )
         for life in lives
@@ -126,6 +151,7 @@ def frame_table(frame: "pd.DataFrame", limit: int = 100) -> Table:
 
 def diff_report(change: Diff) -> Report:
     parts = {"started": change.started, "stopped": change.stopped, "moved": tuple(change.moved)}
+    parts["unknown"] = change.unknown
     said = [
         f"{len(pods):,} {verb} ({some_of([*map(short, pods)])})"
         for verb, pods in parts.items()

@@ -17,12 +17,13 @@ from toolkit.views import shapes
 from toolkit.views.colours import BLUE, INK, ORANGE, VERMILION, Colours, translucent
 from toolkit.views.picture import Chart
 from toolkit.views.report import short
-from toolkit.views.shapes import HATCHED, SOLID, Box, Spec
+from toolkit.views.shapes import CROSSED, HATCHED, SOLID, Box, Spec
 from toolkit.views.summaries import gang_keys, headline
 
 MAX_POD_ROWS, MAX_JOB_ROWS, MAX_NODE_ROWS, BINS = 40, 120, 50, 300
 MAX_HOLDS, MAX_CROSSES = 40, 200  # in one row; in the chart
 LOOKS = {"pending": (SOLID, 0.16), "holding": (HATCHED, 0.75), "running": (SOLID, 0.75)}
+LOOKS["unknown"] = CROSSED, 0.75
 
 
 def shown_until(result: Result) -> int:
@@ -74,6 +75,7 @@ def _by_name(result: Result, until: int) -> Chart:
         "thin: pending",
         "hatched: holds a node",
         "solid: running",
+        "crossed: unknown" * bool(result._history.unknown),
         "✕ hold dropped" * bool(crosses["x"]),
     )
     step = max(6, min(20, 520 // max(len(rows), 1)))
@@ -96,7 +98,7 @@ def _spans(lives: list[Life], until: int) -> Iterator[tuple[str, int, int]]:
     holds |= {(life.held, until) for life in lives if life.state is WAITING}
     yield from (("holding", *hold) for hold in sorted(holds)[:MAX_HOLDS])
     if starts:
-        yield "running", min(starts), end
+        yield "unknown" if any(life.doubt for life in lives) else "running", min(starts), end
 
 
 def _dropped_holds(result: Result, rows: dict[str, int], scale: int, until: int) -> Spec:
@@ -117,7 +119,7 @@ def _by_node(result: Result, until: int) -> Chart:
     changes = np.zeros((len(offered), BINS + 1))
     for life in result._history.lives:
         for time, sign in ((life.start, 1), (life.end, -1)):
-            if time is not None and life.start is not None:
+            if time is not None and life.start is not None and not life.doubt:
                 column = min(math.ceil(time * BINS / until), BINS)
                 changes[life.node // band, column] += sign * amount_of(life.pod.shape, resource)
     percent = 100 * changes.cumsum(axis=1)[:, :BINS] / np.maximum(offered, 1)[:, None]
@@ -126,6 +128,7 @@ def _by_node(result: Result, until: int) -> Chart:
     cells = shapes.heatmap(percent.round().astype(np.int64).tolist(), unit, x0=step / 2, dx=step)
     cells["hovertemplate"] = "%{z}% taken at %{x:.4~g}<extra></extra>"
     key = f"too many jobs to name: a row for {'each node' if band == 1 else f'every {band} nodes'}"
+    key += ", unknown pods left out" * bool(result._history.unknown)
     y_axis = shapes.rows_axis(names[::band], math.ceil(len(offered) / 12))
     height = max(min(20 * len(offered), 320), 120)
     return Chart(headline(result), [cells], x_axis, y_axis, height, key)
@@ -151,6 +154,10 @@ def utilisation_chart(result: Result, resource: str | None = None) -> Chart:
     if steps.held.any():
         hatch = {"shape": "/", "fgcolor": ORANGE, "bgcolor": translucent(ORANGE, 0.2)}
         traces.append(series("+ held but idle", taken, ORANGE, fill="tonexty", fillpattern=hatch))
+    if steps.unknown.any():
+        taken = taken + steps.unknown
+        cross = {"shape": "x", "fgcolor": INK, "bgcolor": translucent(INK, 0.1)}
+        traces.append(series("+ unknown", taken, INK, fill="tonexty", fillpattern=cross))
     traces.append(series("+ pending", taken + steps.pending, VERMILION, "dot"))
     traces.append(series("allocatable", steps.offered, INK, "dash"))
     return Chart(headline(result), traces, x_axis, shapes.axis(unit) | {"rangemode": "tozero"}, 170)

@@ -21,7 +21,9 @@ from toolkit.widgets.controls import MAX_MENU, control_for, policy_menu
 from toolkit.widgets.panel import Frame, Panel
 
 
-def clinic(scenario: Scenario | Source | None = None, policy: str | Policy = DEFAULT) -> Panel:
+def clinic(
+    scenario: Scenario | Source | None = None, policy: str | Policy = DEFAULT, assume: bool = False
+) -> Panel:
     """Diagnose what is pending in a scenario, or in files picked from one's own computer.
 
     >>> clinic().value.gang
@@ -37,9 +39,11 @@ def clinic(scenario: Scenario | Source | None = None, policy: str | Policy = DEF
     def draw(files: Any, policy: str | Policy, pending: str | None) -> Frame:
         if files != loaded["files"]:
             loaded.update(scenario=_read(files) if files else given, files=files)
-        result = simulate(loaded["scenario"], policy)
+        result = simulate(loaded["scenario"], policy, assume=assume)
         stuck = [
-            job for job in result._history.jobs if job.start is None and job.lives[-1].state in LIVE
+            job
+            for job in result._history.jobs
+            if (job.start is None or job.is_unknown) and job.lives[-1].state in LIVE
         ]
         keys = [job.key for job in sorted(stuck, key=lambda job: not job.is_gang)][:MAX_MENU]
         menu.options = [(short(key), key) for key in keys] or [("(nothing)", None)]
@@ -49,8 +53,10 @@ def clinic(scenario: Scenario | Source | None = None, policy: str | Policy = DEF
             return Frame(
                 result, picture, Report(headline(result), ["Nothing is pending."], result.notes)
             )
-        found = diagnose(result.scenario, pending, policy)
-        return Frame(found, picture, diagnosis_report(found, "`panel.value.fixes[{index}].yaml()`"))
+        found = diagnose(result.scenario, pending, policy, assume)
+        return Frame(
+            found, picture, diagnosis_report(found, "`print(panel.value.fixes[{index}].script())`")
+        )
 
     return Panel(draw, {"files": picker, "policy": policy_menu(policy), "pending": menu})
 

@@ -27,6 +27,7 @@ def explore(
     /,
     *,
     view: Callable[[Result], Picture] | None = None,
+    assume: bool = False,
     **controls: Any,
 ) -> Panel:
     """A control for each keyword, and a live view of what `function` returns for their values.
@@ -58,7 +59,7 @@ def explore(
             f"the controls do not suit {name_of(function)}{signature}: {error}"
         ) from None
     defaults = {name: parameter.default for name, parameter in signature.parameters.items()}
-    framer = Framer(lambda result, _: view(result)) if view else Framer()
+    framer = Framer((lambda result, _: view(result)) if view else display.result_picture, assume)
 
     def draw(**values: Any) -> Frame:
         values |= fixed
@@ -74,15 +75,16 @@ def explore(
 class Framer:
     """Turns what a function returned into a frame, and marks what changed since the last one."""
 
-    def __init__(
-        self, view: Callable[[Result, Diff | None], Picture] = display.result_picture
-    ) -> None:
-        self.view = view
+    def __init__(self, view: Callable[[Result, Diff | None], Picture], assume: bool) -> None:
+        self.view, self.assume = view, assume
         self.previous: Result | None = None
 
     def frame(self, returned: Any, policy: str | Policy = DEFAULT) -> Frame:
         parts = list(returned) if isinstance(returned, tuple | list) else [returned]
-        parts = [simulate(part, policy) if isinstance(part, Scenario) else part for part in parts]
+        parts = [
+            simulate(part, policy, assume=self.assume) if isinstance(part, Scenario) else part
+            for part in parts
+        ]
         results = [part for part in parts if isinstance(part, Result)]
         change = diff(self.previous, results[0]) if self.previous and len(results) == 1 else None
         pictures = [part for part in parts if isinstance(part, Picture)]

@@ -27,7 +27,9 @@ RATIOS = [round(1 + step / 20, 2) for step in range(41)]
 NO_NODE = "(none)"
 
 
-def playground(scenario: Scenario | Source | None = None, policy: str | Policy = DEFAULT) -> Panel:
+def playground(
+    scenario: Scenario | Source | None = None, policy: str | Policy = DEFAULT, assume: bool = False
+) -> Panel:
     """Sliders for the CPU ratio and a gang's minMember, over a live picture of the cluster.
 
     Takes a scenario or anything that `load` does; by default, the built-in example.
@@ -36,16 +38,16 @@ def playground(scenario: Scenario | Source | None = None, policy: str | Policy =
     >>> [panel.set(ratio=r).value.gangs.running["default/train"] for r in (1, 1.5)]
     [np.int64(0), np.int64(6)]
     """
-    state = _Playground(as_scenario(scenario), policy)
+    state = _Playground(as_scenario(scenario), policy, assume)
     return Panel(state.draw, state.controls)
 
 
 class _Playground:
     """An untouched control leaves the scenario as it was given."""
 
-    def __init__(self, scenario: Scenario, policy: str | Policy) -> None:
+    def __init__(self, scenario: Scenario, policy: str | Policy, assume: bool) -> None:
         self.scenario = scenario
-        self.framer = Framer(self._picture)
+        self.framer = Framer(self._picture, assume)
         first = simulate(scenario, policy)
         nodes = [value for value in scenario._contents.values if type(value) is Node]
         ratios = Counter(max(node.ratios.get(CPU, 1.0), 1.0) for node in nodes)

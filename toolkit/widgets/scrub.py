@@ -6,7 +6,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from toolkit.engine import log, narration
+from toolkit.engine import log
 from toolkit.engine.result import Result
 from toolkit.model.errors import unknown
 from toolkit.model.units import SECOND, format_number
@@ -88,7 +88,7 @@ def _transport(slider: Any) -> list[Any]:
 
 
 def _log_report(state: Result, start: int) -> Report:
-    rows = list(narration.rows(state._replay(), max(start, state._end - LOG_ROWS), state._end))
+    rows = list(state._rows(max(start, state._end - LOG_ROWS)))
     lines = [(f"{format_number(r.time)} s", r.event, short(r.subject), r.message) for r in rows]
     return Report(
         headline(state), [gang_states(state), Table(("time", "event", "of", "message"), lines)]

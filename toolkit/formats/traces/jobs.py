@@ -7,9 +7,10 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from toolkit.formats.limits import MAX_INT32, MAX_PODS
-from toolkit.formats.objects import API_VERSION, Parsed
+from toolkit.formats.objects import Parsed
 from toolkit.formats.traces.making import MAX_PODS_ON_NODE, Maker, Size
 from toolkit.formats.traces.table import Table
+from toolkit.formats.wrappers import API_VERSION
 from toolkit.model.errors import InputError
 from toolkit.model.events import Event, Timeline
 from toolkit.model.notes import Note
@@ -42,8 +43,9 @@ class Jobs(NamedTuple):
     origin: str
     jobs: list[Job]
     notes: tuple[Note, ...] = ()
-    nodes: int | None = None  # where the trace says how large its machine was
+    total_cpus: int | None = None  # where the trace says how large its machine was
     cpus_per_node: int | None = None
+    spans_nodes: bool = False  # a job's CPUs say nothing of a node's size
 
 
 def microseconds(seconds: Decimal) -> int:
@@ -85,13 +87,22 @@ def read_jobs(table: Table) -> Jobs:
     return Jobs(table.origin, jobs, tuple(Note("A column is not read", name) for name in unread))
 
 
-def as_objects(trace: Jobs, nodes: int, gpus_per_node: int, cpus_per_node: int) -> Iterator[Parsed]:
-    """The nodes, and a Timeline in which each job arrives as a PodGroup and its pods."""
+def as_objects(
+    trace: Jobs, nodes: int, gpus_per_node: int, cpus_per_node: int, total_cpus: int | None = None
+) -> Iterator[Parsed]:
+    """The nodes, and a Timeline in which each job arrives as a PodGroup and its pods.
+
+    With `total_cpus`, the last node has what is left of them.
+    """
     maker = Maker(trace.origin)
     has_gpus, has_cpus = (any(map(attrgetter(what), trace.jobs)) for what in ("gpus", "cpus"))
     size = Size(1000 * cpus_per_node if has_cpus else None, None, gpus_per_node * has_gpus)
     slots = max(MAX_PODS_ON_NODE, size.gpus, cpus_per_node)
-    yield from (maker.node(f"node-{number}", size, slots) for number in range(nodes))
+    last = (
+        size._replace(cpu=1000 * (total_cpus - (nodes - 1) * cpus_per_node)) if total_cpus else size
+    )
+    for number in range(nodes):
+        yield maker.node(f"node-{number}", size if number < nodes - 1 else last, slots)
     counts = [
         max(math.ceil(job.gpus / gpus_per_node), math.ceil(job.cpus / cpus_per_node), 1)
         for job in trace.jobs

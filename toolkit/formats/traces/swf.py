@@ -55,8 +55,6 @@ def read_swf(text: str, origin: str) -> Jobs:
     processors = sizes.get("maxprocs") or sizes.get("maxnodes")
     nodes = min(sizes.get("maxnodes") or processors, processors) if processors else None
     if processors and nodes and processors % nodes:
-        notes.append(
-            Note("MaxProcs is no multiple of MaxNodes, so each node gets the mean, rounded up")
-        )
+        notes.append(Note("MaxProcs is no multiple of MaxNodes, so the last node has what is left"))
     per_node = -(-processors // nodes) if processors and nodes else None
-    return Jobs(origin, list(jobs.values()), tuple(notes), nodes, per_node)
+    return Jobs(origin, list(jobs.values()), tuple(notes), processors, per_node, spans_nodes=True)
