@@ -118,3 +118,8 @@ def test_a_control_character_gets_no_script_and_forges_no_line(name):
     found = toolkit.diagnose(toolkit.load(build.nodes(1), old, build.gang("t", 1, priority=1)), "t")
     assert found.fixes[-1].summary.startswith("Remove") and found.fixes[-1].script() is None
     assert "\x15" not in repr(found) and "\n2. Delete" not in repr(found)
+
+
+def test_a_fix_for_a_workload_starts_all_its_pods():
+    pods = owned(build.pods("train", 3, cpu=10), "batch/v1", "Job")
+    assert fixes(build.nodes(1), pods)["Add"].summary == "Add 2 nodes like node-0"

@@ -12,7 +12,7 @@ from toolkit.engine.history import Life
 from toolkit.engine.replay import Replay
 from toolkit.engine.result import Result
 from toolkit.engine.standstills import lifted, tried
-from toolkit.engine.state import LIVE, RUNNING, WAITING, PodState
+from toolkit.engine.state import DELETED, LIVE, RUNNING, WAITING, PodState
 from toolkit.engine.verdicts import Verdicts
 from toolkit.formats.fields import Field
 from toolkit.formats.manifests import POD_GROUP_VERSIONS
@@ -36,7 +36,7 @@ CONSTRAINTS = frozenset(
 
 
 class Subject(NamedTuple):
-    """A gang, a pod that has none, or a workload that has no pods yet."""
+    """A gang, a pod that has none, or a workload that has none and needs all its pods."""
 
     key: str
     is_gang: bool
@@ -47,18 +47,18 @@ class Subject(NamedTuple):
         if self.is_gang:
             return [life for life in pods.values() if life.gang == self.key]
         if self.is_workload:
-            owned = (life for life in pods.values() if life.pod.owner and not life.pod.ended)
-            return [life for life in owned if life.pod.owner and life.pod.owner[1] == self.key]
+            owned = (life for life in pods.values() if self.key in _owner_keys(life.pod))
+            return [life for life in owned if not _is_over(life)]
         return [pods[self.key]] if self.key in pods else []
 
     def minimum(self, result: Result) -> int | None:
         if not self.is_gang:
-            return 1
+            return max(sum(life.state in LIVE for life in self.lives(result)), 1)
         spec = result._history.specs.get(self.key)
         return spec.min_member if spec else None
 
     def _needed(self, result: Result) -> int:
-        needed = result._history.minimums.get(self.key) if self.is_gang else 1
+        needed = result._history.minimums.get(self.key) if self.is_gang else None
         return needed or max(len(self.lives(result)), 1)
 
     def start(self, result: Result) -> int | None:
@@ -79,7 +79,7 @@ class Subject(NamedTuple):
 
 
 def subject_named(result: Result, name: str) -> Subject:
-    """A gang, a pod (which stands for its gang), or a workload (for its first pod that waits)."""
+    """A gang, a pod (which stands for its gang), or a workload."""
     history = result._history
     owned = [life for life in history.pods.values() if life.pod.owner]
     owned.sort(key=lambda life: (life.pod.ended, life.start is not None, not life.doubt))
@@ -88,14 +88,16 @@ def subject_named(result: Result, name: str) -> Subject:
     key = resolve("gang or pod", name, [*history.gangs, *history.pods, *by_owner, *suspended])
     if key in history.gangs:
         return Subject(key, True)
-    if (
-        key in suspended
-        and key not in history.pods
-        and (key not in by_owner or by_owner[key].pod.ended)
-    ):
-        return Subject(key, False, True)
-    life = history.pods.get(key) or by_owner[key]
-    return Subject(life.gang, True) if life.gang else Subject(life.pod.key, False)
+    life = history.pods.get(key) or by_owner.get(key)
+    if life and life.gang and not (key in suspended and life.pod.ended):
+        return Subject(life.gang, True)
+    return Subject(key, False, is_workload=key not in history.pods)
+
+
+def _is_over(life: Life) -> bool:
+    """Whether it failed, or was given up before it could start."""
+    dropped = life.pod.terminating or (life.start is None and life.state == DELETED)
+    return dropped or life.pod.phase == "Failed"
 
 
 def _owner_keys(pod: Pod) -> list[str]:
@@ -115,6 +117,7 @@ class Case:
         self.needed = max(self.minimum or 0, 1) - self.running
         self.lineage = Lineage(result.scenario._contents)
         self.suspended = [] if self.members else self._suspended_owners()
+        self.is_paused = bool(self.suspended) and subject.is_workload
         self.replay = result._replay()
         self.unstarted = self._prepare(self.replay)
         self.misfit: PodState | None = None
@@ -160,7 +163,7 @@ class Case:
 
     def cause(self) -> tuple[str, str]:
         """The first that applies, and the same in plain words."""
-        if (start := self.subject.start(self.result)) is not None:
+        if (start := self.subject.start(self.result)) is not None and not self.is_paused:
             if doubt := self.subject.doubt(self.result):
                 return "unknown", f"It would start, as far as the toolkit can tell. {doubt}"
             return "none", f"It started{f' at {format_number(start / SECOND)} s' * bool(start)}."
