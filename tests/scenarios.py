@@ -6,10 +6,11 @@ import random
 from hypothesis import strategies as st
 
 import toolkit
-from tests.support import annotated
+from tests.support import annotated, changed
 from toolkit import build
 
 randoms = st.integers(0, 2**32).map(random.Random)
+ZONE = "topology.kubernetes.io/zone"
 POLICIES = (None, "BestEffort", "Restricted", "SingleNUMANode")
 
 
@@ -80,3 +81,44 @@ def numa_objects(draw):
 
 gang_scenarios = randoms.map(lambda draw: toolkit.load(gang_objects(draw)))
 numa_scenarios = randoms.map(lambda draw: toolkit.load(numa_objects(draw)))
+
+
+def neighbourly_objects(draw):
+    """Affinity, spreading, ports, shares of cards and workloads, on nodes that come and go."""
+    nodes = [
+        build.nodes(1, name=f"n{n}", cpu=draw.randint(3, 8), gpus=2, labels={ZONE: f"z{n % 2}"})[0]
+        for n in range(draw.randint(2, 4))
+    ]
+    objects = list(nodes)
+    for number in range(draw.randint(3, 7)):
+        options = {"cpu": draw.randint(1, 3), "gpus": draw.choice([0, 0, 0.3, 0.6, 1])}
+        options |= {"labels": {"app": draw.choice("abc")}, "duration": draw.choice([20, 90, 400])}
+        make = draw.choice([build.pods, build.gang])
+        items, rule = make(f"w{number}", draw.randint(1, 3), **options), _random_rule(draw)
+        for pod in (item for item in items if item["kind"] == "Pod"):
+            changed(pod, **rule)
+        objects += items if draw.random() < 0.7 else [build.at(draw.choice([5, 50]), items)]
+    if draw.random() < 0.5:
+        objects.append(build.mpijob("mpi", 2, duration=60, wait_for_workers=True, min_available=2))
+    if draw.random() < 0.5:
+        objects += build.at(30, delete=nodes[0]), build.at(draw.choice([35, 700]), nodes[0])
+    return objects
+
+
+def _random_rule(draw):
+    term = {"labelSelector": {"matchLabels": {"app": draw.choice("abc")}}}
+    term["topologyKey"] = draw.choice([ZONE, "kubernetes.io/hostname"])
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": [term]}
+    spread = term | {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+    return draw.choice(
+        [
+            {},
+            {"spec__affinity": {"podAffinity": required}},
+            {"spec__affinity": {"podAntiAffinity": required}},
+            {"spec__topologySpreadConstraints": [spread]},
+            {"spec__containers__0__ports": [{"hostPort": 80}]},
+        ]
+    )
+
+
+neighbourly_scenarios = randoms.map(lambda draw: toolkit.load(neighbourly_objects(draw)))
