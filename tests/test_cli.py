@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import toolkit
 from tests.support import DUMPS, ROOT
 from toolkit import build
-from toolkit.cli import copy_lessons, main
+from toolkit.cli.commands import copy_lessons, main
 
 
 def run(*arguments, given=None):

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import toolkit
 from tests.support import ROOT
-from toolkit.cli import main
+from toolkit.cli.commands import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

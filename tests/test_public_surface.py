@@ -13,7 +13,7 @@ import pytest
 
 import toolkit
 from tests.support import ROOT
-from toolkit.cli import main
+from toolkit.cli.commands import main
 
 PINNED = Path(__file__).with_name("public-surface.txt").read_text().splitlines()
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]

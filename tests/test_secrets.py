@@ -9,7 +9,7 @@ from click.testing import CliRunner
 import toolkit
 from tests.support import DUMPS, SCHEDULERS, changed, config
 from toolkit import build
-from toolkit.cli import main
+from toolkit.cli.commands import main
 
 SECRET = "hunter2"
 COPIES = ("kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original")

@@ -169,7 +169,7 @@ def test_offline_it_says_which_file_to_put_where_and_a_named_folder_comes_first(
 @needs_traces
 def test_the_alibaba_trace_is_placed_as_by_the_plain_loop():
     result = toolkit.simulate(toolkit.load_trace("alibaba-2023", whole_gpus=True), "kube")
-    nodes = [life.node for life in result._history.lives]
+    nodes = [life.node for life in result.history.lives]
     assert nodes == plain_loop(*trace_arrays()) and sum(node >= 0 for node in nodes) == 7195
 
 

@@ -7,8 +7,8 @@ import pytest
 import toolkit
 from tests.support import DUMPS, annotated, changed, column, config, pods_of
 from toolkit import build, plot
-from toolkit.formats.known import RESOURCES
-from toolkit.formats.objects import MODELLED_KINDS
+from toolkit.formats.kinds.known import RESOURCES
+from toolkit.formats.kinds.objects import MODELLED_KINDS
 
 CLAIM = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
 KUEUE = {"kueue.x-k8s.io/queue-name": "team"}

@@ -1,6 +1,6 @@
 """`python -m toolkit`."""
 
-from toolkit.cli import main
+from toolkit.cli.commands import main
 
 if __name__ == "__main__":
     main(prog_name="toolkit")

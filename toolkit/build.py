@@ -14,12 +14,12 @@ from itertools import chain, zip_longest
 from numbers import Integral
 from typing import Any
 
-from toolkit.formats import gangs as gang_keys
-from toolkit.formats import nodes as node_keys
-from toolkit.formats import pods as pod_keys
 from toolkit.formats.fields import Root
+from toolkit.formats.kinds import gangs as gang_keys
+from toolkit.formats.kinds import nodes as node_keys
+from toolkit.formats.kinds import pods as pod_keys
 from toolkit.formats.limits import MAX_PODS, MAX_RATIO
-from toolkit.formats.wrappers import API_VERSION
+from toolkit.formats.text.wrappers import API_VERSION
 from toolkit.kernels.amplification import amplified_allocatable
 from toolkit.model.errors import InputError
 from toolkit.model.gangs import KOORDINATOR_LABEL

@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from toolkit.analysis.diff import diff
-from toolkit.analysis.explain import Explanation
-from toolkit.analysis.pack import Packing
-from toolkit.engine.result import Result
+from toolkit.analysis.questions.diff import diff
+from toolkit.analysis.questions.explain import Explanation
+from toolkit.analysis.studies.pack import Packing
 from toolkit.model.errors import InputError
+from toolkit.results.result import Result
 from toolkit.run import Simulation, as_result, rerun
 from toolkit.scenario import Scenario
-from toolkit.views.cluster import cluster_chart
+from toolkit.views.charts.cluster import cluster_chart
+from toolkit.views.charts.frames import heatmap_chart, intervals_chart
+from toolkit.views.charts.node import node_chart
+from toolkit.views.charts.picture import Picture
+from toolkit.views.charts.queue import queue_chart
+from toolkit.views.charts.timeline import gantt_chart, utilisation_chart
 from toolkit.views.explanations import scores_chart
-from toolkit.views.node import node_chart
-from toolkit.views.picture import Picture
-from toolkit.views.queue import queue_chart
 from toolkit.views.studies import packing_chart
-from toolkit.views.tables import heatmap_chart, intervals_chart
-from toolkit.views.timeline import gantt_chart, utilisation_chart
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,7 +111,7 @@ def side_by_side(*runs: Result, view: Callable[[Result], Picture] = cluster) -> 
     >>> side_by_side(toolkit.simulate(scenario, "kube"), toolkit.simulate(scenario, "volcano"))
     Picture: kube at 0 s: 6 running, 2 pending | volcano at 0 s: 4 running, 4 pending
     """
-    return Picture._beside([view(as_result(run)) for run in runs])
+    return Picture.beside([view(as_result(run)) for run in runs])
 
 
 def heatmap(table: "pd.DataFrame", title: str) -> Picture:

@@ -3,11 +3,7 @@
 import itertools
 from typing import TYPE_CHECKING
 
-from toolkit.engine import narration
 from toolkit.engine.clock import Clock
-from toolkit.engine.policy import Policy
-from toolkit.engine.replay import Replay
-from toolkit.engine.result import Result
 from toolkit.engine.world import World
 from toolkit.formats.arguments import time_of, whole_number
 from toolkit.formats.collector import collector_paused
@@ -17,7 +13,11 @@ from toolkit.model.shown import Shown
 from toolkit.model.units import SECOND
 from toolkit.policies.catalogue import DEFAULT
 from toolkit.policies.configured import policy_for
+from toolkit.policies.policy import Policy
 from toolkit.progress import Progress, deferred_interrupt
+from toolkit.results import narration
+from toolkit.results.replay import Replay
+from toolkit.results.result import Result
 from toolkit.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -72,11 +72,11 @@ class Simulation(Shown):
         max_events: int = MAX_EVENTS,
     ) -> None:
         check_scenario(scenario)
-        self._scenario, self._policy = scenario, policy_for(scenario._contents, policy, assume)
+        self._scenario, self._policy = scenario, policy_for(scenario.contents, policy, assume)
         self._until = None if until is None else time_of(until, "until")
         self._seed = None if seed is None else whole_number(seed, "seed")
         self._max_events = whole_number(max_events, "max_events")
-        self._world = World(scenario._contents, self._policy, self._seed)
+        self._world = World(scenario.contents, self._policy, self._seed)
         self._clock = Clock(self._world, self._until)
         self._narrator: Replay | None = None
         self._over = False
@@ -90,20 +90,20 @@ class Simulation(Shown):
         """Go on to the end of the next decision. Returns the events on the way, as in a result."""
         records = self._world.log
         start = len(records)
-        self._narrator = self._narrator or Replay(self._scenario._contents, self._policy, records)
+        self._narrator = self._narrator or Replay(self._scenario.contents, self._policy, records)
         self._over = self._over or (not self.done and not self._clock.step())
-        unknown = self.result._history.unknown if self._may_be_unknown() else {}
+        unknown = self.result.history.unknown if self._may_be_unknown() else {}
         return narration.as_table(narration.rows(self._narrator, start, len(records), unknown))
 
     def _may_be_unknown(self) -> bool:
-        contents, policy = self._scenario._contents, self._policy
+        contents, policy = self._scenario.contents, self._policy
         doubts = contents.doubts or contents.has_doubtful_pods or policy.doubts
         return bool(doubts) or policy.program == VOLCANO
 
     def run(self) -> Result:
         """Go on to the end. After Ctrl-C the run stands between two decisions, and can go on."""
         step, world, records = self._clock.step, self._world, self._world.log
-        pods = len(self._scenario._contents.templates)
+        pods = len(self._scenario.contents.templates)
         with (
             collector_paused(),
             Progress(self._policy.name, pods) as progress,
@@ -146,13 +146,13 @@ class Simulation(Shown):
         return Result(
             self._scenario,
             self._policy,
-            _log=world.log,
-            _end=len(world.log),
-            _time=time,
-            _complete=self._over and self._until is None,
-            _quiet_hours=tuple(self._clock.quiet_hours),
-            _stop=stop,
-            _seed=self._seed,
+            log=world.log,
+            end=len(world.log),
+            now=time,
+            complete=self._over and self._until is None,
+            quiet_hours=tuple(self._clock.quiet_hours),
+            cut_short=stop,
+            seed=self._seed,
         )
 
 
@@ -162,8 +162,8 @@ def as_result(run: Result | Scenario) -> Result:
 
 def rerun(result: Result, decisions: int | None = None) -> Simulation:
     """The run behind a result, made again up to that result, or for so many decisions."""
-    run = Simulation(result.scenario, result.policy, seed=result._seed)
-    run._clock.until = result._horizon
+    run = Simulation(result.scenario, result.policy, seed=result.seed)
+    run._clock.until = result.horizon
     for _ in itertools.count() if decisions is None else range(decisions):
         if not run._clock.step():
             break

@@ -5,21 +5,21 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from toolkit.formats import edits
-from toolkit.formats.anonymous import anonymised
 from toolkit.formats.arguments import positive_number, whole_number
 from toolkit.formats.collector import collector_paused
 from toolkit.formats.contents import Contents, each_once, identity
-from toolkit.formats.documents import copy_values
-from toolkit.formats.dumps import dump_record
+from toolkit.formats.edit import edits
+from toolkit.formats.edit.anonymous import anonymised
+from toolkit.formats.edit.minimums import defined_gangs, with_minimum
 from toolkit.formats.fields import Root
-from toolkit.formats.files import StrPath, bundled
+from toolkit.formats.kinds.dumps import dump_record
+from toolkit.formats.kinds.objects import ObjectReader, Parsed, read_reference
 from toolkit.formats.limits import MAX_INT32, MAX_RATIO
-from toolkit.formats.minimums import defined_gangs, with_minimum
-from toolkit.formats.objects import ObjectReader, Parsed, read_reference
 from toolkit.formats.saving import check_target, save_objects
-from toolkit.formats.sources import Source, files_behind, objects_in
-from toolkit.formats.wrappers import CONFIG, Raw
+from toolkit.formats.text.documents import copy_values
+from toolkit.formats.text.files import StrPath, bundled
+from toolkit.formats.text.sources import Source, files_behind, objects_in
+from toolkit.formats.text.wrappers import CONFIG, Raw
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.events import Ref
 from toolkit.model.nodes import Node, Topology
@@ -39,18 +39,18 @@ class Scenario(Shown):
     """
 
     def __init__(self, items: Iterable[Parsed], inputs: frozenset[str] = frozenset()) -> None:
-        self._items, self._inputs = tuple(items), inputs
-        self._contents = Contents(self._items)
+        self.items, self._inputs = tuple(items), inputs
+        self.contents = Contents(self.items)
 
     @property
     def objects(self) -> list[dict[str, Any]]:
         """A copy of the Kubernetes objects."""
-        return [copy.deepcopy(item.raw) for item in self._items]
+        return [copy.deepcopy(item.raw) for item in self.items]
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What was skipped, guessed or is not modelled."""
-        return grouped(self._contents.notes())
+        return grouped(self.contents.notes())
 
     def with_cpu_ratio(self, ratio: float, nodes: Names = None) -> "Scenario":
         """Sell each CPU of `nodes`, by default all, `ratio` times, starting from the raw figures.
@@ -61,7 +61,7 @@ class Scenario(Shown):
         """
         # Rounded, since a slider's 1.2000000000000002 would cost a millicore more than 1.2.
         ratio = round(positive_number(ratio, "ratio", MAX_RATIO), 10)
-        known = [value.key for value in self._contents.values if type(value) is Node]
+        known = [value.key for value in self.contents.values if type(value) is Node]
         chosen = _chosen("node", nodes, known)
 
         def changed(item: Parsed) -> Parsed:
@@ -71,7 +71,7 @@ class Scenario(Shown):
                 return edits.topology_at_ratio(item, item.value, ratio)
             return item
 
-        return Scenario(map(changed, self._items), self._inputs)
+        return Scenario(map(changed, self.items), self._inputs)
 
     def with_min_member(self, min_member: int, gangs: Names = None) -> "Scenario":
         """Set the quorum of `gangs`, by default all. Later edits in a Timeline still apply.
@@ -84,8 +84,8 @@ class Scenario(Shown):
         Name: minMember, dtype: Int64
         """
         minimum = whole_number(min_member, "min_member", 0, MAX_INT32)
-        chosen = _chosen("gang", gangs, defined_gangs(self._contents))
-        return Scenario(with_minimum(self._contents, chosen, minimum), self._inputs)
+        chosen = _chosen("gang", gangs, defined_gangs(self.contents))
+        return Scenario(with_minimum(self.contents, chosen, minimum), self._inputs)
 
     def with_changes(self, apply: Source = (), delete: Iterable[Any] = ()) -> "Scenario":
         """Delete, then create or replace, some objects before time 0. A pod keeps its node.
@@ -99,7 +99,7 @@ class Scenario(Shown):
             copy_values([delete] if isinstance(delete, dict) else delete, "delete"), "delete"
         )
         gone = {read_reference(reference) for reference in doomed}
-        present = {(value.kind, value.key) for value in self._contents.values}
+        present = {(value.kind, value.key) for value in self.contents.values}
         for kind, key in sorted(gone - present):
             raise unknown(kind, key, sorted(name for other, name in present if other == kind))
         added = list(objects_in(apply))
@@ -107,7 +107,7 @@ class Scenario(Shown):
             gone.add(Ref(CONFIG, ""))
         kept = {
             identity(item) or object(): item
-            for item in (*self._clock_record(), *self._items)
+            for item in (*self._clock_record(), *self.items)
             if item.value is None or (item.value.kind, item.value.key) not in gone
         }
         reader = ObjectReader([*(item.raw for item in kept.values()), *(raw for raw, _ in added)])
@@ -120,7 +120,7 @@ class Scenario(Shown):
 
     def _clock_record(self) -> list[Parsed]:
         """Where time 0 matters, it must outlast the objects whose timestamps give it."""
-        contents = self._contents
+        contents = self.contents
         if contents.dumps or not contents.terminating or contents.time_zero is None:
             return []
         return [ObjectReader().read(dump_record(contents.time_zero))]
@@ -138,7 +138,7 @@ class Scenario(Shown):
         Scenario: 3 nodes, 8 pods, 2 gangs
         """
         check_target(path, self._inputs, overwrite=overwrite)
-        objects = anonymised(self._contents) if anonymise else [item.raw for item in self._items]
+        objects = anonymised(self.contents) if anonymise else [item.raw for item in self.items]
         save_objects([*[record.raw for record in self._clock_record()], *objects], path)
 
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from toolkit.formats.arguments import positive_number, whole_number
 from toolkit.formats.collector import collector_paused
 from toolkit.formats.contents import each_once
-from toolkit.formats.files import StrPath, files_at, read_texts
+from toolkit.formats.kinds.objects import Parsed
 from toolkit.formats.limits import MAX_NODES, MAX_PODS
-from toolkit.formats.objects import Parsed
+from toolkit.formats.text.files import StrPath, files_at, read_texts
 from toolkit.formats.traces import alibaba, public, swf
 from toolkit.formats.traces.jobs import COLUMNS, Job, Jobs, as_objects, read_jobs
 from toolkit.formats.traces.table import Table, read_table

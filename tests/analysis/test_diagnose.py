@@ -106,7 +106,7 @@ def test_the_removal_is_the_fewest(draw):
     scenario = toolkit.load(build.nodes(2, cpu=9, memory="9Gi"), running, gang)
 
     def starts(victims):
-        return toolkit.simulate(scenario.with_changes(delete=victims))._history.gangs[
+        return toolkit.simulate(scenario.with_changes(delete=victims)).history.gangs[
             "default/train"
         ]["running"]
 
@@ -130,12 +130,12 @@ def test_every_fix_starts_the_gang(draw):
         else draw.choice(["kube", "koordinator", "volcano", "koordinator-fair"])
     )
     stuck = [
-        job.key for job in toolkit.simulate(scenario, policy)._history.jobs if job.start is None
+        job.key for job in toolkit.simulate(scenario, policy).history.jobs if job.start is None
     ]
     for name in stuck[:1]:
         for fix in toolkit.diagnose(scenario, name, policy).fixes:
             after = toolkit.simulate(scenario.with_changes(fix.apply, fix.delete), policy)
-            assert next(job for job in after._history.jobs if job.key == name).start is not None
+            assert next(job for job in after.history.jobs if job.key == name).start is not None
 
 
 @pytest.mark.parametrize("policy", SCHEDULERS)

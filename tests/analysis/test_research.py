@@ -17,7 +17,7 @@ import toolkit
 from tests.scenarios import randoms
 from tests.support import SCHEDULERS, changed
 from toolkit import build
-from toolkit.analysis import admission
+from toolkit.analysis.studies import program
 
 
 def test_metrics_of_a_run_that_can_be_checked_by_eye():
@@ -102,10 +102,10 @@ def test_the_optimum_equals_brute_force_and_is_never_below_a_policy(draw):
     )
     for policy in (*SCHEDULERS, "fifo", "fgd"):
         assert best.admitted(toolkit.simulate(scenario, policy, until=20)) <= best.value
-    for pooled in (admission.MAX_POOLED, 0):
+    for pooled in (program.MAX_POOLED, 0):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(admission, "MAX_EXACT", 0)
-            patch.setattr(admission, "MAX_POOLED", pooled)
+            patch.setattr(program, "MAX_EXACT", 0)
+            patch.setattr(program, "MAX_POOLED", pooled)
             bounded = toolkit.optimum(scenario)
         assert bounded.bound >= best.value and (bounded.value is None or not best.bound)
 

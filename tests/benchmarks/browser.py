@@ -54,7 +54,7 @@ TIME_A_MOVE = """async (panel, key) => {
 
 
 def timed(page):
-    """The median for each panel. They take turns, so that a busy spell slows both."""
+    """The median for each panel. They take turns, so that a busy stall slows both."""
     times = [], []
     for key in KEYS:
         for number, own in enumerate(times):

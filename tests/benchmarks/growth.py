@@ -33,7 +33,7 @@ def peak_bytes(work):
 
 
 def growth(make, policy):
-    """The factors of time and of memory. The sizes take turns, so that a busy spell slows both."""
+    """The factors of time and of memory. The sizes take turns, so that a busy stall slows both."""
     small, large = (partial(toolkit.simulate, make(k), policy) for k in (1, 10))
     time = median(seconds(large) / seconds(small) for _ in range(7))
     return time, peak_bytes(large) / peak_bytes(small)

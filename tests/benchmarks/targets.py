@@ -24,7 +24,7 @@ def trace():
 
 def checked_trace():
     scenario = trace()
-    nodes = [life.node for life in toolkit.simulate(scenario, "kube")._history.lives]
+    nodes = [life.node for life in toolkit.simulate(scenario, "kube").history.lives]
     assert nodes == plain_loop(*trace_arrays()), "the placements differ from the plain loop's"
     return scenario
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import toolkit
 from tests.benchmarks.yardstick import trace_arrays
 from toolkit import build
-from toolkit.formats.objects import Parsed
+from toolkit.formats.kinds.objects import Parsed
+from toolkit.formats.text.yaml_text import write_yaml
 from toolkit.formats.traces.making import Maker, Size
-from toolkit.formats.yaml_text import write_yaml
 from toolkit.model.events import Event, Timeline
 from toolkit.model.units import SECOND
 

@@ -10,20 +10,22 @@ import toolkit
 from tests.scenarios import gang_objects, gang_scenarios, numa_scenarios, randoms
 from tests.support import SCHEDULERS
 from toolkit import build
-from toolkit.analysis.sums import books_of
-from toolkit.engine import cache, log, placer, world
+from toolkit.analysis.questions.cpu_sums import books_of
+from toolkit.cluster import log
+from toolkit.engine import world
 from toolkit.engine.clock import Clock
-from toolkit.engine.standstills import tried
 from toolkit.engine.world import World
+from toolkit.framework import cache, placer
 from toolkit.model.nodes import Bind
 from toolkit.policies.configured import policy_for
+from toolkit.results.stalls import tried
 
 KOORDINATORS = SCHEDULERS[1:4]
 every_scheduler = pytest.mark.parametrize("policy", SCHEDULERS)
 
 
 def records(scenario, policy, *, cached=True, seed=None, until=None):
-    run = World(scenario._contents, policy_for(scenario._contents, policy), seed, cached=cached)
+    run = World(scenario.contents, policy_for(scenario.contents, policy), seed, cached=cached)
     clock = Clock(run, until)
     while clock.step():
         pass
@@ -32,8 +34,8 @@ def records(scenario, policy, *, cached=True, seed=None, until=None):
 
 def states(result):
     """The replayed cluster after each record."""
-    replay = result._replay()
-    return (replay.advance(position + 1) for position in range(result._end))
+    replay = result.replay()
+    return (replay.advance(position + 1) for position in range(result.end))
 
 
 @every_scheduler
@@ -45,7 +47,7 @@ def test_no_node_is_ever_overfull(policy, scenario):
         for n in scenario.objects
         if n["kind"] == "Node"
     }
-    cpus = {pod.key: pod.shape.request["cpu"] // 1000 for pod in scenario._contents.templates}
+    cpus = {pod.key: pod.shape.request["cpu"] // 1000 for pod in scenario.contents.templates}
     holders = {}
     for row in result.events.itertuples():
         if row.event in ("held", "started") and row.subject not in holders:
@@ -59,7 +61,7 @@ def test_no_node_is_ever_overfull(policy, scenario):
 @pytest.mark.parametrize("policy", SCHEDULERS[1:])
 @given(scenario=gang_scenarios)
 def test_a_gang_first_starts_whole(policy, scenario):
-    for job in toolkit.simulate(scenario, policy)._history.jobs:
+    for job in toolkit.simulate(scenario, policy).history.jobs:
         starts = sorted(life.start for life in job.lives if life.start is not None)
         assert not starts or starts.count(starts[0]) >= job.minimum
 
@@ -68,12 +70,12 @@ def test_a_gang_first_starts_whole(policy, scenario):
 @given(scenario=gang_scenarios)
 def test_no_pod_waits_and_no_complete_gang_is_left_beside_room(policy, scenario):
     result = toolkit.simulate(scenario, policy)
-    for time in sorted({record[0] / 1e6 for record in result._log}):
+    for time in sorted({record[0] / 1e6 for record in result.log}):
         state = result.at(time)
-        assert all(life.state != "waiting" for life in state._history.pods.values())
-        replay = state._replay().advance(state._end)
-        for job in state._history.jobs:
-            if job.start is None and state._history.specs.get(job.key):
+        assert all(life.state != "waiting" for life in state.history.pods.values())
+        replay = state.replay().advance(state.end)
+        for job in state.history.jobs:
+            if job.start is None and state.history.specs.get(job.key):
                 with tried(
                     replay.placer, [replay.pods[life.pod.key] for life in job.lives], job.minimum
                 ) as placed:
@@ -134,7 +136,7 @@ def test_each_cpu_has_one_owner_and_none_is_reserved(policy, scenario):
 @pytest.mark.parametrize("policy", KOORDINATORS)
 @given(scenario=numa_scenarios)
 def test_everything_returns_when_all_pods_have_left(policy, scenario):
-    doomed = [{"kind": "Pod", "name": pod.name} for pod in scenario._contents.templates]
+    doomed = [{"kind": "Pod", "name": pod.name} for pod in scenario.contents.templates]
     run = toolkit.Simulation(scenario.with_changes([toolkit.build.at(45, delete=doomed)]), policy)
     books, cpu = books_of(run._world.placer), run._world.cluster.resource("cpu")
     for strict in Bind:
@@ -187,7 +189,7 @@ def test_the_shortcut_equals_the_rules_that_it_covers(draw):
         "NodeResourcesBalancedAllocation": draw.randint(0, 3),
     }
     contents, policy = (
-        toolkit.load(nodes, pods)._contents,
+        toolkit.load(nodes, pods).contents,
         toolkit.policy("kube").with_weights(**weights),
     )
     quick, plain = (Clock(World(contents, policy, cached=cached)).world for cached in (True, False))
@@ -235,7 +237,7 @@ def test_rows_that_catch_up_together_place_as_no_cache_does(seed, monkeypatch):
 @given(scenario=numa_scenarios)
 def test_every_scalar_twin_equals_its_vector_rule(scenario):
     result = toolkit.simulate(scenario, until=10)
-    replay = result._replay().advance(result._end)
+    replay = result.replay().advance(result.end)
     nodes = range(replay.cluster.size)
     for pod in replay.pods.values():
         for _, check in replay.placer.checks(pod):

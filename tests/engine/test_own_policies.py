@@ -125,7 +125,7 @@ def starts(jobs, policy):
         for n, (t, size, gpus, d) in enumerate(jobs)
     ]
     result = toolkit.simulate(toolkit.load(build.nodes(3, gpus=4), gangs), policy)
-    return [job.start // 10**6 for job in result._history.jobs], result
+    return [job.start // 10**6 for job in result.history.jobs], result
 
 
 @given(randoms)
@@ -148,7 +148,7 @@ def test_easy_never_delays_the_head_of_the_queue(draw):
     """A job starts no later than what was running when it became the head would have allowed."""
     jobs = random_jobs(draw)
     times, result = starts(jobs, "easy")
-    lives = [job.lives for job in result._history.jobs]
+    lives = [job.lives for job in result.history.jobs]
     for number, (arrival, size, gpus, _) in enumerate(jobs):
         head_from = max([arrival, *times[:number]])
         ahead = [n for n in range(len(jobs)) if n < number or (n > number and times[n] < head_from)]

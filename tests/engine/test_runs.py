@@ -81,7 +81,7 @@ def test_a_livelock_is_reported_and_an_idle_month_is_skipped(policy):
     )
     result = toolkit.simulate(scenario, policy)
     assert finding(result, "livelock")["gangs"] == ["default/a"]
-    assert result.gangs.running.tolist() == [3] and len(result._log) < 10_000
+    assert result.gangs.running.tolist() == [3] and len(result.log) < 10_000
 
 
 @pytest.mark.parametrize("policy", ["kube", "koordinator", "volcano"])
@@ -148,7 +148,7 @@ def test_the_event_budget_gives_the_result_so_far():
 def test_a_backlog_is_counted_rather_than_searched(policy):
     scenario = toolkit.load(build.nodes(1, cpu=1), build.pods("p", 1500, duration=20))
     result = toolkit.simulate(scenario, policy, until=20_000)
-    assert len(result._log) < 12 * 1500
+    assert len(result.log) < 12 * 1500
     waiting = result.pods.query("state == 'pending'")
     assert len(waiting) == 499 and set(waiting.reason) == {
         "0/1 nodes are available: 1 Insufficient cpu."

@@ -14,8 +14,8 @@ from tests.cases.test_cases import CASES
 from tests.scenarios import randoms
 from tests.support import DUMPS, ROOT, SCHEDULERS, annotated, changed, config
 from toolkit import build
-from toolkit.formats.documents import parse_text
-from toolkit.formats.objects import ObjectReader
+from toolkit.formats.kinds.objects import ObjectReader
+from toolkit.formats.text.documents import parse_text
 from toolkit.model.units import format_cpus, parse_cpus, parse_duration, parse_quantity
 
 CLEAN = (ROOT / "data" / "two-jobs.yaml").read_text()

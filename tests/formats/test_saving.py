@@ -11,7 +11,7 @@ from tests.cases.test_cases import CASES
 from tests.scenarios import gang_objects, numa_objects, randoms
 from tests.support import DUMPS, SCHEDULERS, changed
 from toolkit import build
-from toolkit.formats.aliases import Aliases
+from toolkit.formats.edit.aliases import Aliases
 
 
 def reloaded(scenario, path, **options):
@@ -24,7 +24,7 @@ def placements(scenario, policy, until=1000):
     result = toolkit.simulate(scenario, policy, until)
     return [
         (life.state, life.node, life.start, life.grant and life.grant.cpus)
-        for life in result._history.lives
+        for life in result.history.lives
     ]
 
 

@@ -22,9 +22,7 @@ def oldest_goes_first(policy, seed, *, full):
     blocker = build.pods("old", int(full), cpu=slots, node="node-0", duration=60)
     objects = [*blocker, *[gangs[name][0] for name in by_age], *[pod for _, pod in pods]]
     result = toolkit.simulate(toolkit.load(build.nodes(1, cpu=slots), objects), policy, until=70)
-    first = next(
-        key for _, event, key, *_ in result._log if event == "started" and "old" not in key
-    )
+    first = next(key for _, event, key, *_ in result.log if event == "started" and "old" not in key)
     return first.startswith(
         f"default/{next(name for name in by_age if len(gangs[name]) <= slots + 1)}-"
     )

@@ -9,7 +9,7 @@ import nbformat
 import plotly.io as pio
 from nbclient import NotebookClient
 
-from toolkit.views.picture import PLOTLY_MIME
+from toolkit.views.charts.picture import PLOTLY_MIME
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"

@@ -11,7 +11,7 @@ import pytest
 
 from tests.notebooks.refresh import WIDGET_MIME
 from tests.support import ROOT
-from toolkit.views.picture import PLOTLY_MIME
+from toolkit.views.charts.picture import PLOTLY_MIME
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -5,7 +5,7 @@ import pytest
 import toolkit
 from tests.support import annotated, changed, column, pods_of
 from toolkit import build
-from toolkit.analysis.sums import books_of
+from toolkit.analysis.questions.cpu_sums import books_of
 
 RATIOS = "node.koordinator.sh/resource-amplification-ratio"
 STATUS = "scheduling.koordinator.sh/resource-status"

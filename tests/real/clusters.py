@@ -1,7 +1,7 @@
 """Random clusters and pods that use every rule of the default profile."""
 
 from toolkit import build
-from toolkit.formats.constraints import PREFERRED, REQUIRED
+from toolkit.formats.kinds.constraints import PREFERRED, REQUIRED
 
 ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
 APPS, IMAGES = ["web", "db", "cache"], ["small:1", "large:1", "absent"]

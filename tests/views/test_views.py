@@ -5,7 +5,7 @@ import pytest
 import toolkit
 from tests.support import DUMPS
 from toolkit import build, plot
-from toolkit.views.picture import PLOTLY_MIME
+from toolkit.views.charts.picture import PLOTLY_MIME
 
 NASTY = "<b>$x$<img src=x onerror=alert(1)>"
 SCENARIOS = {

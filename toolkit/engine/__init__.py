@@ -1,1 +1,1 @@
-"""The clock, the cluster's arrays, the queue, the score cache and the log. It names no plugin."""
+"""The agenda, and the actors that every cluster has."""

@@ -2,16 +2,16 @@
 
 import weakref
 
-from toolkit.controllers.workload import Workload
-from toolkit.engine import log
+from toolkit.cluster import log
+from toolkit.cluster.pods import DELETED, FINISHED, LIVE, PENDING, RUNNING, PodState
 from toolkit.engine.controllers import Controllers
-from toolkit.engine.scheduler import Scheduler
-from toolkit.engine.state import DELETED, FINISHED, LIVE, PENDING, RUNNING, PodState
 from toolkit.engine.world import World
 from toolkit.model.events import Object, Ref
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.pods import Pod
+from toolkit.schedulers.scheduler import Scheduler
+from toolkit.workloads.workload import Workload
 
 
 class Changes:

@@ -2,9 +2,9 @@
 
 from heapq import heappop
 
-from toolkit.engine import log
+from toolkit.cluster import log
+from toolkit.cluster.pods import RUNNING, PodState
 from toolkit.engine.changes import Changes
-from toolkit.engine.state import RUNNING, PodState
 from toolkit.engine.world import World
 from toolkit.formats.contents import SYSTEM_CLASSES
 from toolkit.model.nodes import Node, Topology

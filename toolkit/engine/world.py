@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from heapq import heappush
 
-from toolkit.engine import log
-from toolkit.engine.cluster import Cluster
-from toolkit.engine.placer import Placer
-from toolkit.engine.policy import Policy
-from toolkit.engine.state import DELETED, FINISHED, PENDING, RUNNING, WAITING, Gang, PodState
+from toolkit.cluster import log
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.pods import DELETED, FINISHED, PENDING, RUNNING, WAITING, Gang, PodState
 from toolkit.formats.contents import Contents
+from toolkit.framework.placer import Placer
 from toolkit.kernels.arrays import Bools
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Pod, PriorityClass
+from toolkit.policies.policy import Policy
 
 RETRIES_IN_FULL = 1000  # after so many, retries that are sure to fail are only counted
 

@@ -6,13 +6,12 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from toolkit.controllers.workload import Workload
-from toolkit.formats.dumps import newest_timestamp
 from toolkit.formats.fields import Field, Root
-from toolkit.formats.known import RESOURCES
+from toolkit.formats.kinds.dumps import newest_timestamp
+from toolkit.formats.kinds.known import RESOURCES
+from toolkit.formats.kinds.objects import Parsed, describe, type_of
 from toolkit.formats.limits import MAX_PODS
-from toolkit.formats.objects import Parsed, describe, type_of
-from toolkit.formats.wrappers import Raw, unwrap
+from toolkit.formats.text.wrappers import Raw, unwrap
 from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError
 from toolkit.model.events import Event, Object, Ref, Timeline
@@ -22,6 +21,7 @@ from toolkit.model.notes import Note
 from toolkit.model.pods import Pod, PriorityClass, Shape
 from toolkit.model.settings import SchedulerConfig
 from toolkit.model.units import MAX_SECONDS, SECOND
+from toolkit.workloads.workload import Workload
 
 T = TypeVar("T")
 _TEMPLATE_HASH = "pod-template-hash"

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from toolkit.formats.contents import identity
-from toolkit.formats.dumps import dump_record
-from toolkit.formats.known import KNOWN_KINDS
-from toolkit.formats.objects import ObjectReader
-from toolkit.formats.redaction import redacted
-from toolkit.formats.sources import objects_in_text
-from toolkit.formats.wrappers import Raw
+from toolkit.formats.edit.redaction import redacted
+from toolkit.formats.kinds.dumps import dump_record
+from toolkit.formats.kinds.known import KNOWN_KINDS
+from toolkit.formats.kinds.objects import ObjectReader
+from toolkit.formats.text.sources import objects_in_text
+from toolkit.formats.text.wrappers import Raw
 from toolkit.model.errors import InputError
 
 _AT_ONCE = 4  # requests

@@ -9,9 +9,9 @@ import zlib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from toolkit.formats.files import STANDARD_STREAM, StrPath, write_atomically
-from toolkit.formats.redaction import redacted
-from toolkit.formats.wrappers import API_VERSION, FORMAT, FORMAT_VERSION, SAVED, Raw
+from toolkit.formats.edit.redaction import redacted
+from toolkit.formats.text.files import STANDARD_STREAM, StrPath, write_atomically
+from toolkit.formats.text.wrappers import API_VERSION, FORMAT, FORMAT_VERSION, SAVED, Raw
 from toolkit.model.errors import InputError
 
 # Of the whole file, with zeros in its own place. It tells whether anyone has edited the file.
@@ -23,7 +23,7 @@ _HEAD = 500  # bytes
 
 def save_objects(objects: Iterable[Raw], path: StrPath) -> None:
     """As JSON or YAML, and gzipped or not, by the file's name."""
-    from toolkit.formats.yaml_text import write_yaml
+    from toolkit.formats.text.yaml_text import write_yaml
 
     name = os.fspath(path).lower()
     metadata = {"annotations": {FORMAT: str(FORMAT_VERSION), DIGEST: _BLANK.decode()}}

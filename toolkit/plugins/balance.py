@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from toolkit.engine.cluster import Index
-from toolkit.engine.seams import NOTHING, Check, Plugin, Score
-from toolkit.engine.state import PodState
+from toolkit.cluster.cluster import Index
+from toolkit.cluster.pods import PodState
+from toolkit.framework.plugin import NOTHING, Check, Plugin, Score
 from toolkit.kernels.arrays import Ints
 from toolkit.kernels.scores import balanced_allocation
-from toolkit.plugins.marks import counts_in_score
+from toolkit.plugins.allocation import counts_in_score
 
 
 class BalancedAllocation(Plugin):

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from toolkit.engine.cluster import Cluster, Index
-from toolkit.engine.seams import Check, Filter, Plugin, Score
-from toolkit.engine.state import PodState
+from toolkit.cluster.cluster import Cluster, Index
+from toolkit.cluster.pods import PodState
+from toolkit.framework.plugin import Check, Filter, Plugin, Score
 from toolkit.kernels.arrays import Bools
 from toolkit.kernels.packing import WHOLE
 from toolkit.model.errors import InputError

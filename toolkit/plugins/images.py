@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from toolkit.engine.seams import Check, Plugin, Score
-from toolkit.engine.state import PodState
+from toolkit.cluster.pods import PodState
+from toolkit.framework.plugin import Check, Plugin, Score
 
 SMALLEST, LARGEST = 23 * 2**20, 1000 * 2**20  # bytes; the latter for each container
 _UNSCORED = Check(score=Score(0))

@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
 
-from toolkit.engine.cluster import Cluster
-from toolkit.engine.state import PodState
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.pods import PodState
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Pod
 from toolkit.model.selectors import Selector

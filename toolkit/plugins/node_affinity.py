@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from toolkit.engine.cluster import Cluster
-from toolkit.engine.seams import NOTHING, Check, Filter, Plugin, Score, Stage
-from toolkit.engine.state import PodState
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.pods import PodState
+from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score, Stage
 from toolkit.kernels.arrays import Bools
 from toolkit.kernels.scores import share_of_best
 from toolkit.model.pods import Shape

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from toolkit.engine.cluster import Cluster, Index
-from toolkit.engine.seams import Score
-from toolkit.engine.state import PodState
+from toolkit.cluster.cluster import Cluster, Index
+from toolkit.cluster.pods import PodState
+from toolkit.framework.plugin import Score
 from toolkit.kernels import packing
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Shape

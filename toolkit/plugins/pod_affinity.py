@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from toolkit.engine.cluster import Cluster
-from toolkit.engine.seams import NOTHING, Check, Filter, Plugin, Score
-from toolkit.engine.state import PodState
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.pods import PodState
+from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Pod
 from toolkit.model.selectors import PodTerm, selects

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from toolkit.engine.cluster import Cluster, Index
-from toolkit.engine.seams import NOTHING, Check, Filter, Plugin
-from toolkit.engine.state import PodState
+from toolkit.cluster.cluster import Cluster, Index
+from toolkit.cluster.pods import PodState
+from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Port
 

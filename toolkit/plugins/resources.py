@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from toolkit.engine.cluster import Index
-from toolkit.engine.seams import Check, Filter, Plugin, Score
-from toolkit.engine.state import PodState
+from toolkit.cluster.cluster import Index
+from toolkit.cluster.pods import PodState
+from toolkit.framework.plugin import Check, Filter, Plugin, Score
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Shape
 from toolkit.model.units import PODS
-from toolkit.plugins.marks import allocation_score, scored_resources
+from toolkit.plugins.allocation import allocation_score, scored_resources
 
 TOO_MANY_PODS = "Too many pods"
 

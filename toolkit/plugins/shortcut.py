@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from toolkit.engine.cache import FEW_NODES
-from toolkit.engine.cluster import Cluster, Index, Resource, scalar_view
-from toolkit.engine.policy import Rule
-from toolkit.engine.seams import Shortcut, Totals
+from toolkit.cluster.cluster import Cluster, Index, Resource, scalar_view
+from toolkit.framework.cache import FEW_NODES
+from toolkit.framework.plugin import Shortcut, Totals
 from toolkit.kernels.arrays import Bools, Column, Floats, Ints
 from toolkit.model.nodes import Amounts, Node
 from toolkit.model.pods import Shape
 from toolkit.model.settings import Scoring
 from toolkit.model.units import CPU, MEMORY, PODS
+from toolkit.plugins.allocation import scored_resources
 from toolkit.plugins.balance import BalancedAllocation
-from toolkit.plugins.marks import scored_resources
 from toolkit.plugins.resources import NodeResourcesFit
+from toolkit.policies.policy import Rule
 
 EXACT_BELOW = 2**46
 _PLAIN = Scoring()

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from toolkit.controllers.workload import Workload
-from toolkit.engine.cluster import Cluster, Index
-from toolkit.engine.seams import NOTHING, Check, Filter, Plugin, Score
-from toolkit.engine.state import PodState
+from toolkit.cluster.cluster import Cluster, Index
+from toolkit.cluster.pods import PodState
+from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.events import Plain
 from toolkit.model.pods import Pod
@@ -15,6 +14,7 @@ from toolkit.model.selectors import Requirement, Selector, Spread, selects
 from toolkit.plugins.neighbours import Census, Label, anchors, has_label, in_domain, labels_of
 from toolkit.plugins.node_affinity import allowed_nodes
 from toolkit.plugins.taints import HARD, untolerated
+from toolkit.workloads.workload import Workload
 
 SKEWED = "node(s) didn't match pod topology spread constraints"
 UNLABELLED = f"{SKEWED} (missing required label)"

@@ -2,15 +2,7 @@
 
 from dataclasses import replace
 
-from toolkit.engine.policy import Policy, Rule
-from toolkit.engine.seams import Plugin
-from toolkit.gangs.baselines import easy_backfilling, shortest_first, strictly_in_order
-from toolkit.gangs.coscheduling import Coscheduling
-from toolkit.gangs.fair import Fair
-from toolkit.gangs.koordinator import Koordinator
-from toolkit.gangs.kube import Kube
-from toolkit.gangs.legacy import Legacy
-from toolkit.gangs.volcano import Volcano
+from toolkit.framework.plugin import Plugin
 from toolkit.model import doubts
 from toolkit.model.errors import unknown
 from toolkit.model.settings import Scoring, Settings
@@ -27,6 +19,14 @@ from toolkit.plugins.resources import NodeResourcesFit
 from toolkit.plugins.shortcut import default_scores
 from toolkit.plugins.spread import PodTopologySpread
 from toolkit.plugins.taints import NodeUnschedulable, TaintToleration
+from toolkit.policies.policy import Policy, Rule
+from toolkit.schedulers.coscheduling.gangs import Coscheduling
+from toolkit.schedulers.custom.baselines import easy_backfilling, shortest_first, strictly_in_order
+from toolkit.schedulers.koordinator.fair import Fair
+from toolkit.schedulers.koordinator.legacy import Legacy
+from toolkit.schedulers.koordinator.rounds import Koordinator
+from toolkit.schedulers.kube.scheduler import Kube
+from toolkit.schedulers.volcano.scheduler import Volcano
 
 DEFAULT = "koordinator"
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from toolkit.engine.policy import Policy, Rule
 from toolkit.formats.contents import Contents
-from toolkit.formats.known import KNOWN_PLUGINS, MODELLED_PLUGINS, STOCK_PLUGINS
+from toolkit.formats.kinds.known import KNOWN_PLUGINS, MODELLED_PLUGINS, STOCK_PLUGINS
 from toolkit.model.doubts import Doubt
 from toolkit.model.settings import PluginSet, SchedulerConfig
 from toolkit.policies import catalogue
+from toolkit.policies.policy import Policy, Rule
 
 _KNOWN = {rule.name: rule for rule in catalogue.KOORDINATOR_RULES if rule.name != "GpuCards"}
 _GANG_PLUGIN = "Coscheduling"

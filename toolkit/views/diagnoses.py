@@ -1,8 +1,8 @@
 """A diagnosis, and lint's findings, in words."""
 
-from toolkit.analysis.diagnose import Diagnosis
-from toolkit.analysis.lint import Lint
-from toolkit.analysis.remedy import Fix
+from toolkit.analysis.fixes.remedy import Fix
+from toolkit.analysis.questions.diagnose import Diagnosis
+from toolkit.analysis.questions.lint import Lint
 from toolkit.model.notes import counted, some_of
 from toolkit.views.report import Heading, Report, Table, short
 

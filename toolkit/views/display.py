@@ -3,23 +3,23 @@
 from collections.abc import Callable
 from typing import Any
 
-from toolkit.analysis.demand import Demand
-from toolkit.analysis.diagnose import Diagnosis
-from toolkit.analysis.diff import Diff
-from toolkit.analysis.explain import Explanation
-from toolkit.analysis.lint import Lint
-from toolkit.analysis.optimum import Optimum
-from toolkit.analysis.pack import Packing
-from toolkit.analysis.remedy import Fix
-from toolkit.engine.result import Result
+from toolkit.analysis.fixes.remedy import Fix
+from toolkit.analysis.questions.diagnose import Diagnosis
+from toolkit.analysis.questions.diff import Diff
+from toolkit.analysis.questions.explain import Explanation
+from toolkit.analysis.questions.lint import Lint
+from toolkit.analysis.studies.demand import Demand
+from toolkit.analysis.studies.optimum import Optimum
+from toolkit.analysis.studies.pack import Packing
+from toolkit.results.result import Result
 from toolkit.run import Simulation
 from toolkit.scenario import Scenario
 from toolkit.views import diagnoses, explanations, studies, summaries
-from toolkit.views.cluster import cluster_chart
-from toolkit.views.picture import Picture
-from toolkit.views.queue import queue_chart
+from toolkit.views.charts.cluster import cluster_chart
+from toolkit.views.charts.picture import Picture
+from toolkit.views.charts.queue import queue_chart
+from toolkit.views.charts.timeline import gantt_chart
 from toolkit.views.report import Report
-from toolkit.views.timeline import gantt_chart
 
 
 def _as_given(scenario: Scenario) -> Picture:
@@ -30,7 +30,7 @@ def _as_given(scenario: Scenario) -> Picture:
 
 def result_picture(result: Result, change: Diff | None = None) -> Picture:
     """Over time if anything took time, or else the cluster."""
-    lives = result._history.lives if result._horizon else ()
+    lives = result.history.lives if result.horizon else ()
     lasts = any(life.start or life.holds or life.end for life in lives)
     return Picture([gantt_chart(result) if lasts else cluster_chart(result, change=change)])
 

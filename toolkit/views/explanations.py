@@ -1,13 +1,13 @@
 """An explanation as tables, and its scores as a picture."""
 
-from toolkit.analysis.explain import Explanation
-from toolkit.analysis.sums import Sum
+from toolkit.analysis.questions.cpu_sums import Sum
+from toolkit.analysis.questions.explain import Explanation
 from toolkit.model.units import format_number
-from toolkit.views import shapes
-from toolkit.views.colours import PALETTE
-from toolkit.views.picture import Chart
+from toolkit.views.charts import shapes
+from toolkit.views.charts.colours import PALETTE
+from toolkit.views.charts.picture import Chart
+from toolkit.views.charts.shapes import Box
 from toolkit.views.report import Report, Table, short
-from toolkit.views.shapes import Box
 
 MAX_NODES = 20
 _SHORT_NAMES = {
@@ -21,7 +21,7 @@ _SHORT_NAMES = {
 
 
 def _ranked(explanation: Explanation) -> list[str]:
-    nodes = explanation._nodes
+    nodes = explanation.nodes
     return sorted(
         nodes,
         key=lambda name: (
@@ -33,7 +33,7 @@ def _ranked(explanation: Explanation) -> list[str]:
 
 
 def explanation_report(explanation: Explanation, limit: int = MAX_NODES) -> Report:
-    nodes, weights, names = explanation._nodes, explanation._weights, _ranked(explanation)
+    nodes, weights, names = explanation.nodes, explanation.weights, _ranked(explanation)
     fitting = [name for name in names if nodes[name]["fits"]]
     verdict = f"goes to {explanation.best}; {len(fitting):,} of {len(nodes):,} nodes fit"
     headline = f"{short(explanation.pod)} under {explanation.policy} "
@@ -59,8 +59,8 @@ def explanation_report(explanation: Explanation, limit: int = MAX_NODES) -> Repo
         Table(("not on", "why"), reasons, limit=limit),
     ]
     sums = []
-    for name in (name for name in names if name in explanation._sums):
-        node = explanation._sums[name]
+    for name in (name for name in names if name in explanation.sums):
+        node = explanation.sums[name]
         sums.append(_sum_row(name, node.node))
         sums += [_sum_row(f"· zone {number}", zone) for number, zone in enumerate(node.zones)]
     header = (
@@ -98,14 +98,14 @@ def _sum_row(name: str, total: Sum) -> tuple[object, ...]:
 def scores_chart(explanation: Explanation) -> Chart:
     """A score that is 0 everywhere, or 100 everywhere, decides nothing and is left out."""
     best = set(_ranked(explanation)[:MAX_NODES])
-    nodes = {name: node for name, node in explanation._nodes.items() if name in best}
+    nodes = {name: node for name, node in explanation.nodes.items() if name in best}
     fitting = [node["scores"] for node in nodes.values() if node["fits"]]
-    rules = [r for r in explanation._weights if {marks[r] for marks in fitting} not in ({0}, {100})]
+    rules = [r for r in explanation.weights if {marks[r] for marks in fitting} not in ({0}, {100})]
     boxes, remarks, longest = [], {}, 1
     for row, (name, node) in enumerate(nodes.items()):
         left = 0
         for turn, rule in enumerate(rules if node["fits"] else ()):
-            mark, weight = node["scores"][rule], explanation._weights[rule]
+            mark, weight = node["scores"][rule], explanation.weights[rule]
             text = f"{_SHORT_NAMES.get(rule, rule)} {mark}" + (f" ×{weight}" if weight > 1 else "")
             hover = [rule, f"{mark} × {weight} = {mark * weight}"]
             colour = PALETTE[turn % len(PALETTE)]

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from toolkit.analysis.demand import Demand
-from toolkit.analysis.optimum import RELAXED, Optimum
-from toolkit.analysis.pack import Packing
+from toolkit.analysis.studies.demand import Demand
+from toolkit.analysis.studies.optimum import RELAXED, Optimum
+from toolkit.analysis.studies.pack import Packing
 from toolkit.model.notes import counted, some_of
 from toolkit.model.units import display_unit, format_number
-from toolkit.views import shapes
-from toolkit.views.picture import Chart
+from toolkit.views.charts import shapes
+from toolkit.views.charts.picture import Chart
 from toolkit.views.report import Report, short
 
 

@@ -3,15 +3,15 @@
 import math
 from typing import TYPE_CHECKING
 
-from toolkit.analysis.diff import Diff
-from toolkit.engine.result import Result
-from toolkit.engine.state import DELETED, FINISHED, PENDING, RUNNING, UNKNOWN, WAITING
-from toolkit.engine.unknowns import ASSUME
+from toolkit.analysis.questions.diff import Diff
+from toolkit.cluster.pods import DELETED, FINISHED, PENDING, RUNNING, UNKNOWN, WAITING
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
 from toolkit.model.units import SECOND, format_number
+from toolkit.results.result import Result
+from toolkit.results.unknowns import ASSUME
 from toolkit.scenario import Scenario
 from toolkit.views.report import Report, Table, short
 
@@ -22,14 +22,14 @@ _ORDER = (RUNNING, WAITING, UNKNOWN, PENDING, FINISHED, DELETED)
 
 
 def gang_keys(scenario: Scenario) -> list[str]:
-    contents = scenario._contents
+    contents = scenario.contents
     keys = [group.key for group in contents.ever(PodGroup)]
     keys += [w.key for w in contents.workloads if hasattr(w, "gang") and contents.is_live(w)]
     return sorted({*keys, *[pod.membership.gang for pod in contents.templates if pod.membership]})
 
 
 def scenario_report(scenario: Scenario) -> Report:
-    contents = scenario._contents
+    contents = scenario.contents
     live = {(w.kind, w.key): w for w in reversed(contents.workloads) if contents.is_live(w)}
     made = sum(
         len(replicas.numbers) for workload in live.values() for replicas in workload.replicas
@@ -45,14 +45,14 @@ def scenario_report(scenario: Scenario) -> Report:
 
 
 def headline(result: Result) -> str:
-    states = result._history.states
+    states = result.history.states
     counts = ", ".join(f"{states[state]:,} {state}" for state in _ORDER if states[state])
     return f"{result.policy.name} at {format_number(result.time)} s: {counts or 'no pods'}"
 
 
 def gang_states(result: Result) -> str:
     """Such as `a: 3/4 running; b: 0/4 running, 1 waiting`, for the first few gangs."""
-    gangs = [(key, gang) for key, gang in result._history.gangs.items() if gang["members"]]
+    gangs = [(key, gang) for key, gang in result.history.gangs.items() if gang["members"]]
     parts = [
         f"{short(key)}: {gang['running']}/{gang['members']} running"
         + (f", {gang['waiting']} waiting" if gang["waiting"] else "")
@@ -65,14 +65,14 @@ def gang_states(result: Result) -> str:
 def pending_table(result: Result, limit: int = 8) -> Table:
     """Pods that wait for the same reason share a row."""
     reasons: dict[str, list[str]] = {}
-    for key, reason in result._reasons.items():
+    for key, reason in result.reasons.items():
         reasons.setdefault(reason.removesuffix(f", podName: {key}"), []).append(short(key))
     return Table(("pending", "why"), [(some_of(p), why) for why, p in reasons.items()], limit=limit)
 
 
 def unknown_table(result: Result, limit: int = 8) -> Table:
     reasons: dict[str, list[str]] = {}
-    for key, reason in result._history.unknown.items():
+    for key, reason in result.history.unknown.items():
         reasons.setdefault(reason.removesuffix(f"; {ASSUME}."), []).append(short(key))
     return Table(("unknown", "why"), [(some_of(p), why) for why, p in reasons.items()], limit=limit)
 
@@ -84,7 +84,7 @@ def _unplaced(result: Result, limit: int = 8) -> list[Table | str]:
     return [
         pending_table(result, limit),
         unknown_table(result, limit),
-        advice * bool(result._history.unknown),
+        advice * bool(result.history.unknown),
     ]
 
 
@@ -94,7 +94,7 @@ def brief_report(result: Result) -> Report:
 
 
 def result_report(result: Result, *, placements: bool = False) -> Report:
-    history, limit = result._history, 100 if placements else 12
+    history, limit = result.history, 100 if placements else 12
     starts = {job.key: job.start for job in history.jobs if job.is_gang and not job.is_unknown}
     counts = ["minMember", "members", "waiting", "running"] + [UNKNOWN] * bool(history.unknown)
     gangs = [
@@ -117,15 +117,15 @@ def _seconds(time: int | None) -> str:
 
 def _placements(result: Result) -> Table:
     """The pods that the run placed, rather than found running."""
-    lives = [life for life in result._history.pods.values() if life.state is not PENDING]
+    lives = [life for life in result.history.pods.values() if life.state is not PENDING]
     rows = [
         (
             short(life.pod.key),
             life.known_state,
-            result._node_of(life),
+            result.node_of(life),
             _seconds(None if life.doubt else life.start),
             _seconds(None if life.doubt else life.end),
-            result._pod(life)["cpuset"],
+            result.pod_row(life)["cpuset"],
         )
         for life in lives
         if not life.pod.node and not life.pod.ended

@@ -7,7 +7,7 @@ from typing import Any
 import anywidget
 import traitlets
 
-from toolkit.views.picture import Picture
+from toolkit.views.charts.picture import Picture
 from toolkit.views.report import Report
 
 SCRIPTS = [Path(__file__).with_name(name) for name in ("sketch.js", "plot.js")]
@@ -24,7 +24,7 @@ class Canvas(anywidget.AnyWidget):
 
     def show(self, picture: Picture | None, report: Report) -> None:
         with self.hold_sync():  # one message, so the two never disagree
-            self.figure = json.dumps(picture._as_plotly() if picture else {}, separators=(",", ":"))
+            self.figure = json.dumps(picture.as_plotly() if picture else {}, separators=(",", ":"))
             self.words = report.html()
 
     def _send_plotly(self, *_: Any) -> None:

@@ -4,17 +4,17 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from toolkit.analysis.diagnose import diagnose
-from toolkit.engine.policy import Policy
-from toolkit.engine.state import LIVE
-from toolkit.formats.files import texts_in
-from toolkit.formats.sources import Source, objects_in_text
+from toolkit.analysis.questions.diagnose import diagnose
+from toolkit.cluster.pods import LIVE
+from toolkit.formats.text.files import texts_in
+from toolkit.formats.text.sources import Source, objects_in_text
 from toolkit.policies.catalogue import DEFAULT
+from toolkit.policies.policy import Policy
 from toolkit.run import simulate
 from toolkit.scenario import Scenario, as_scenario, read_objects
-from toolkit.views.cluster import cluster_chart
+from toolkit.views.charts.cluster import cluster_chart
+from toolkit.views.charts.picture import Picture
 from toolkit.views.diagnoses import diagnosis_report
-from toolkit.views.picture import Picture
 from toolkit.views.report import Report, short
 from toolkit.views.summaries import headline
 from toolkit.widgets.controls import MAX_MENU, control_for, policy_menu
@@ -42,7 +42,7 @@ def clinic(
         result = simulate(loaded["scenario"], policy, assume=assume)
         stuck = [
             job
-            for job in result._history.jobs
+            for job in result.history.jobs
             if (job.start is None or job.is_unknown) and job.lives[-1].state in LIVE
         ]
         keys = [job.key for job in sorted(stuck, key=lambda job: not job.is_gang)][:MAX_MENU]

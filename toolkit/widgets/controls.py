@@ -7,9 +7,9 @@ from typing import Any
 import ipywidgets as widgets
 import traitlets
 
-from toolkit.engine.policy import Policy
 from toolkit.model.errors import InputError
 from toolkit.policies.catalogue import SCHEDULERS
+from toolkit.policies.policy import Policy
 
 MAX_CHOICES = 10_000
 MAX_MENU = 2000  # names of nodes or gangs

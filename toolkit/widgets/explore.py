@@ -4,19 +4,19 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from toolkit.analysis.diff import Diff, diff
-from toolkit.analysis.explain import Explanation
-from toolkit.engine.policy import Policy
-from toolkit.engine.result import Result
-from toolkit.engine.tables import name_of
+from toolkit.analysis.questions.diff import Diff, diff
+from toolkit.analysis.questions.explain import Explanation
 from toolkit.model.errors import InputError
 from toolkit.model.shown import Shown
 from toolkit.policies.catalogue import DEFAULT
+from toolkit.policies.policy import Policy
+from toolkit.results.result import Result
 from toolkit.run import simulate
 from toolkit.scenario import Scenario
+from toolkit.schedulers.ordering import name_of
 from toolkit.views import display, summaries
+from toolkit.views.charts.picture import Picture
 from toolkit.views.explanations import scores_chart
-from toolkit.views.picture import Picture
 from toolkit.views.report import Code, Report
 from toolkit.widgets.controls import control_for
 from toolkit.widgets.panel import Frame, Panel
@@ -90,7 +90,7 @@ class Framer:
         pictures = [part for part in parts if isinstance(part, Picture)]
         if not pictures:
             drawn = [self.view(result, change) for result in results]
-            pictures = [Picture._beside(drawn)] if drawn else []
+            pictures = [Picture.beside(drawn)] if drawn else []
             pictures += [
                 Picture([scores_chart(part)]) for part in parts if isinstance(part, Explanation)
             ]
@@ -99,7 +99,7 @@ class Framer:
         if change:
             report.blocks.insert(0, f"The last move: {change!r}.")
         self.previous = results[0] if len(results) == 1 else None
-        picture = Picture._stacked(pictures) if pictures else None
+        picture = Picture.stacked(pictures) if pictures else None
         values = [part for part in parts if not isinstance(part, Picture)] or parts
         return Frame(values[0] if len(values) == 1 else tuple(values), picture, report)
 

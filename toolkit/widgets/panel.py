@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import ipywidgets as widgets
 
 from toolkit.model.errors import InputError, unknown
+from toolkit.views.charts.picture import Picture
 from toolkit.views.display import show_both
-from toolkit.views.picture import Picture
 from toolkit.views.report import Report, escaped
 from toolkit.widgets.canvas import Canvas
 

@@ -3,22 +3,22 @@
 from collections import Counter
 from typing import Any
 
-from toolkit.analysis.diff import Diff
-from toolkit.analysis.usage import resources_of
-from toolkit.engine.policy import Policy
-from toolkit.engine.result import Result
-from toolkit.formats.minimums import defined_gangs
-from toolkit.formats.sources import Source
+from toolkit.analysis.questions.diff import Diff
+from toolkit.analysis.studies.usage import resources_of
+from toolkit.formats.edit.minimums import defined_gangs
+from toolkit.formats.text.sources import Source
 from toolkit.model.nodes import Node
 from toolkit.model.units import CPU
 from toolkit.policies.catalogue import DEFAULT
+from toolkit.policies.policy import Policy
+from toolkit.results.result import Result
 from toolkit.run import simulate
 from toolkit.scenario import Scenario, as_scenario
-from toolkit.views.cluster import cluster_chart
-from toolkit.views.node import node_chart
-from toolkit.views.picture import Picture
+from toolkit.views.charts.cluster import cluster_chart
+from toolkit.views.charts.node import node_chart
+from toolkit.views.charts.picture import Picture
+from toolkit.views.charts.timeline import gantt_chart
 from toolkit.views.report import short
-from toolkit.views.timeline import gantt_chart
 from toolkit.widgets.controls import MAX_CHOICES, MAX_MENU, control_for, policy_menu
 from toolkit.widgets.explore import Framer
 from toolkit.widgets.panel import Frame, Panel
@@ -49,11 +49,11 @@ class _Playground:
         self.scenario = scenario
         self.framer = Framer(self._picture, assume)
         first = simulate(scenario, policy)
-        nodes = [value for value in scenario._contents.values if type(value) is Node]
+        nodes = [value for value in scenario.contents.values if type(value) is Node]
         ratios = Counter(max(node.ratios.get(CPU, 1.0), 1.0) for node in nodes)
         self.ratio = ratios.most_common(1)[0][0] if nodes else 1.0
-        editable = set(defined_gangs(scenario._contents))
-        jobs = [job for job in first._history.jobs if job.is_gang and job.key in editable]
+        editable = set(defined_gangs(scenario.contents))
+        jobs = [job for job in first.history.jobs if job.is_gang and job.key in editable]
         jobs = sorted(jobs, key=lambda job: job.start is not None)[:MAX_MENU]  # stuck ones first
         self.sizes = {job.key: max(len(job.lives), job.minimum) for job in jobs}
         self.given = {job.key: job.minimum for job in jobs}

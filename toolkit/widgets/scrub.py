@@ -6,18 +6,18 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from toolkit.engine import log
-from toolkit.engine.result import Result
+from toolkit.cluster import log
 from toolkit.model.errors import unknown
 from toolkit.model.units import SECOND, format_number
+from toolkit.results.result import Result
 from toolkit.run import Simulation, as_result, rerun
 from toolkit.scenario import Scenario
-from toolkit.views.cluster import cluster_chart
-from toolkit.views.picture import Picture
-from toolkit.views.queue import queue_chart
+from toolkit.views.charts.cluster import cluster_chart
+from toolkit.views.charts.picture import Picture
+from toolkit.views.charts.queue import queue_chart
+from toolkit.views.charts.timeline import gantt_chart, shown_until
 from toolkit.views.report import Report, Table, short
 from toolkit.views.summaries import gang_states, headline
-from toolkit.views.timeline import gantt_chart, shown_until
 from toolkit.widgets.controls import control_for
 from toolkit.widgets.panel import Frame, Panel
 
@@ -59,7 +59,7 @@ def scrub(run: Result | Scenario, *others: Result, by: str = "time") -> Panel:
         rows = [[cluster_chart(state) for state in states], [queue_chart(r) for r in runs]]
         if by == "time":
             rows.append(
-                [gantt_chart(tape.result, until, state._time) for tape, state in zip(tapes, states)]
+                [gantt_chart(tape.result, until, state.now) for tape, state in zip(tapes, states)]
             )
             for chart in rows[-1]:
                 chart.title = "the whole run"
@@ -88,7 +88,7 @@ def _transport(slider: Any) -> list[Any]:
 
 
 def _log_report(state: Result, start: int) -> Report:
-    rows = list(state._rows(max(start, state._end - LOG_ROWS)))
+    rows = list(state.rows(max(start, state.end - LOG_ROWS)))
     lines = [(f"{format_number(r.time)} s", r.event, short(r.subject), r.message) for r in rows]
     return Report(
         headline(state), [gang_states(state), Table(("time", "event", "of", "message"), lines)]
@@ -107,7 +107,7 @@ class _Tape:
         self._starts = [len(self._run._world.log)]  # where each decision's records begin
 
     def instants(self) -> set[int]:
-        records, until = self.result._log[: self.result._end], shown_until(self.result)
+        records, until = self.result.log[: self.result.end], shown_until(self.result)
         return {0} | {time for time, event, *_ in records if time <= until and event != log.RETRIED}
 
     def decisions(self) -> int:
@@ -132,5 +132,5 @@ class _Tape:
         """Where the records of the instant or decision on show begin."""
         if by == "decision":
             return self._starts[max(len(self._starts) - 2, 0)]
-        last = state._log[state._end - 1][0] if state._end else 0
-        return bisect_left(state._log, last, key=itemgetter(0))
+        last = state.log[state.end - 1][0] if state.end else 0
+        return bisect_left(state.log, last, key=itemgetter(0))

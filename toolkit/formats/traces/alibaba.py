@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from toolkit.formats.objects import Parsed
+from toolkit.formats.kinds.objects import Parsed
 from toolkit.formats.traces.making import Maker, Size
 from toolkit.formats.traces.table import Table
 from toolkit.model.units import MAX_CARDS

@@ -6,11 +6,11 @@ from decimal import Decimal
 from operator import attrgetter
 from typing import NamedTuple
 
+from toolkit.formats.kinds.objects import Parsed
 from toolkit.formats.limits import MAX_INT32, MAX_PODS
-from toolkit.formats.objects import Parsed
+from toolkit.formats.text.wrappers import API_VERSION
 from toolkit.formats.traces.making import MAX_PODS_ON_NODE, Maker, Size
 from toolkit.formats.traces.table import Table
-from toolkit.formats.wrappers import API_VERSION
 from toolkit.model.errors import InputError
 from toolkit.model.events import Event, Timeline
 from toolkit.model.notes import Note

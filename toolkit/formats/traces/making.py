@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from toolkit.formats.constraints import REQUIRED
-from toolkit.formats.objects import ObjectReader, Parsed
-from toolkit.formats.pods import DURATION, ESTIMATE, GPU_SHARE
+from toolkit.formats.kinds.constraints import REQUIRED
+from toolkit.formats.kinds.objects import ObjectReader, Parsed
+from toolkit.formats.kinds.pods import DURATION, ESTIMATE, GPU_SHARE
 from toolkit.model.gangs import KOORDINATOR_LABEL, GangSpec, Membership, PodGroup
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod

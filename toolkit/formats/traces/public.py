@@ -6,7 +6,7 @@ import tarfile
 from pathlib import Path
 from typing import NamedTuple
 
-from toolkit.formats.files import write_atomically
+from toolkit.formats.text.files import write_atomically
 from toolkit.model.errors import InputError
 
 FOLDER_VARIABLE = "TOOLKIT_TRACES"

@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from toolkit.engine.cluster import Cluster, scalar_view
-from toolkit.engine.state import PodState
+from toolkit.cluster.cluster import Cluster, scalar_view
+from toolkit.cluster.pods import PodState
 from toolkit.kernels.amplification import amplify_one
 from toolkit.kernels.arrays import Ints
 from toolkit.model.nodes import Bind, Node, Topology

@@ -4,15 +4,20 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from toolkit.engine.cluster import Cluster, Index, scalar_view
-from toolkit.engine.seams import Check, Filter, Plugin, Score, Stage
-from toolkit.engine.state import PodState
+from toolkit.cluster.cluster import Cluster, Index, scalar_view
+from toolkit.cluster.pods import PodState
+from toolkit.framework.plugin import Check, Filter, Plugin, Score, Stage
 from toolkit.kernels.amplification import amplified_fit, amplify, amplify_one
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
 from toolkit.model.pods import Grant
 from toolkit.model.units import CPU
-from toolkit.plugins.marks import Side, allocation_score, least_allocated_twin, scored_resources
+from toolkit.plugins.allocation import (
+    Side,
+    allocation_score,
+    least_allocated_twin,
+    scored_resources,
+)
 from toolkit.plugins.numa.books import Books
 from toolkit.plugins.numa.cpuset import NOT_ENOUGH_CPUS, choose_cpus
 from toolkit.plugins.numa.demand import Demand, Machine, Terms, demand_of

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolkit.engine.cluster import scalar_view
+from toolkit.cluster.cluster import scalar_view
 from toolkit.kernels.amplification import amplify
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.kernels.zones import (
@@ -19,7 +19,7 @@ from toolkit.kernels.zones import (
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
 from toolkit.model.settings import Scoring
 from toolkit.model.units import CPU, MEMORY
-from toolkit.plugins.marks import allocation_score, scored_resources
+from toolkit.plugins.allocation import allocation_score, scored_resources
 from toolkit.plugins.numa.books import SHARED, SINGLE, Books
 from toolkit.plugins.numa.cpuset import choose_cpus
 from toolkit.plugins.numa.demand import Demand, Machine

@@ -1,0 +1,1 @@
+"""What would start it, and how to do that on a real cluster."""

@@ -1,0 +1,295 @@
+"""Why a gang has not started by the end of a run, and how many of its members would fit."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.analysis.fixes.lineage import Lineage
+from toolkit.analysis.questions.cpu_sums import books_of
+from toolkit.cluster.pods import DELETED, LIVE, RUNNING, WAITING, PodState
+from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
+from toolkit.formats.fields import Field
+from toolkit.formats.kinds.objects import describe
+from toolkit.formats.kinds.unmodelled import KUEUE_QUEUE, QUOTAS, is_kueue_gate
+from toolkit.formats.text.wrappers import Raw
+from toolkit.framework.verdicts import Verdicts
+from toolkit.kernels.amplification import amplify_one
+from toolkit.kernels.arrays import Ints
+from toolkit.model.doubts import Scope
+from toolkit.model.notes import counted, some_of
+from toolkit.model.pods import Pod
+from toolkit.model.units import CPU, PODS, SECOND, display_unit, format_amount, format_number
+from toolkit.plugins.numa.demand import demand_of
+from toolkit.results.history import Life
+from toolkit.results.replay import Replay
+from toolkit.results.result import Result
+from toolkit.results.stalls import lifted, tried
+from toolkit.scenario import resolve
+from toolkit.workloads.workload import Workload
+
+_GATES = "schedulingGates"
+CONSTRAINTS = frozenset(
+    "NodeUnschedulable TaintToleration NodeAffinity NodePorts PodTopologySpread "
+    "InterPodAffinity".split()
+)
+
+
+class Subject(NamedTuple):
+    """A gang, a pod that has none, or a workload that has none and needs all its pods."""
+
+    key: str
+    is_gang: bool
+    is_workload: bool = False
+
+    def lives(self, result: Result) -> list[Life]:
+        pods = result.history.pods
+        if self.is_gang:
+            return [life for life in pods.values() if life.gang == self.key]
+        if self.is_workload:
+            owned = (life for life in pods.values() if self.key in _owner_keys(life.pod))
+            return [life for life in owned if not _is_over(life)]
+        return [pods[self.key]] if self.key in pods else []
+
+    def minimum(self, result: Result) -> int | None:
+        if not self.is_gang:
+            return max(sum(life.state in LIVE for life in self.lives(result)), 1)
+        spec = result.history.specs.get(self.key)
+        return spec.min_member if spec else None
+
+    def _needed(self, result: Result) -> int:
+        needed = result.history.minimums.get(self.key) if self.is_gang else None
+        return needed or max(len(self.lives(result)), 1)
+
+    def start(self, result: Result) -> int | None:
+        """When its minimum had started, be it only by a guess."""
+        ran = [life for life in self.lives(result) if life.start is not None or life.pod.ended]
+        starts, needed = sorted(life.start or 0 for life in ran), self._needed(result)
+        return starts[needed - 1] if len(starts) >= needed else None
+
+    def has_started(self, result: Result) -> bool:
+        return self.start(result) is not None
+
+    def doubt(self, result: Result) -> str | None:
+        """Why it may not start after all."""
+        lives = self.lives(result)
+        sure = sum((life.start is not None or life.pod.ended) and not life.doubt for life in lives)
+        doubts = sorted(filter(None, (life.doubt for life in lives)), key=len)  # not a partner's
+        return doubts[0] if doubts and sure < self._needed(result) else None
+
+
+def subject_named(result: Result, name: str) -> Subject:
+    """A gang, a pod (which stands for its gang), or a workload."""
+    history = result.history
+    owned = [life for life in history.pods.values() if life.pod.owner]
+    owned.sort(key=lambda life: (life.pod.ended, life.start is not None, not life.doubt))
+    by_owner = {key: life for life in reversed(owned) for key in _owner_keys(life.pod)}
+    suspended = [w.key for w in result.scenario.contents.workloads if w.suspended]
+    key = resolve("gang or pod", name, [*history.gangs, *history.pods, *by_owner, *suspended])
+    if key in history.gangs:
+        return Subject(key, True)
+    life = history.pods.get(key) or by_owner.get(key)
+    if life and life.gang and not (key in suspended and life.pod.ended):
+        return Subject(life.gang, True)
+    return Subject(key, False, is_workload=key not in history.pods)
+
+
+def _is_over(life: Life) -> bool:
+    """Whether it failed, or was given up before it could start."""
+    dropped = life.pod.terminating or (life.start is None and life.state == DELETED)
+    return dropped or life.pod.phase == "Failed"
+
+
+def _owner_keys(pod: Pod) -> list[str]:
+    """A ReplicaSet's pod also goes by its Deployment."""
+    key = pod.owner[1] if pod.owner else ""
+    return [key, key.removesuffix(f"-{pod.labels.get('pod-template-hash')}")]
+
+
+class Case:
+    """The subject in the cluster as the run left it, with its own holds given back."""
+
+    def __init__(self, result: Result, subject: Subject) -> None:
+        self.result, self.subject = result, subject
+        self.minimum = subject.minimum(result)
+        self.members = [life for life in subject.lives(result) if life.state in LIVE]
+        self.running = sum(life.state is RUNNING for life in self.members)
+        self.needed = max(self.minimum or 0, 1) - self.running
+        self.lineage = Lineage(result.scenario.contents)
+        self.suspended = [] if self.members else self._suspended_owners()
+        self.is_paused = bool(self.suspended) and subject.is_workload
+        self.replay = result.replay()
+        self.unstarted = self._prepare(self.replay)
+        self.misfit: PodState | None = None
+        self.verdicts: Verdicts | None = None
+        placer, placed = self.replay.placer, []
+        for pod in self.unstarted:
+            if placer.place(pod):
+                placed.append(pod)
+            elif self.misfit is None:
+                failure, self.misfit, self.verdicts = placer.failure, pod, Verdicts(placer, pod)
+                self.message = failure or self.verdicts.message()
+        for pod in placed:
+            placer.release(pod, ran=False)
+        self.fit = self.running + len(placed)
+
+    def _suspended_owners(self) -> list[Raw]:
+        def gangs_of(workload: Workload) -> list[str]:
+            members = (replicas.template.membership for replicas in workload.replicas)
+            return [workload.key, *[member.gang for member in members if member]]
+
+        return [
+            item.raw
+            for item in self.result.scenario.items
+            if isinstance(item.value, Workload) and item.value.suspended
+            if self.subject.key in gangs_of(item.value)
+        ]
+
+    def stuck(self) -> list[Pod]:
+        """The pods that should have left long ago, from nodes on which it lacks room."""
+        rejected = self.verdicts.rejected if self.verdicts else {}
+        full = {int(n) for why, nodes in rejected.items() if self.scarce_in(why) for n in nodes}
+        index, live = self.replay.cluster.index, self.replay.pods
+        stuck = self.result.scenario.contents.stuck
+        return [pod for pod in stuck if pod.key in live and index.get(pod.node or "") in full]
+
+    def _prepare(self, replay: Replay) -> list[PodState]:
+        replay.advance(self.result.end)
+        pods = [replay.pods[life.pod.key] for life in self.members if life.state is not RUNNING]
+        for pod in pods:
+            if pod.node >= 0:
+                replay.placer.release(pod, ran=False)
+        return pods
+
+    def cause(self) -> tuple[str, str]:
+        """The first that applies, and the same in plain words."""
+        if (start := self.subject.start(self.result)) is not None and not self.is_paused:
+            if doubt := self.subject.doubt(self.result):
+                return "unknown", f"It would start, as far as the toolkit can tell. {doubt}"
+            return "none", f"It started{f' at {format_number(start / SECOND)} s' * bool(start)}."
+        if not self.result.policy.assume and (unseen := self._unseen()):
+            return "unknown", unseen
+        cause, words = self._obstacle()
+        if stuck := [pod.key for pod in self.stuck()]:
+            words += f" Stuck terminating, and still holding room: {some_of(stuck)}."
+        return cause, words
+
+    def _unseen(self) -> str | None:
+        """What is not modelled or not in the input, where that is all that there is to go by."""
+        contents, pods = self.result.scenario.contents, [life.pod for life in self.members]
+        if any("nodes" in dump.missing for dump in contents.dumps):
+            return "The dump lacks nodes: run `toolkit dump` as a user who may list them."
+        labels = [Field(raw)["metadata"]["labels"] for raw in self.suspended]
+        gates = [g for p in pods if p.gated for g in Field(self.lineage.given(p))["spec"][_GATES]]
+        if any(KUEUE_QUEUE in own for own in labels) or any(map(is_kueue_gate, gates)):
+            return f"Kueue has not admitted it. {QUOTAS}: `kubectl describe workloads` says why."
+        if not pods and self.subject.is_gang:
+            own = Scope("gang", self.subject.key)
+            return next((f"{d.reason}." for d in contents.doubts if d.scope == own), None)
+        dumped = [pod.membership for pod in pods if pod.phase and pod.membership]
+        version = POD_GROUP_VERSIONS.get(dumped[0].declared_by) if dumped else None
+        if self.minimum is None and version:
+            resource = f"podgroups.{version.partition('/')[0]}"
+            if contents.may_lack(resource):
+                lack = f"the input has no {resource}"
+                return f"Its PodGroup may exist, but {lack}: `toolkit dump` fetches them."
+        return None
+
+    def _obstacle(self) -> tuple[str, str]:
+        if self.suspended:
+            return "suspended", f"{some_of([*map(describe, self.suspended)])} is suspended."
+        gated = sum(pod.pod.gated for pod in self.unstarted)
+        if gated and len(self.unstarted) - gated < self.needed:
+            return "suspended", f"Scheduling gates hold back {counted(gated, 'pod')} of it."
+        if self.minimum is None:
+            return (
+                "undefined",
+                f"Its pods name the gang, but there is no PodGroup {self.subject.key}.",
+            )
+        if len(self.members) < max(self.minimum, 1):
+            return "members", f"It needs {self.minimum} members, and has {len(self.members)}."
+        if self.fit - self.running >= self.needed:
+            reason = next(
+                filter(None, (self.result.reasons.get(p.key) for p in self.unstarted)), ""
+            )
+            return "queue", f"There is room for it, but the scheduler keeps it out: {reason}"
+        holders = [p for p in self.replay.cluster.placed if p.state is WAITING]
+        with lifted(self.replay.placer, holders):
+            if holders and self._fits(self.replay, self.unstarted):
+                gangs = {p.pod.membership.gang: None for p in holders if p.pod.membership}
+                return "queue", f"It would fit, but {some_of([*gangs])} holds nodes while it waits."
+        if words := self._constraint():
+            return "constraint", words
+        if words := self._shortage():
+            return "shortage", words
+        return "fragmentation", self._fragmentation()
+
+    def _fits(self, replay: Replay, pods: list[PodState]) -> bool:
+        with tried(replay.placer, pods, self.needed) as placed:
+            return len(placed) >= self.needed
+
+    def _constraint(self) -> str | None:
+        policy = self.result.policy
+        rules = [r._replace(filters=False) if r.name in CONSTRAINTS else r for r in policy.rules]
+        contents = self.result.scenario.contents
+        relaxed = Replay(contents, replace(policy, rules=tuple(rules)), self.result.log)
+        if not self.verdicts or not self._fits(relaxed, self._prepare(relaxed)):
+            return None
+        rules_broken = [why for why in self.verdicts.rejected if not self.scarce_in(why)]
+        return f"There is room, but not on nodes that it may use: {'; '.join(rules_broken)}."
+
+    def scarce_in(self, reason: str) -> list[str]:
+        """The misfit's resources that one of the scheduler's reasons is about."""
+        words = reason.replace(",", " ").replace("cpus", CPU).split()
+        names = self.misfit.shape.request if self.misfit else ()
+        return [PODS] if reason == "Too many pods" else [name for name in names if name in words]
+
+    def scarce(self) -> list[str]:
+        """The resources for which nodes turn the first misfit away, the commonest first."""
+        rejected = self.verdicts.rejected if self.verdicts else {}
+        reasons = sorted(rejected, key=lambda reason: -len(rejected[reason]))
+        return list(dict.fromkeys(name for reason in reasons for name in self.scarce_in(reason)))
+
+    def free(self, resource: str) -> Ints:
+        """(N,), with pinned CPUs at their amplified cost."""
+        cluster, books = self.replay.cluster, books_of(self.replay.placer)
+        free = cluster.resource(resource).free - (books.surplus if books and resource == CPU else 0)
+        room: Ints = np.maximum(free, 0) * cluster.present
+        return room
+
+    def cost(self, pod: PodState, resource: str) -> int:
+        """On the node where it is lowest."""
+        cluster, books = self.replay.cluster, books_of(self.replay.placer)
+        amount = 1 if resource == PODS else pod.shape.request.get(resource, 0)
+        if resource != CPU or books is None or not cluster.present.any():
+            return amount
+        pins = demand_of(pod.shape, pod.priority, cluster.settings.default_bind).wish
+        return amplify_one(amount, books.node_ratio[cluster.present].min()) if pins else amount
+
+    def _shortage(self) -> str | None:
+        asked = [name for pod in self.unstarted for name in pod.shape.request]
+        for resource in dict.fromkeys([*self.scarce(), *asked, PODS]):
+            costs = sorted(self.cost(pod, resource) for pod in self.unstarted)
+            needs, free = sum(costs[: self.needed]), sum(self.free(resource).tolist())
+            if needs > free:
+                amount = format_amount(resource, needs)
+                return (
+                    f"It needs {amount}, and all nodes together have {_bare(resource, free)} free."
+                )
+        return None
+
+    def _fragmentation(self) -> str:
+        assert self.misfit is not None
+        for resource in self.scarce():
+            free, cost = self.free(resource), self.cost(self.misfit, resource)
+            total = f"{format_amount(resource, sum(free.tolist()))} are free"
+            if free.max() < cost:
+                most, needs = _bare(resource, int(free.max())), _bare(resource, cost)
+                return f"{total}, but no node has more than {most}; a pod needs {needs}."
+            if (pods := int((free // max(cost, 1)).clip(max=self.needed).sum())) < self.needed:
+                return f"{total}, but in pieces that hold only {pods} of that size."
+        return f"The room is there in total, but not together where a pod needs it: {self.message}"
+
+
+def _bare(resource: str, amount: int) -> str:
+    return format_number(amount / display_unit(resource)[0])

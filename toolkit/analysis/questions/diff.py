@@ -1,0 +1,72 @@
+"""What changed between two results."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from toolkit.model.errors import InputError
+from toolkit.model.shown import Shown
+from toolkit.results.history import Life
+from toolkit.results.result import Result
+
+
+@dataclass(frozen=True, repr=False)
+class Diff(Shown):
+    """What `diff` returns. `moved` gives each pod's node before and after.
+
+    >>> Diff(started=("default/a",), stopped=(), moved={})
+    1 started (a)
+    """
+
+    started: tuple[str, ...]
+    stopped: tuple[str, ...]
+    moved: dict[str, tuple[str, str]]
+    unknown: tuple[str, ...] = ()  # they would be among those, but one of their states is a guess
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as lists; `unknown` only if there is any."""
+        moved = {pod: list(nodes) for pod, nodes in self.moved.items()}
+        found = {"started": list(self.started), "stopped": list(self.stopped), "moved": moved}
+        return found | ({"unknown": list(self.unknown)} if self.unknown else {})
+
+
+def diff(before: Result, after: Result) -> Diff:
+    """The pods that got to run only `after`, only `before`, or on another node.
+
+    >>> import toolkit
+    >>> scenario = toolkit.example("two-jobs")
+    >>> diff(toolkit.simulate(scenario, "kube"), toolkit.simulate(scenario, "koordinator")).started
+    ('default/a-3',)
+    """
+    for result in (before, after):
+        if not isinstance(result, Result):
+            found = type(result).__name__
+            raise InputError(f"diff compares two results of simulate, not a {found}")
+    old, new = map(_nodes_of, (before, after), _differing(before, after))
+    guesses = before.history.unknown.keys() | after.history.unknown.keys()
+    unknown = sorted(pod for pod in guesses if old.pop(pod, None) != new.pop(pod, None))
+    moved = sorted([pod for pod, node in old.items() if new.get(pod, node) != node])
+    return Diff(
+        started=tuple(sorted(new.keys() - old.keys())),
+        stopped=tuple(sorted(old.keys() - new.keys())),
+        moved={pod: (old[pod], new[pod]) for pod in moved},
+        unknown=tuple(unknown),
+    )
+
+
+def _differing(before: Result, after: Result) -> tuple[list[Life], list[Life]]:
+    """After a what-if, the same pods stand in the same order, and most need no second look."""
+    old, new = before.history, after.history
+    same_nodes = before.scenario.contents.node_names == after.scenario.contents.node_names
+    if not (same_nodes and len(old.lives) == len(old.pods) == len(new.lives) == len(new.pods)):
+        return old.lives, new.lives
+    pairs = [
+        (a, b)
+        for a, b in zip(old.lives, new.lives)
+        if a.pod is not b.pod or a.node != b.node or a.start != b.start
+    ]
+    return [a for a, _ in pairs], [b for _, b in pairs]
+
+
+def _nodes_of(result: Result, lives: list[Life]) -> dict[str, str]:
+    names = result.scenario.contents.node_names
+    return {life.pod.key: names[life.node] for life in lives if life.start is not None}

@@ -1,0 +1,117 @@
+"""One pod against every node."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from toolkit.analysis.questions.cpu_sums import NodeSum, node_sums
+from toolkit.framework.verdicts import Verdicts
+from toolkit.model.notes import Note, grouped
+from toolkit.model.shown import Shown
+from toolkit.policies.catalogue import DEFAULT
+from toolkit.policies.policy import Policy
+from toolkit.results.result import GATED
+from toolkit.results.unknowns import Doubts
+from toolkit.run import Simulation
+from toolkit.scenario import Scenario, resolve
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation(Shown):
+    """What `explain` returns.
+
+    >>> import toolkit
+    >>> explain(toolkit.example("two-jobs"), "a-0").best
+    'gpu-0'
+    """
+
+    pod: str
+    policy: str
+    best: str | None  # the node that it would get
+    message: str | None  # the scheduler's words, if it would get none
+    unknown: str | None  # why it might not get that node after all
+    notes: tuple[str, ...]
+    nodes: dict[str, dict[str, Any]]
+    weights: dict[str, int]
+    sums: dict[str, NodeSum]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Each node's verdict and scores, and its CPU sum where it is amplified or has zones."""
+        nodes = {
+            name: {
+                **node,
+                "reasons": list(node["reasons"]),
+                "scores": dict(node["scores"]),
+                **({"cpu": self.sums[name].to_dict()} if name in self.sums else {}),
+            }
+            for name, node in self.nodes.items()
+        }
+        return {
+            "pod": self.pod,
+            "policy": self.policy,
+            "best": self.best,
+            "message": self.message,
+            "unknown": self.unknown,
+            "weights": dict(self.weights),
+            "nodes": nodes,
+            "notes": list(self.notes),
+        }
+
+
+def explain(
+    scenario: Scenario, pod: str, policy: str | Policy = DEFAULT, assume: bool = False
+) -> Explanation:
+    """Try one pod against every node at time 0, before any other pending pod is placed.
+
+    >>> import toolkit
+    >>> node = explain(toolkit.example("two-jobs"), "a-0").to_dict()["nodes"]["gpu-0"]
+    >>> node["fits"], node["scores"]["NodeResourcesFit"]
+    (True, 95)
+    """
+    run = Simulation(scenario, policy, assume=assume)
+    world, notes = run._world, [Note(text) for text in run._policy.notes]
+    subject = world.pods[resolve("pod", pod, world.pods)]
+    placer, names = world.placer, world.cluster.names
+    if subject.node >= 0:
+        notes.append(Note(f"It runs on {names[subject.node]}, and is tried as if it did not"))
+        placer.release(subject, ran=False)
+    elif not subject.can_be_tried:
+        notes.append(Note(GATED if subject.pod.gated else "It has ended, or is being deleted"))
+    verdicts = Verdicts(placer, subject)
+    nodes: dict[str, dict[str, Any]] = {
+        name: {"fits": False, "reasons": [], "scores": {}, "total": None}
+        for name, node in zip(names, world.cluster.nodes)
+        if node
+    }
+    sums, best, weights = node_sums(placer, subject), None, {}
+    if message := run._clock.scheduler.precheck(subject):
+        for node in nodes.values():
+            node["reasons"].append(message)
+    else:
+        weights = _fill_in(nodes, names, verdicts)
+        best = names[subject.node] if placer.place(subject) else None
+        message = None if best else placer.failure or verdicts.message()
+    unknown = None
+    if best and not (run._policy.assume or subject.pod.node):
+        doubts = Doubts(scenario.contents, run._policy, run.result.history)
+        unknown = doubts.about(subject.pod, best)
+    all_notes = (*grouped(notes), *scenario.notes)
+    return Explanation(
+        subject.key, run._policy.name, best, message, unknown, all_notes, nodes, weights, sums
+    )
+
+
+def _fill_in(
+    nodes: dict[str, dict[str, Any]], names: list[str], verdicts: Verdicts
+) -> dict[str, int]:
+    """Returns the weight of each score."""
+    for reason, rejected in verdicts.rejected.items():
+        for number in rejected.tolist():
+            nodes[names[number]]["reasons"].append(reason)
+    scores = verdicts.scores()
+    weights = {name: weight for name, (weight, _) in scores.items()}
+    marks = {name: column.tolist() for name, (_, column) in scores.items()}
+    for position, number in enumerate(verdicts.feasible.tolist()):
+        own = {name: column[position] for name, column in marks.items()}
+        total = sum(weights[name] * mark for name, mark in own.items())
+        nodes[names[number]] |= {"fits": True, "scores": own, "total": total}
+    return weights

@@ -1,0 +1,144 @@
+"""Gangs that can never form, on any cluster: found by running them where every pod fits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from toolkit import build
+from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
+from toolkit.formats.kinds.objects import Parsed, type_of
+from toolkit.model.gangs import PodGroup
+from toolkit.model.nodes import Node
+from toolkit.model.notes import Note, counted, grouped
+from toolkit.model.settings import SchedulerConfig
+from toolkit.model.shown import Shown
+from toolkit.policies import catalogue
+from toolkit.policies.policy import Policy
+from toolkit.results.history import Life
+from toolkit.results.result import Result
+from toolkit.run import check_scenario, simulate
+from toolkit.scenario import Scenario
+from toolkit.workloads.deployment import Deployment
+from toolkit.workloads.job import Job
+from toolkit.workloads.mpijob import MPIJob
+from toolkit.workloads.volcano_job import VolcanoJob
+from toolkit.workloads.workload import Workload
+
+# Where no policy is chosen, a pod's schedulerName says which scheduler is meant.
+_BY_SCHEDULER_NAME = {
+    "koord-scheduler": "koordinator",
+    "volcano": "volcano",
+    "scheduler-plugins-scheduler": "coscheduling",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Lint(Shown):
+    """What `lint` returns: `findings` holds (gang, what is wrong) pairs.
+
+    >>> import toolkit
+    >>> lint(toolkit.example()).findings
+    ()
+    """
+
+    findings: tuple[tuple[str, str], ...]
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same as plain values."""
+        findings = [{"gang": gang, "text": text} for gang, text in self.findings]
+        return {"findings": findings, "notes": list(self.notes)}
+
+
+def lint(scenario: Scenario, policy: str | Policy | None = None, assume: bool = False) -> Lint:
+    """Find gangs that can never form. It needs no nodes.
+
+    Gang labels are checked against `policy`, or else against each pod's `schedulerName`.
+
+    >>> import toolkit
+    >>> lint(toolkit.load(toolkit.build.gang("train", 3, min_member=4))).findings
+    (('default/train', 'minMember is 4, but it has only 3 pods'),)
+    """
+    check_scenario(scenario)
+    chosen = catalogue.policy(policy) if isinstance(policy, str) else policy
+    meant = {_BY_SCHEDULER_NAME.get(pod.scheduler) for pod in scenario.contents.templates}
+    gangs_aware = chosen if chosen and chosen.scheduler.flavour else None
+    runner = gangs_aware or catalogue.policy("volcano" if "volcano" in meant else "koordinator")
+    result = simulate(_with_room_for_all(scenario), replace(runner, rules=()), assume=assume)
+    members: dict[str, list[Life]] = {key: [] for key in result.history.gangs}
+    for life in result.history.pods.values():
+        members.get(life.gang or "", []).append(life)
+    groups = {i.value.key: i for i in scenario.items if isinstance(i.value, PodGroup)}
+    findings = [
+        (key, text)
+        for key, lives in members.items()
+        for text in (*_never_forms(result, key, lives), *_unread(lives, chosen, groups.get(key)))
+    ]
+    unknown = [key for key, lives in members.items() if any(life.doubt for life in lives)]
+    notes = grouped(
+        Note("These can form, but whether they start is unknown", key) for key in unknown
+    )
+    return Lint(tuple(findings), (*notes, *[n for n in scenario.notes if "no Node" not in n]))
+
+
+def _with_room_for_all(scenario: Scenario) -> Scenario:
+    """One node and no rule to fill it; and the Queues, which manifests seldom bring."""
+    contents = scenario.contents
+    specs = [group.spec for group in contents.ever(PodGroup)]
+    specs += [workload.gang for workload in contents.workloads if hasattr(workload, "gang")]
+    queues = [{"kind": "Queue", "metadata": {"name": name}} for name in {s.queue for s in specs}]
+    node = build.nodes(1, name="any")[0]
+    asked = {name for spec in specs for name in spec.min_resources}
+    asked |= {name for pod in contents.templates for name in pod.shape.request}
+    node["status"]["allocatable"] = dict.fromkeys([*asked, "pods"], "64Pi") | {"cpu": "1T"}
+    kept = (item for item in scenario.items if not isinstance(item.value, Node | SchedulerConfig))
+    return Scenario(kept).with_changes([node, *queues])
+
+
+def _never_forms(result: Result, key: str, lives: list[Life]) -> Iterator[str]:
+    spec, history = result.history.specs.get(key), result.history
+    live = [life for life in lives if life.end is None]
+    started = sum(life.start is not None or life.pod.ended for life in lives)
+    if started >= history.minimums.get(key, 1) or any(life.pod.gated for life in live):
+        return
+    if spec is None:
+        if live:
+            yield f"its pods name it by {_declared_by(live[0])}, but there is no PodGroup {key}"
+    elif len(live) < spec.min_member:
+        owners = {life.pod.owner for life in live}
+        workloads = [w for w in result.scenario.contents.workloads if (w.kind, w.key) in owners]
+        why = "".join(dict.fromkeys(map(_why_so_few, workloads)))
+        yield f"minMember is {spec.min_member}, but it has only {counted(len(live), 'pod')}{why}"
+    elif live:
+        yield result.reasons.get(live[-1].pod.key, "its pods wait for ever")
+
+
+def _why_so_few(workload: Workload) -> str:
+    if isinstance(workload, MPIJob) and workload.waits_for_workers:
+        return (
+            ": with WaitForWorkersReady the launcher waits for the workers, and they for it; "
+            f"set minAvailable to {len(workload.workers.numbers)}"
+        )
+    if isinstance(workload, Deployment) and workload.ordered:
+        return ": an ordered StatefulSet makes one at a time; set podManagementPolicy to Parallel"
+    if isinstance(workload, Job) and workload.waves.parallelism < len(workload.waves.pods.numbers):
+        return ": a Job makes only `parallelism` pods at a time"
+    if isinstance(workload, VolcanoJob) and any(task.after for task in workload.tasks.values()):
+        return ": a task with dependsOn is made only once the others run"
+    return ""
+
+
+def _declared_by(life: Life) -> str:
+    return life.pod.membership.declared_by if life.pod.membership else ""
+
+
+def _unread(lives: list[Life], chosen: Policy | None, group: Parsed | None) -> Iterator[str]:
+    pairs = {(_declared_by(life), life.pod.scheduler): None for life in lives if not life.pod.node}
+    for label, scheduler in pairs:
+        policy = chosen or catalogue.POLICIES.get(_BY_SCHEDULER_NAME.get(scheduler, ""))
+        version = POD_GROUP_VERSIONS.get(label)
+        if policy and label not in policy.scheduler.reads:
+            reads = ", ".join(policy.scheduler.reads) or "no gang label"
+            yield f"{policy.name} does not read {label}, so it sees no gang; it reads {reads}"
+        elif group and version and not version.startswith(f"{type_of(group.raw)[0]}/"):
+            yield f"{label} wants a PodGroup of {version}, but this one is {type_of(group.raw)[0]}"

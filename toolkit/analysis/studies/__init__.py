@@ -1,0 +1,1 @@
+"""Figures for research: metrics, sweeps, packing and the optimum."""

@@ -1,0 +1,1 @@
+"""The state of one run: the nodes' arrays, the pods, the ledgers and the log."""

@@ -1,0 +1,87 @@
+"""Pods and gangs as they change during one run."""
+
+from typing import TYPE_CHECKING, Any
+
+from toolkit.model.gangs import GangSpec
+from toolkit.model.pods import Grant, Pod
+
+if TYPE_CHECKING:
+    from toolkit.framework.placer import Need
+
+PENDING, WAITING, RUNNING = "pending", "waiting", "running"
+FINISHED, DELETED = "finished", "deleted"
+UNKNOWN = "unknown"  # only in results: the run placed it, but a real cluster might not
+LIVE = (PENDING, WAITING, RUNNING)
+
+
+class Entry:
+    """Anything that can stand in the queue. The queue owns these fields."""
+
+    __slots__ = (
+        "cause", "failures", "heap_item", "need", "parked_at", "place", "priority", "ready_at",
+        "stamp", "tried_at", "version",
+    )  # fmt: skip
+
+    def __init__(self, priority: int, stamp: int) -> None:
+        self.priority, self.stamp = priority, stamp
+        self.failures = self.ready_at = self.parked_at = 0
+        self.tried_at = self.version = -1
+        self.cause = ""  # why it was last parked
+        self.place: str | None = None
+        self.heap_item: tuple[Any, ...] | None = None
+        self.need: Need | None = None  # without which an attempt is sure to fail
+
+    def __lt__(self, other: "Entry") -> bool:
+        return False  # only a stale heap item can tie with another
+
+    @property
+    def pods(self) -> list["PodState"]:
+        """The pending pods that it stands for, in the order in which they are tried."""
+        raise NotImplementedError
+
+
+class PodState(Entry):
+    __slots__ = ("age", "gang", "grant", "key", "node", "pod", "shape", "start", "state")
+
+    def __init__(self, pod: Pod, priority: int, stamp: int) -> None:
+        Entry.__init__(self, priority, stamp)
+        self.pod, self.key, self.shape = pod, pod.key, pod.shape
+        self.age = stamp
+        self.state = PENDING
+        self.node = self.start = -1
+        self.grant: Grant | None = None
+        self.gang: Gang | None = None
+
+    @property
+    def pods(self) -> list["PodState"]:
+        return [self]
+
+    @property
+    def can_be_tried(self) -> bool:
+        return self.state is PENDING and not (self.pod.gated or self.pod.terminating)
+
+
+class Gang:
+    """The dictionaries are ordered sets."""
+
+    __slots__ = (
+        "age", "by_pod_group", "key", "members", "running", "satisfied", "spec", "succeeded",
+        "unstarted", "waiting",
+    )  # fmt: skip
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+        self.spec: GangSpec | None = None  # None while it is undefined
+        self.by_pod_group = False
+        self.age = -1  # the stamp of the object that defined it
+        self.members: dict[PodState, None] = {}  # oldest first
+        self.unstarted: dict[PodState, None] = {}  # pending or waiting, oldest first
+        self.waiting: dict[PodState, None] = {}  # earliest hold first
+        self.running = 0
+        self.satisfied = False  # one of its pods has run
+        self.succeeded: dict[PodState, None] = {}
+
+    @property
+    def group(self) -> tuple[str, ...]:
+        """The keys of the gangs that start together with it, its own included."""
+        return (self.spec and self.spec.group) or (self.key,)

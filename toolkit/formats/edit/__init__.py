@@ -1,0 +1,1 @@
+"""Objects to objects: what-ifs, fixes, redacting and anonymising."""

@@ -1,0 +1,421 @@
+"""Objects cut down to what scheduling reads, and renamed, so that they can be made public.
+
+A schema lists the fields to keep: a dict for a mapping, a list for a list, KEEP for a plain
+setting, or a function. Whatever it does not list is dropped.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from toolkit.formats.contents import Contents
+from toolkit.formats.edit import public_words
+from toolkit.formats.edit.aliases import KEYWORDS, Aliases
+from toolkit.formats.edit.redaction import redacted
+from toolkit.formats.fields import Field
+from toolkit.formats.kinds import gangs, kubeflow, nodes, pods, unmodelled
+from toolkit.formats.kinds.constraints import PREFERRED, REQUIRED
+from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
+from toolkit.formats.kinds.objects import type_of
+from toolkit.formats.kinds.workloads import WORKLOADS
+from toolkit.formats.text.wrappers import CONFIG, VOLCANO_CONFIG, Raw, unwrap
+from toolkit.model.selectors import is_warning
+
+Schema = Any
+KEEP = object()
+_KNOWN_KINDS = {kind for _, kind in RESOURCES}
+_KNOWN_GROUPS = {group for group, _ in RESOURCES}
+_QUOTA_PREFIX = re.compile(r"(requests\.|limits\.|count/)?(.*)", re.DOTALL)
+_EXTENSION_POINTS = (
+    "multiPoint preEnqueue queueSort preFilter filter postFilter preScore score reserve permit "
+    "preBind bind postBind"
+)
+
+
+def anonymised(contents: Contents) -> list[Raw]:
+    objects = redacted(item.raw for item in contents.items)
+    images = {image for pod in contents.templates for image in pod.shape.images}
+    # A first pass changes nothing, and learns the names and the label keys that are in use.
+    survey = _Scrubber(images)
+    for _ in range(2):
+        survey.objects(objects)
+    return _Scrubber(images, Aliases(survey.texts), survey.keys).objects(objects)
+
+
+def kept(value: Any, schema: Schema) -> Any:
+    if value is None:
+        return None
+    if schema is KEEP:
+        return None if isinstance(value, dict | list) else value
+    if isinstance(schema, list):
+        return [kept(item, schema[0]) for item in value] if isinstance(value, list) else None
+    if not isinstance(schema, dict):
+        return schema(value)
+    fields = (
+        {key: kept(item, schema[key]) for key, item in value.items() if key in schema}
+        if isinstance(value, dict)
+        else {}
+    )
+    return {key: item for key, item in fields.items() if item is not None}
+
+
+def plain(names: str) -> dict[str, Schema]:
+    return dict.fromkeys(names.split(), KEEP)
+
+
+def alike(names: str, schema: Schema) -> dict[str, Schema]:
+    return dict.fromkeys(names.split(), schema)
+
+
+def hidden(value: Any) -> str:
+    """For a text of which only its presence matters."""
+    return "hidden" if value != "" else ""
+
+
+def in_json(schema: Schema) -> Callable[[Any], str | None]:
+    def convert(text: Any) -> str | None:
+        try:
+            return json.dumps(kept(Field(text).json().value, schema), separators=(",", ":"))
+        except ValueError:
+            return None
+
+    return convert
+
+
+class _Scrubber:
+    def __init__(
+        self, images: Iterable[str], rename: Callable[[str], str] = str, keys: Iterable[str] = ()
+    ) -> None:
+        self.rename, self.texts, self.keys = rename, set[str](), set(keys)
+        self.images = {image: f"image-{n}:1" for n, image in enumerate(sorted(images))}
+        self.addresses = {"": "", "0.0.0.0": "0.0.0.0"}
+        self.schemas = self._schemas()
+
+    def objects(self, objects: Iterable[Raw]) -> list[Raw]:
+        return [kept(raw, self.schemas[self._schema_name(raw)]) for raw in objects]
+
+    def _schema_name(self, raw: Raw) -> str:
+        if raw["kind"] in self.schemas:
+            return str(raw["kind"])
+        return "workload" if type_of(raw) in WORKLOADS else "name alone"
+
+    # Leaves.
+
+    def name(self, value: Any) -> str:
+        text = Field(value).text() if not isinstance(value, str) else str(value)
+        self.texts.add(text)
+        return text if text in public_words.NAMES else self.rename(text)
+
+    def key(self, value: Any) -> str:
+        text = Field(value).text()
+        if text in public_words.KEYS:
+            return text
+        domain, slash, rest = text.partition("/")
+        if slash and domain in public_words.DOMAINS:
+            return f"{domain}/{self.name(rest)}"
+        if slash and domain.endswith(".kubernetes.io"):
+            return f"{self.name(domain)}.kubernetes.io/{self.name(rest)}"
+        return self.name(text)
+
+    def taint_key(self, value: Any) -> str:
+        """One that no fix may tolerate stays so."""
+        alias = self.key(value)
+        return alias + "-unhealthy" * (is_warning(Field(value).text()) and not is_warning(alias))
+
+    def owner(self, owner: Any) -> Raw:
+        found: Raw = kept(owner, plain("apiVersion kind controller") | {"name": self.name})
+        group, kind = type_of(found)
+        if kind not in _KNOWN_KINDS:
+            found["kind"] = f"Kind{self.name(kind)}"
+        if group not in _KNOWN_GROUPS:
+            found["apiVersion"] = f"{self.name(group)}/v1"
+        return found
+
+    def quota_keys(self, hard: Any) -> Raw:
+        parts = {key: _QUOTA_PREFIX.fullmatch(key) for key in Field(hard).mapping()}
+        return {(m[1] or "") + self.resource(m[2]): hard[key] for key, m in parts.items() if m}
+
+    def selected_key(self, value: Any) -> str:
+        self.keys.add(Field(value).text())
+        return self.key(value)
+
+    def value_of(self, key: str, value: Any) -> Any:
+        return Field(value).text() if key in public_words.SETTINGS else self.name(value)
+
+    def labels(self, labels: Raw) -> Raw:
+        read = {
+            k: v
+            for k, v in labels.items()
+            if k in self.keys or k in public_words.NAMING or k in public_words.SETTINGS
+        }
+        return {self.key(key): self.value_of(key, value) for key, value in read.items()}
+
+    def selector(self, labels: Any) -> Raw:
+        self.keys.update(Field(labels).mapping())
+        return self.labels(labels)
+
+    def requirement(self, item: Raw) -> Raw:
+        key, values = item.get("key"), item.get("values") or ()
+        found = {"key": self.selected_key(key)}
+        return found | {
+            "operator": item.get("operator"),
+            "values": [self.value_of(str(key), v) for v in values],
+        }
+
+    def resource(self, name: Any) -> str:
+        public = public_words.RESOURCE.fullmatch(str(name)) or name == "storage"
+        return str(name) if public else self.key(name)
+
+    def amounts(self, amounts: Any) -> Raw:
+        return {self.resource(name): kept(n, KEEP) for name, n in Field(amounts).mapping().items()}
+
+    def image(self, image: Any) -> str:
+        return self.images.get(pods.tagged(Field(image).text()), "image:1")
+
+    def node_images(self, listed: list[Raw]) -> list[Raw]:
+        return [
+            {"names": names, "sizeBytes": image.get("sizeBytes")}
+            for image in filter(None, listed)
+            if (names := [self.images[n] for n in image.get("names") or () if n in self.images])
+        ]
+
+    def address(self, address: Any) -> str:
+        return self.addresses.setdefault(str(address), f"2001:db8::{len(self.addresses):x}")
+
+    def roles(self, roles: Raw, schema: Schema) -> Raw:
+        return {
+            (r if r.lower() in KEYWORDS else self.name(r.lower())): kept(role, schema)
+            for r, role in roles.items()
+        }
+
+    def applied(self, given: Any) -> Raw:
+        found = self.objects(unwrap(Field(given)))
+        return found[0] if len(found) == 1 else {"apiVersion": "v1", "kind": "List", "items": found}
+
+    # Schemas.
+
+    def _metadata(self) -> Schema:
+        cpus = {"resources": self.amounts, **plain("reservedCPUs applyPolicy")}
+        annotations = dict.fromkeys(public_words.SETTINGS, KEEP) | dict.fromkeys(
+            public_words.NAMING, self.name
+        )
+        annotations |= dict.fromkeys(
+            (*unmodelled.MARKERS, *unmodelled.EXCLUSIVE_TOPOLOGIES), hidden
+        )
+        annotations |= {
+            key: in_json(schema)
+            for key, schema in {
+                nodes.RATIOS: self.amounts,
+                nodes.RAW_ALLOCATABLE: self.amounts,
+                nodes.RESERVATION: cpus,
+                nodes.CPU_TOPOLOGY: {"detail": [plain("id core socket node")]},
+                nodes.KUBELET_POLICY: plain("policy reservedCPUs")
+                | {"options": plain("full-pcpus-only")},
+                nodes.SYSTEM_CPUS: plain("cpuset cpusetExclusive"),
+                nodes.KUBELET_PODS: [plain("cpuset managedByKubelet") | {"uid": self.name}],
+                pods.RESOURCE_SPEC: plain(
+                    "requiredCPUBindPolicy preferredCPUBindPolicy preferredCPUExclusivePolicy"
+                ),
+                pods.NUMA_SPEC: plain("numaTopologyPolicy singleNUMANodeExclusive"),
+                pods.RESOURCE_STATUS: {
+                    "cpuset": KEEP,
+                    "numaNodeResources": [{"node": KEEP, "resources": self.amounts}],
+                },
+                gangs.PREFIX + "groups": [self.name],
+                unmodelled.QUOTA_NAMESPACES: [self.name],
+            }.items()
+        }
+        return plain("creationTimestamp deletionTimestamp deletionGracePeriodSeconds") | {
+            "name": self.name,
+            "namespace": self.name,
+            "labels": self.labels,
+            "annotations": annotations,
+            "ownerReferences": [self.owner],
+        }
+
+    def _pod(self, selector: Schema, taint: Schema) -> Schema:
+        resources = {"requests": self.amounts, "limits": self.amounts}
+        port = plain("containerPort hostPort protocol") | {"hostIP": self.address}
+        container = {"name": self.name, "image": self.image, "resources": resources}
+        container |= {"restartPolicy": KEEP, "ports": [port]}
+        node_term = alike("matchExpressions matchFields", [self.requirement])
+        pod_term = alike("matchLabelKeys mismatchLabelKeys", [self.selected_key])
+        term = pod_term | {"labelSelector": selector, "topologyKey": self.selected_key}
+        term |= {"namespaces": [self.name], "namespaceSelector": selector}
+        near = {REQUIRED: [term], PREFERRED: [{"weight": KEEP, "podAffinityTerm": term}]}
+        on = {
+            REQUIRED: {"nodeSelectorTerms": [node_term]},
+            PREFERRED: [{"weight": KEEP, "preference": node_term}],
+        }
+        spread = term | plain(
+            "maxSkew minDomains whenUnsatisfiable nodeAffinityPolicy nodeTaintsPolicy"
+        )
+        spec = alike("nodeName priorityClassName runtimeClassName schedulerName", self.name)
+        volume: Schema = {"name": self.name} | {disk: {} for disk in unmodelled.DISKS}
+        size = {"name": self.name, "resources": resources, "allocatedResources": self.amounts}
+        return {
+            "metadata": self._metadata(),
+            "spec": spec
+            | plain("priority hostNetwork")
+            | {
+                "containers": [container],
+                "initContainers": [container],
+                "resources": resources,
+                "overhead": self.amounts,
+                "nodeSelector": self.selector,
+                "tolerations": [taint],
+                "affinity": {"nodeAffinity": on, "podAffinity": near, "podAntiAffinity": near},
+                "topologySpreadConstraints": [spread],
+                "schedulingGates": [{"name": self.key}],
+                "volumes": [volume | {"persistentVolumeClaim": {"claimName": self.name}}],
+                "resourceClaims": [alike("name resourceClaimName", self.name)],
+                **alike("workloadRef schedulingGroup", {}),
+            },
+            "status": {
+                "phase": KEEP,
+                "nominatedNodeName": self.name,
+                "containerStatuses": [size],
+                "initContainerStatuses": [size],
+                "conditions": lambda listed: [
+                    c
+                    for c in kept(listed, [plain("type reason")]) or ()
+                    if c and c.get("type") == "PodResizePending"
+                ],
+            },
+        }
+
+    def _workload(self, pod: Schema, selector: Schema, gang: Schema) -> Schema:
+        counts = plain(
+            "replicas parallelism completions minAvailable minReplicas maxReplicas numOfHosts "
+            "suspend size paused manualSelector"
+        )
+        after = {"name": [self.name], "iteration": KEEP}
+        part = counts | {
+            "name": self.name,
+            "groupName": self.name,
+            "template": pod,
+            "dependsOn": after,
+        }
+        spec = (
+            part
+            | gang
+            | plain(
+                "podManagementPolicy launcherCreationPolicy startupPolicy enableInTreeAutoscaling"
+            )
+        )
+        spec |= dict.fromkeys(kubeflow.ROLE_FIELDS.values(), lambda roles: self.roles(roles, part))
+        return spec | {
+            "selector": selector,
+            "ordinals": plain("start"),
+            "volumeClaimTemplates": [{"metadata": {"name": self.name}}],
+            "tasks": [part],
+            "replicatedJobs": [counts | {"name": self.name, "template": {"spec": part}}],
+            "leaderWorkerTemplate": counts | {"leaderTemplate": pod, "workerTemplate": pod},
+            "headGroupSpec": part,
+            "workerGroupSpecs": [part],
+            "runPolicy": plain("suspend cleanPodPolicy") | {"schedulingPolicy": gang},
+        }
+
+    def _config(self) -> Schema:
+        named = {
+            "name": lambda name: name if name in (*KNOWN_PLUGINS, "*") else self.name(name),
+            "weight": KEEP,
+        }
+        weights = [{"name": self.resource, "weight": KEEP}]
+        strategy = {
+            "type": KEEP,
+            "resources": weights,
+            "requestedToCapacityRatio": {"shape": [plain("utilization score")]},
+        }
+        arguments = plain(
+            "hardPodAffinityWeight ignorePreferredTermsOfExistingPods defaultCPUBindPolicy "
+            "defaultTimeout defaultMatchPolicy skipCheckScheduleCycle permitWaitingTimeSeconds "
+            "podGroupBackoffSeconds podGroupRejectPercentage"
+        )
+        arguments |= {
+            "scoringStrategy": strategy,
+            "numaScoringStrategy": strategy,
+            "resources": weights,
+        }
+        arguments |= alike("ignoredResources ignoredResourceGroups", [self.resource])
+        arguments["addedAffinity"] = {REQUIRED: {}}
+        arguments["defaultConstraints"] = [plain("whenUnsatisfiable")]
+        managed = {"name": self.resource, "ignoredByScheduler": KEEP}
+        extender = alike("filterVerb bindVerb", hidden) | {"managedResources": [managed]}
+        plugins = alike(_EXTENSION_POINTS, {"enabled": [named], "disabled": [named]})
+        profile = {
+            "schedulerName": self.name,
+            "percentageOfNodesToScore": KEEP,
+            "plugins": plugins,
+            "pluginConfig": [named | {"args": arguments}],
+        }
+        return plain("percentageOfNodesToScore podInitialBackoffSeconds podMaxBackoffSeconds") | {
+            "profiles": [profile],
+            "extenders": [extender],
+        }
+
+    def _volcano_part(self, name: Any) -> str:
+        return str(name) if name in unmodelled.VOLCANO_PARTS else self.name(name)
+
+    def _doubtful(self) -> dict[str, Schema]:
+        """Of kinds that are not modelled, what says whom they could keep pending."""
+        limits = alike("capability deserved", self.amounts)
+        node = {"nodeName": self.name}
+
+        def actions(text: Any) -> str:
+            return ", ".join(self._volcano_part(name.strip()) for name in str(text).split(","))
+
+        return {
+            "Queue": {
+                "spec": limits | {"guarantee": {"resource": self.amounts}},
+                "status": plain("state"),
+            },
+            "ResourceQuota": {"spec": {"hard": self.quota_keys}},
+            "LimitRange": {"spec": {"limits": [plain("type")]}},
+            "Reservation": {"spec": {"template": {"spec": node}}, "status": node | plain("phase")},
+            VOLCANO_CONFIG: {
+                "actions": actions,
+                "tiers": [{"plugins": [{"name": self._volcano_part}]}],
+            },
+        }
+
+    def _schemas(self) -> dict[str, Schema]:
+        selector = {"matchLabels": self.selector, "matchExpressions": [self.requirement]}
+        taint = plain("operator effect") | {"key": self.taint_key, "value": self.name}
+        pod = self._pod(selector, taint)
+        gang = plain("minMember minAvailable scheduleTimeoutSeconds") | {
+            "minResources": self.quota_keys,
+            "networkTopology": {},
+            "subGroupPolicy": [{}],
+        }
+        gang |= alike("queue priorityClass priorityClassName", self.name)
+        gang["minTaskMember"] = lambda roles: {self.name(role): n for role, n in roles.items()}
+        sizes = {"capacity": self.amounts, "allocatable": self.amounts, "images": self.node_images}
+        zone = {"name": lambda n: n if re.fullmatch(r"node-\d+", str(n)) else "other", "type": KEEP}
+        zone["resources"] = [{"name": self.resource, "allocatable": KEEP}]
+        identity = {"name": self.name, "namespace": self.name}
+        event = {
+            "at": KEEP,
+            "apply": self.applied,
+            "delete": identity | plain("apiVersion kind") | {"metadata": identity},
+        }
+        ended = {"succeeded": KEEP, "conditions": [plain("type status")], "state": plain("phase")}
+        bodies: dict[str, Schema] = {
+            "Pod": pod,
+            "Node": {"spec": {"unschedulable": KEEP, "taints": [taint]}, "status": sizes},
+            "NodeResourceTopology": {"topologyPolicies": [KEEP], "zones": [zone]},
+            "PriorityClass": plain("value globalDefault"),
+            "RuntimeClass": {"overhead": {"podFixed": self.amounts}, "scheduling": pod["spec"]},
+            "PodGroup": {"spec": gang, "status": plain("phase")},
+            "Service": {"spec": {"selector": self.selector}},
+            "ReplicationController": {"spec": {"selector": self.selector}},
+            "Dump": {"time": KEEP, "asked": [KEEP], "missing": [KEEP]},
+            "name alone": {},
+            **self._doubtful(),
+            "Timeline": {"events": [event]},
+            CONFIG: self._config(),
+            "workload": {"spec": self._workload(pod, selector, gang), "status": ended},
+        }
+        head = plain("apiVersion kind") | {"metadata": self._metadata()}
+        return {kind: head | body for kind, body in bodies.items()}

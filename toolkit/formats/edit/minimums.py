@@ -1,0 +1,97 @@
+"""Where each gang's `minMember` is written, and how to change it there."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from toolkit.formats.contents import Contents
+from toolkit.formats.edit import edits
+from toolkit.formats.edit.manifests import with_gang_minimum, with_templates
+from toolkit.formats.fields import Field
+from toolkit.formats.kinds.objects import ObjectReader, Parsed, type_of
+from toolkit.formats.text.wrappers import Raw, unwrap
+from toolkit.model.events import Object, Timeline
+from toolkit.model.gangs import PodGroup
+from toolkit.model.pods import Pod
+from toolkit.workloads.workload import Workload
+
+_KUBEFLOW = ("spec", "runPolicy", "schedulingPolicy", "minAvailable")
+QUORUM_FIELDS: dict[tuple[str, str], edits.Path] = {
+    ("kubeflow.org", "MPIJob"): _KUBEFLOW,
+    ("kubeflow.org", "PyTorchJob"): _KUBEFLOW,
+    ("kubeflow.org", "TFJob"): _KUBEFLOW,
+    ("batch.volcano.sh", "Job"): ("spec", "minAvailable"),
+}
+
+
+def gangs_defined_by(value: Object | None) -> list[str]:
+    """The gangs whose minimum is a field of this object."""
+    if isinstance(value, PodGroup):
+        return [value.key]
+    if isinstance(value, Pod):
+        return [value.membership.gang] if value.membership and value.membership.spec else []
+    if not isinstance(value, Workload):
+        return []
+    if hasattr(value, "gang") and value.kind != "RayCluster":
+        return [value.key]
+    return [gang for replicas in value.replicas for gang in gangs_defined_by(replicas.template)]
+
+
+def defined_gangs(contents: Contents) -> list[str]:
+    values: tuple[Object, ...] = (
+        *contents.ever(PodGroup),
+        *contents.workloads,
+        *contents.ever(Pod),
+    )
+    return list(dict.fromkeys(gang for value in values for gang in gangs_defined_by(value)))
+
+
+def with_minimum(contents: Contents, gangs: set[str], minimum: int) -> Iterator[Parsed]:
+    """The scenario's objects, with the first definition of each of `gangs` changed."""
+    seen = {(value.kind, value.key) for value in contents.values}
+    reader = None
+    for item in contents.items:
+        value = item.value
+        if type(value) is not Timeline and gangs.isdisjoint(gangs_defined_by(value)):
+            yield item
+        elif isinstance(value, PodGroup):
+            yield edits.pod_group_with_min(item, value, minimum)
+        elif isinstance(value, Pod):
+            yield edits.pod_with_min(item, value, minimum)
+        else:
+            reader = reader or ObjectReader(other.raw for other in contents.items)
+            if isinstance(value, Timeline):
+                raw = _timeline_with_min(item.raw, reader, gangs, minimum, seen)
+            else:
+                raw = object_with_min(item.raw, gangs, minimum)
+            yield item if raw is item.raw else reader.read(raw, item.origin)
+
+
+def object_with_min(raw: Raw, gangs: set[str], minimum: int) -> Raw:
+    """Any object that defines one of `gangs`."""
+    path = ("spec", "minMember") if raw["kind"] == "PodGroup" else QUORUM_FIELDS.get(type_of(raw))
+    if path:
+        changed: Raw = edits.patched(raw, path, minimum)
+        return changed
+    namespace = raw["metadata"].get("namespace") or "default"
+    for gang in (gang for gang in gangs if gang.startswith(f"{namespace}/")):
+        raw = with_templates(raw, partial(with_gang_minimum, gang=gang, minimum=minimum))
+    return raw
+
+
+def _timeline_with_min(
+    timeline: Raw, reader: ObjectReader, gangs: set[str], minimum: int, seen: set[tuple[str, str]]
+) -> Raw:
+    def first_definition(raw: Raw) -> Raw:
+        item = reader.read(raw)
+        if item.value is None or (item.value.kind, item.value.key) in seen:
+            return raw
+        seen.add((item.value.kind, item.value.key))
+        defines = not gangs.isdisjoint(gangs_defined_by(item.value))
+        return object_with_min(item.raw, gangs, minimum) if defines else raw
+
+    events = list(timeline["events"])
+    for position in sorted(range(len(events)), key=lambda i: Field(events[i])["at"].duration()):
+        before = list(unwrap(Field(events[position])["apply"]))
+        if (after := [first_definition(raw) for raw in before]) != before:
+            events[position] = events[position] | {"apply": after[0] if len(after) == 1 else after}
+    return timeline if events == timeline["events"] else timeline | {"events": events}

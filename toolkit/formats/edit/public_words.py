@@ -1,0 +1,49 @@
+"""The keys and names that Kubernetes and the schedulers define, and that so give nothing away."""
+
+import re
+
+from toolkit.formats.contents import SYSTEM_CLASSES
+from toolkit.formats.kinds import gangs, kubeflow, nodes, pods, templates, unmodelled
+from toolkit.model.selectors import RESERVING_TAINTS
+
+
+def _under(domain: str, names: str) -> set[str]:
+    return {f"{domain}/{name}" for name in names.split()}
+
+
+NAMES = {item.key for item in SYSTEM_CLASSES}
+NAMES |= {"default-scheduler", "koord-scheduler", "scheduler-plugins-scheduler", "volcano"}
+
+# Labels and annotations whose values are settings.
+SETTINGS = {nodes.NUMA_POLICY, nodes.BIND_POLICY, nodes.STRATEGY, templates.VOLCANO_MIN}
+SETTINGS |= {pods.QOS_CLASS, pods.PRIORITY_CLASS, pods.SUB_PRIORITY, pods.DURATION, pods.ESTIMATE}
+SETTINGS |= {pods.GPU_SHARE, gangs.MIN_LABEL, gangs.MIN_ANNOTATION, gangs.MATCH_ALIAS}
+SETTINGS |= _under(gangs.PREFIX[:-1], "mode total-number match-policy waiting-time")
+
+# Those that are read, and whose values are names.
+NAMING = {key for _, key, _ in gangs.DECLARATIONS}
+NAMING |= {pods.ROLE, kubeflow.QUEUE, unmodelled.KUEUE_QUEUE, unmodelled.ELASTIC_QUOTA}
+NAMING |= {"volcano.sh/queue-name", "ray.io/priority-class-name", "pod-template-hash"}
+NAMING |= {"kubernetes.io/hostname"} | _under("topology.kubernetes.io", "zone region")
+NAMING |= _under("failure-domain.beta.kubernetes.io", "zone region")
+
+KEYS = SETTINGS | NAMING | RESERVING_TAINTS | {"metadata.name", "kueue.x-k8s.io/admission"}
+KEYS |= _under("kubernetes.io", "arch os metadata.name batch-cpu batch-memory mid-cpu mid-memory")
+KEYS |= _under("beta.kubernetes.io", "arch os instance-type")
+KEYS |= _under("app.kubernetes.io", "name instance version component part-of managed-by")
+KEYS |= _under("batch.kubernetes.io", "job-name controller-uid job-completion-index")
+KEYS |= {"apps.kubernetes.io/pod-index", "statefulset.kubernetes.io/pod-name"}
+KEYS |= _under(
+    "node.kubernetes.io",
+    "instance-type not-ready unreachable unschedulable memory-pressure disk-pressure pid-pressure "
+    "network-unavailable out-of-service",
+)
+KEYS |= _under("koordinator.sh", "batch-cpu batch-memory")
+
+RESOURCE = re.compile(
+    r"cpu|memory|pods|ephemeral-storage|hugepages-[0-9]+\w{0,2}|(nvidia|amd)\.com(/gpu)?"
+)
+# Under these the domain stays, since rules read it, and only the rest of a key is renamed.
+DOMAINS = frozenset(
+    "kubernetes.io node.kubernetes.io node-role.kubernetes.io koordinator.sh kueue.x-k8s.io".split()
+)

@@ -1,0 +1,140 @@
+"""Objects without what may be secret. Whatever the toolkit writes or shows passes through here.
+
+Containers, volumes and annotations keep only what is listed, since anything can hide in the rest.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from toolkit.formats.fields import Field
+from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
+from toolkit.formats.kinds.objects import type_of
+from toolkit.formats.kinds.unmodelled import DISKS, MARKERS
+from toolkit.formats.text.wrappers import CONFIG, VOLCANO_CONFIG, Raw, unwrap
+
+_OWN_KINDS = (CONFIG, VOLCANO_CONFIG, "Timeline", "Dump")
+_CONTAINER = ("name", "image", "resources", "ports", "restartPolicy")
+_CONTAINER_STATUS = ("name", "ready", "resources", "allocatedResources")
+_SCHEDULING_ANNOTATION = re.compile(
+    r"([a-z0-9.-]+\.)?(koordinator\.sh|volcano\.sh|x-k8s\.io|sigs\.k8s\.io|scheduling\.k8s\.io"
+    r"|scheduling\.toolkit|(pv|volume|volume\.beta|storageclass|resource)\.kubernetes\.io)/.*"
+)
+_COPY_OF_AN_OBJECT = re.compile(r"applied|original", re.IGNORECASE)
+# Wherever they stand: programs and their settings, credentials, and drivers' options.
+_DROPPED = frozenset(
+    "env envFrom envVars command args arguments entrypoint ephemeralContainers "
+    "ephemeralContainerStatuses managedFields imagePullSecrets runtimeEnv runtimeEnvYAML "
+    "rayStartParams serveConfigV2 gcsFaultToleranceOptions volumeAttributes parameters options "
+    "mountOptions opaque tlsConfig urlPrefix clientConnection".split()
+)
+# The keys of these are the user's words: a label may well be called `env`.
+_FREE_KEYS = frozenset(
+    "labels matchLabels nodeSelector nodeLabels selector minTaskMember requests limits".split()
+)
+
+
+def redacted(objects: Iterable[Raw]) -> list[Raw]:
+    """Secrets go whole, as does every other kind that cannot change an answer."""
+    return [
+        _object(raw) for raw in objects if raw["kind"] in _OWN_KINDS or type_of(raw) in RESOURCES
+    ]
+
+
+def _object(raw: Raw) -> Raw:
+    if raw["kind"] == "Timeline":
+        events = [event for event in map(_event, raw["events"]) if event]
+        return {**_part({**raw, "events": None}), "events": events}
+    if raw["kind"] == VOLCANO_CONFIG:  # its plugins' arguments hold addresses and passwords
+        return {**_part(raw), "tiers": [_tier(tier) for tier in Field(raw)["tiers"]]}
+    cleaned: Raw = _part(raw)
+    return cleaned
+
+
+def _event(event: Raw) -> Raw | None:
+    if event.get("apply") is None:
+        cleaned: Raw = _part(event)
+        return cleaned
+    applied = redacted(unwrap(Field(event["apply"])))
+    return event | {"apply": applied[0] if len(applied) == 1 else applied} if applied else None
+
+
+def _tier(tier: Field) -> Raw:
+    def plugin(settings: Raw) -> Raw:
+        arguments = Field(settings)["arguments"].mapping()
+        figures = {k: v for k, v in arguments.items() if re.fullmatch(r"[\w .,/-]*", str(v))}
+        plain: Raw = _part(settings)
+        return plain | {"arguments": figures} if figures and plain["name"] != "extender" else plain
+
+    return {"plugins": [plugin(item.mapping()) for item in tier["plugins"]]}
+
+
+def _part(value: Any) -> Any:
+    if type(value) is list:
+        return [_part(item) for item in value]
+    if type(value) is not dict:
+        return value
+    return {
+        key: item if key in _FREE_KEYS else _SPECIAL.get(key, _part)(item)
+        for key, item in value.items()
+        if key not in _DROPPED
+    }
+
+
+def _each(clean: Callable[[Raw], Raw]) -> Callable[[Any], Any]:
+    def cleaned(items: Any) -> Any:
+        return [clean(i) for i in items if type(i) is dict] if type(items) is list else None
+
+    return cleaned
+
+
+def _only(fields: tuple[str, ...]) -> Callable[[Any], Any]:
+    return _each(lambda item: {key: value for key, value in item.items() if key in fields})
+
+
+def _volume(volume: Raw) -> Raw:
+    return {k: _part(v) if k == "name" or k in DISKS else {} for k, v in volume.items()}
+
+
+def _plugin_arguments(plugin: Raw) -> Raw:
+    """In a scheduler's configuration `args` are settings, but a stranger's may be a password."""
+    known = plugin.get("name") in KNOWN_PLUGINS and "args" in plugin
+    return {"name": plugin.get("name")} | ({"args": _part(plugin["args"])} if known else {})
+
+
+def _annotations(annotations: Any) -> Raw | None:
+    if type(annotations) is not dict:
+        return None
+    return {
+        key: text
+        for key, text in annotations.items()
+        if key in MARKERS
+        or (_SCHEDULING_ANNOTATION.fullmatch(key) and not _COPY_OF_AN_OBJECT.search(key))
+    }
+
+
+def _status(status: Any) -> Any:
+    """A failure's message can quote a command or a log. A scheduler's verdict is kept."""
+    if type(status) is not dict:
+        return status
+    kept = {key: value for key, value in _part(status).items() if key != "message"}
+    if "conditions" in kept:
+        kept["conditions"] = _each(_condition)(kept["conditions"])
+    return kept
+
+
+def _condition(condition: Raw) -> Raw:
+    is_verdict = condition.get("type") in ("PodScheduled", "Unschedulable", "QuotaReserved")
+    return {key: value for key, value in condition.items() if key != "message" or is_verdict}
+
+
+_SPECIAL: dict[str, Callable[[Any], Any]] = {
+    "containers": _only(_CONTAINER),
+    "initContainers": _only(_CONTAINER),
+    "containerStatuses": _only(_CONTAINER_STATUS),
+    "initContainerStatuses": _only(_CONTAINER_STATUS),
+    "volumes": _each(_volume),
+    "annotations": _annotations,
+    "pluginConfig": _each(_plugin_arguments),
+    "status": _status,
+}

@@ -1,0 +1,1 @@
+"""Objects to model values, one kind or family a file."""

@@ -1,0 +1,154 @@
+"""KubeSchedulerConfiguration."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from toolkit.formats.fields import Field
+from toolkit.formats.kinds.constraints import REQUIRED
+from toolkit.formats.kinds.gangs import MATCH_POLICIES
+from toolkit.formats.kinds.unmodelled import doubt
+from toolkit.model.doubts import Doubt, Scope
+from toolkit.model.settings import PluginSet, SchedulerConfig, Scoring
+from toolkit.model.units import SECOND
+
+Overrides = Iterator[tuple[str, Any]]
+EXTENDERS = "Scheduler extenders are not modelled"
+ADDED_AFFINITY = "NodeAffinity's addedAffinity is not modelled"
+_STRATEGIES = ("LeastAllocated", "MostAllocated")
+
+
+def read_config(config: Field) -> SchedulerConfig:
+    profile, *others = list(config["profiles"]) or [Field(None, config, "profiles")]
+    doubts = [*_other_profiles(others), *_extenders(config["extenders"])]
+    settings = dict(_seconds(config, podInitialBackoffSeconds="initial_backoff", low=1))
+    settings |= _seconds(config, podMaxBackoffSeconds="max_backoff", low=1)
+    if percentage := profile["percentageOfNodesToScore"] or config["percentageOfNodesToScore"]:
+        settings["percentage_of_nodes"] = percentage.integer(high=100)
+    for plugin in profile["pluginConfig"]:
+        name = plugin["name"].required().text()
+        doubts += _unread_arguments(name, plugin["args"])
+        if name in _ARGUMENTS:
+            settings |= _ARGUMENTS[name](plugin["args"])
+        elif name not in ("DefaultPreemption", "VolumeBinding", "DynamicResources"):
+            config.note(f"The arguments of the plugin {name} are not modelled")
+    if unchecked := tuple(_left_to_extenders(config["extenders"])):
+        settings["ignored_resources"] = unchecked  # they replace the plugin's own list
+    plugins = {
+        point: PluginSet(
+            tuple(item["name"].required().text() for item in changes["disabled"]),
+            tuple(
+                (item["name"].required().text(), item["weight"].integer(high=10**6) or 1)
+                for item in changes["enabled"]
+            ),
+        )
+        for point, changes in profile["plugins"].items()
+    }
+    return SchedulerConfig(_name(profile), plugins, settings, tuple(doubts))
+
+
+def _name(profile: Field) -> str:
+    return profile["schedulerName"].text() or "default-scheduler"
+
+
+def _other_profiles(profiles: list[Field]) -> Iterator[Doubt]:
+    for profile in profiles:
+        scope = Scope("scheduler", _name(profile))
+        what = f"It names the profile {scope.value}"
+        yield doubt(profile, what, "Only the first profile is modelled", scope)
+
+
+def _extenders(extenders: Field) -> Iterator[Doubt]:
+    for number, extender in enumerate(extenders, 1):
+        extender.note(EXTENDERS)
+        if extender["filterVerb"].text() or extender["bindVerb"].text():
+            names = [resource["name"].text() for resource in extender["managedResources"]]
+            scopes: list[Scope | None] = [Scope("resource", name) for name in names]
+            for scope in scopes or [None]:
+                yield doubt(
+                    extender, f"The scheduler's extender {number} may refuse it", EXTENDERS, scope
+                )
+
+
+def _left_to_extenders(extenders: Field) -> Iterator[str]:
+    for resource in (item for extender in extenders for item in extender["managedResources"]):
+        if resource["ignoredByScheduler"].flag():
+            yield resource["name"].required().text()
+
+
+def _unread_arguments(plugin: str, arguments: Field) -> Iterator[Doubt]:
+    if plugin == "NodeAffinity" and REQUIRED in arguments["addedAffinity"]:
+        yield doubt(arguments, "The profile requires some nodes", ADDED_AFFINITY)
+    defaults = arguments["defaultConstraints"] if plugin == "PodTopologySpread" else ()
+    if any(item["whenUnsatisfiable"].text() == "DoNotSchedule" for item in defaults):
+        yield doubt(arguments, "The profile may spread it", "defaultConstraints are not modelled")
+
+
+def _seconds(arguments: Field, low: int = 0, **settings: str) -> Overrides:
+    for key, setting in settings.items():
+        if key in arguments:
+            yield setting, SECOND * arguments[key].integer(low=low)
+
+
+def _weights(resources: Field) -> tuple[tuple[str, int], ...]:
+    listed = ((r["name"].required().text(), r["weight"].integer(high=100) or 1) for r in resources)
+    return tuple(listed) or Scoring().weights
+
+
+def _scoring(strategy: Field, *others: str) -> Scoring:
+    kind = strategy["type"].choice(_STRATEGIES + others, "LeastAllocated")
+    points = strategy["requestedToCapacityRatio"]["shape"]
+    shape = tuple((p["utilization"].integer(high=100), p["score"].integer(high=10)) for p in points)
+    rising = sorted({x for x, _ in shape}) == [x for x, _ in shape]
+    if kind in others and not (shape and rising):
+        raise points.error("needs at least one point, with rising utilizations")
+    return Scoring(kind, _weights(strategy["resources"]), shape)
+
+
+def _fit(arguments: Field) -> Overrides:
+    yield "fit_scoring", _scoring(arguments["scoringStrategy"], "RequestedToCapacityRatio")
+    yield "ignored_resources", arguments["ignoredResources"].texts()
+    yield "ignored_resource_groups", arguments["ignoredResourceGroups"].texts()
+
+
+def _balanced(arguments: Field) -> Overrides:
+    yield "balanced_resources", tuple(name for name, _ in _weights(arguments["resources"]))
+
+
+def _node_affinity(arguments: Field) -> Overrides:
+    if "addedAffinity" in arguments:
+        arguments.note(ADDED_AFFINITY)
+    yield from ()
+
+
+def _pod_affinity(arguments: Field) -> Overrides:
+    yield "hard_affinity_weight", arguments["hardPodAffinityWeight"].integer(1, high=100)
+    yield "ignore_placed_preferences", arguments["ignorePreferredTermsOfExistingPods"].flag()
+
+
+def _numa(arguments: Field) -> Overrides:
+    if bind := arguments["defaultCPUBindPolicy"]:
+        yield "default_bind", bind.choice(("", "FullPCPUs", "SpreadByPCPUs"))
+    yield "numa_scoring", _scoring(arguments["scoringStrategy"])
+    yield "zone_scoring", _scoring(arguments["numaScoringStrategy"])
+
+
+def _coscheduling(arguments: Field) -> Overrides:
+    if "defaultTimeout" in arguments and (timeout := arguments["defaultTimeout"].duration()):
+        yield "default_timeout", timeout
+    if match := arguments["defaultMatchPolicy"]:
+        yield "default_match", MATCH_POLICIES[match.choice(MATCH_POLICIES)]
+    yield "skip_cycle_check", arguments["skipCheckScheduleCycle"].flag()
+    yield "reject_percentage", arguments["podGroupRejectPercentage"].integer(10, high=100)
+    yield from _seconds(
+        arguments, permitWaitingTimeSeconds="permit_wait", podGroupBackoffSeconds="gang_backoff"
+    )
+
+
+_ARGUMENTS: dict[str, Callable[[Field], Overrides]] = {
+    "NodeResourcesFit": _fit,
+    "NodeResourcesBalancedAllocation": _balanced,
+    "NodeAffinity": _node_affinity,
+    "InterPodAffinity": _pod_affinity,
+    "NodeNUMAResource": _numa,
+    "Coscheduling": _coscheduling,
+}

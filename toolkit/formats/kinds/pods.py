@@ -1,0 +1,251 @@
+"""Pods and pod templates."""
+
+import marshal
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+from toolkit.formats.fields import Field
+from toolkit.formats.kinds import constraints
+from toolkit.formats.kinds.gangs import read_membership
+from toolkit.formats.kinds.metadata import (
+    equalities,
+    read_amounts,
+    read_created,
+    read_key,
+    read_thousandths,
+)
+from toolkit.formats.kinds.nodes import NUMA_POLICIES
+from toolkit.formats.kinds.requests import is_sidecar, read_requests
+from toolkit.formats.kinds.unmodelled import doubts_in_pod
+from toolkit.formats.limits import MAX_ALLOCATABLE, MAX_INT32, MAX_ZONES
+from toolkit.model.doubts import Doubt
+from toolkit.model.pods import CpuWish, Grant, Pod, Shape
+from toolkit.model.selectors import Toleration
+from toolkit.model.units import GPU
+
+DURATION = "scheduling.toolkit/duration"
+ESTIMATE = "scheduling.toolkit/estimate"
+GPU_SHARE = "scheduling.toolkit/gpu-share"
+QOS_CLASS = "koordinator.sh/qosClass"
+PRIORITY_CLASS = "koordinator.sh/priority-class"
+SUB_PRIORITY = "koordinator.sh/priority"
+RESOURCE_SPEC = "scheduling.koordinator.sh/resource-spec"
+NUMA_SPEC = "scheduling.koordinator.sh/numa-topology-spec"
+RESOURCE_STATUS = "scheduling.koordinator.sh/resource-status"
+ROLE = "volcano.sh/task-spec"
+
+_KOORDINATOR_CLASSES = ("koord-prod", "koord-mid", "koord-batch", "koord-free")
+_SPEC_FIELDS = frozenset(
+    "affinity containers hostNetwork initContainers nodeName nodeSelector overhead priority "
+    "priorityClassName resources runtimeClassName schedulingGates schedulingGroup tolerations "
+    "topologySpreadConstraints".split()
+)
+_CONTAINER_FIELDS = frozenset({"resources", "ports"})
+_PHASES = ("", "Pending", "Running", "Succeeded", "Failed", "Unknown")
+
+
+class PodReader:
+    """Reads pods, giving equal ones the same `Shape`."""
+
+    def __init__(self, runtime_classes: Mapping[str, Field]) -> None:
+        self.runtime_classes = runtime_classes
+        self._commons: dict[Hashable, tuple[Any, ...]] = {}
+        self._shapes: dict[tuple[Any, ...], Shape] = {}
+
+    def pod(self, pod: Field) -> Pod:
+        found = self.template(pod, read_key(pod), read_created(pod))
+        if not found.terminating or found.ended:
+            return found
+        if found.node is None:
+            pod.note("A pending pod that is being deleted is never tried")
+        if "deletionGracePeriodSeconds" not in pod["metadata"]:
+            return found
+        return found._replace(deadline=pod["metadata"]["deletionTimestamp"].timestamp())
+
+    def template(self, template: Field, key: str, created: float) -> Pod:
+        """The pod that `template` describes, under the name `key`."""
+        metadata, spec, status = template["metadata"], template["spec"], template["status"]
+        labels, namespace = metadata["labels"].labels(), key.partition("/")[0]
+        node, annotations = spec.text_at("nodeName") or None, metadata["annotations"]
+        annotated = annotations.mapping()
+        shape, priority, priority_class, gated, affinity, spread, scheduler = self._common(
+            spec, status, labels, annotations, namespace
+        )
+        pod = Pod(
+            key=key,
+            shape=shape,
+            labels=labels,
+            created=created,
+            priority=priority,
+            priority_class=priority_class,
+            sub_priority=_sub_priority(metadata["labels"]) if SUB_PRIORITY in labels else 0,
+            membership=read_membership(metadata, namespace),
+            role=annotations[ROLE].text() if ROLE in annotated else labels.get(ROLE, ""),
+            duration=annotations[DURATION].duration() if DURATION in annotated else None,
+            estimate=annotations[ESTIMATE].duration() if ESTIMATE in annotated else None,
+            gated=gated,
+            node=node,
+            phase=status["phase"].choice(_PHASES),
+            terminating="deletionTimestamp" in metadata,
+            grant=_grant(annotations[RESOURCE_STATUS].json()) if node and annotated else None,
+            affinity=affinity,
+            spread=spread,
+            owner=_controller(metadata, namespace),
+            scheduler=scheduler,
+        )
+        if node and max(shape.request.values(), default=0) > MAX_ALLOCATABLE:
+            raise spec["containers"].error("a placed pod asks for more than the limit of 2^56")
+        if not node and not pod.ended and (doubts := tuple(self._doubts(template, pod))):
+            return pod._replace(doubts=doubts)
+        return pod
+
+    def _doubts(self, template: Field, pod: Pod) -> Iterator[Doubt]:
+        yield from doubts_in_pod(template, pod)
+        spec = template["spec"]
+        name = spec.text_at("runtimeClassName")
+        if name and name not in self.runtime_classes and "overhead" not in spec:
+            reason = f"Its RuntimeClass {name} is not in the input: `toolkit dump` fetches it"
+            yield Doubt(reason, new_pods_only=True)
+
+    def _common(
+        self, spec: Field, status: Field, labels: Mapping[str, str], annotations: Field, space: str
+    ) -> tuple[Any, ...]:
+        """What replicas have in common, read once for them all."""
+        fingerprint = _fingerprint(spec.value, status.value, labels, annotations.mapping(), space)
+        if known := self._commons.get(fingerprint):
+            return known
+        notes = spec.count_notes()
+        spec.check_spelling(_SPEC_FIELDS)
+        common = (
+            self._shape(spec, status, labels, annotations),
+            spec["priority"].integer(low=-MAX_INT32 - 1) if "priority" in spec else None,
+            spec["priorityClassName"].text(),
+            bool(list(spec["schedulingGates"])),
+            constraints.read_pod_affinity(spec["affinity"], space, labels),
+            constraints.read_spread(spec["topologySpreadConstraints"], labels),
+            spec["schedulerName"].text(),
+        )
+        if fingerprint and spec.count_notes() == notes:  # a note must name each pod
+            self._commons[fingerprint] = common
+        return common
+
+    def _shape(
+        self, spec: Field, status: Field, labels: Mapping[str, str], annotations: Field
+    ) -> Shape:
+        containers, inits = list(spec["containers"].required()), list(spec["initContainers"])
+        if not containers:
+            raise spec["containers"].error("is empty")
+        for container in containers:
+            container.check_spelling(_CONTAINER_FIELDS)
+        overhead, selector = spec["overhead"], equalities(spec["nodeSelector"])
+        tolerations: tuple[Toleration, ...] = constraints.read_tolerations(spec["tolerations"])
+        if (name := spec["runtimeClassName"].text()) in self.runtime_classes:
+            runtime = self.runtime_classes[name]
+            overhead = overhead or runtime["overhead"]["podFixed"]
+            selector += equalities(runtime["scheduling"]["nodeSelector"])
+            if runtime["scheduling"]["tolerations"]:
+                tolerations += constraints.read_tolerations(runtime["scheduling"]["tolerations"])
+        elif name and not overhead:
+            spec.note("A RuntimeClass that is not among the objects adds no overhead")
+        requests = read_requests(spec, status, read_thousandths(overhead))
+        if share := annotations[GPU_SHARE].integer(high=1000) % 1000:
+            requests.request.pop(GPU, None)  # the share stands in for the card that holds it
+        serving = containers + [init for init in inits if is_sidecar(init)]
+        rest: tuple[Any, ...] = (
+            tolerations,
+            selector,
+            *constraints.read_node_affinity(spec["affinity"]),
+            constraints.read_ports(serving, spec["hostNetwork"].flag()),
+            tuple([tagged(container["image"].text()) for container in containers + inits]),
+            _cpu_wish(labels, annotations),
+            share,
+        )
+        key = (*[tuple(amounts.items()) for amounts in requests], *rest)
+        if key not in self._shapes:
+            self._shapes[key] = Shape(*requests, *rest)
+        return self._shapes[key]
+
+
+def _fingerprint(
+    spec: Any, status: Any, labels: Mapping[str, str], annotations: dict[str, Any], namespace: str
+) -> Hashable | None:
+    """Equal where `_common` would read the same. None for anything out of the ordinary."""
+    try:
+        keys, values = [*spec], [len(spec["containers"]), *map(spec.get, _READ_IN_SPEC)]
+        for container in spec["containers"] + spec.get("initContainers", []):
+            keys += None, *container
+            values += map(container.get, _READ_IN_CONTAINER)
+        if status is not None:
+            reported = status.get("containerStatuses", []) + status.get("initContainerStatuses", [])
+            for item in reported:
+                values += map(item.get, _READ_IN_STATUS)
+            for condition in status.get("conditions", []):
+                if condition.get("type") == "PodResizePending":
+                    values.append([condition.get("reason")])
+        selects = "affinity" in spec or "topologySpreadConstraints" in spec
+        values += (labels, namespace) if selects else map(labels.get, (QOS_CLASS, PRIORITY_CLASS))
+        values += map(annotations.get, (RESOURCE_SPEC, NUMA_SPEC, GPU_SHARE))
+        return marshal.dumps(values, 2), *keys  # the fastest way from nested values to bytes
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
+
+
+# All that `_common` reads. Of other fields only the names count, for their spelling.
+_READ_IN_SPEC = (*_SPEC_FIELDS - {"containers", "initContainers", "nodeName"}, "schedulerName")
+_READ_IN_CONTAINER = (*_CONTAINER_FIELDS, "image", "name", "restartPolicy")
+_READ_IN_STATUS = ("name", "resources", "allocatedResources")
+
+
+def tagged(image: str) -> str:
+    return image if image.rfind(":") > image.rfind("/") else f"{image}:latest"
+
+
+def _controller(metadata: Field, namespace: str) -> tuple[str, str] | None:
+    for owner in metadata["ownerReferences"]:
+        if owner["controller"].flag():
+            return owner.text_at("kind"), f"{namespace}/{owner.text_at('name')}"
+    return None
+
+
+def _sub_priority(labels: Field) -> int:
+    return labels[SUB_PRIORITY].tolerated(lambda field: field.integer(low=-MAX_INT32), 0)
+
+
+def _word(field: Field, options: tuple[str, ...]) -> str:
+    """An unknown word stands, and matches no policy."""
+    field.tolerated(lambda word: word.choice(options), "")
+    return field.text()
+
+
+def _cpu_wish(labels: Mapping[str, str], annotations: Field) -> CpuWish:
+    if QOS_CLASS not in labels and annotations.mapping().keys().isdisjoint(_WISH_ANNOTATIONS):
+        return _NO_WISH
+    cpus, numa = annotations[RESOURCE_SPEC].json(), annotations[NUMA_SPEC].json()
+    policy = NUMA_POLICIES[numa["numaTopologyPolicy"].choice(NUMA_POLICIES)]
+    exclusive = _word(numa["singleNUMANodeExclusive"], ("", "Required", "Preferred"))
+    return CpuWish(
+        eligible=labels.get(QOS_CLASS) in ("LSE", "LSR")
+        and labels.get(PRIORITY_CLASS) not in _KOORDINATOR_CLASSES[1:],
+        class_from_priority=PRIORITY_CLASS not in labels,
+        required=_word(cpus["requiredCPUBindPolicy"], _BIND_WISHES),
+        preferred=_word(cpus["preferredCPUBindPolicy"], _BIND_WISHES),
+        exclusive=_word(cpus["preferredCPUExclusivePolicy"], _EXCLUSIVE_WISHES),
+        numa_policy=policy,
+        zone_exclusive=exclusive == "Required" or (not exclusive and bool(policy)),
+    )
+
+
+_NO_WISH = CpuWish()
+_WISH_ANNOTATIONS = (RESOURCE_SPEC, NUMA_SPEC)
+_BIND_WISHES = ("", "Default", "FullPCPUs", "SpreadByPCPUs", "ConstrainedBurst")
+_EXCLUSIVE_WISHES = ("", "None", "PCPULevel", "NUMANodeLevel")
+
+
+def _grant(status: Field) -> Grant | None:
+    if not status:
+        return None
+    zones = {
+        zone["node"].integer(high=MAX_ZONES - 1): read_amounts(zone["resources"], MAX_ALLOCATABLE)
+        for zone in status["numaNodeResources"]
+    }
+    return Grant(status["cpuset"].cpus(), zones)

@@ -1,0 +1,295 @@
+"""What can change a real scheduler's answer and is not modelled.
+
+All of it gets a note. What could keep a pod pending is also a doubt, which makes that pod unknown.
+"""
+
+from collections.abc import Callable, Iterator
+
+from toolkit.formats.fields import Field
+from toolkit.formats.kinds.known import RESOURCES
+from toolkit.model.doubts import KOORDINATOR, VOLCANO, Doubt, Scope
+from toolkit.model.pods import Pod
+
+VOLUMES = "Volumes are not modelled"
+CLAIMS = "Resource claims (dynamic resource allocation) are not modelled"
+QUOTAS = "Quotas and queue capacities are not modelled"
+LIMIT_RANGES = "A LimitRange's defaults and bounds are not modelled"
+RESERVATIONS = "Koordinator's Reservations are not modelled"
+DEVICES = "Koordinator's devices are not modelled: each device resource is a plain count"
+HINTS = "Koordinator's scheduling hints are not modelled"
+COLOCATION = "What a ClusterColocationProfile changes in new pods is not modelled"
+LOAD = "Load-aware scheduling is not modelled"
+NETWORK = "Network topology is not modelled"
+SUBGROUPS = "Volcano's subgroups are not modelled"
+NATIVE_GANGS = "Kubernetes' own gang scheduling (1.35 and later) is not modelled"
+OTHER_GANGS = "This scheduler's PodGroups are not modelled"
+GPU_FRACTIONS = "KAI's shares of a GPU are not modelled"
+UNEXPANDED = "This kind of workload is not expanded; only its pods among the objects count"
+VOLCANO_CONFIGURATION = "Volcano's configuration is not modelled"
+
+KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
+ELASTIC_QUOTA = "quota.scheduling.koordinator.sh/name"
+QUOTA_NAMESPACES = "quota.scheduling.koordinator.sh/namespaces"
+GANG_TOPOLOGY = "gang.scheduling.koordinator.sh/network-topology-spec"
+LOCAL_QUEUES = "localqueues.kueue.x-k8s.io"
+ELASTIC_QUOTAS = "elasticquotas.scheduling.sigs.k8s.io"
+
+_KINDS = {
+    VOLUMES: "PersistentVolumeClaim PersistentVolume StorageClass CSINode CSIDriver "
+    "CSIStorageCapacity",
+    CLAIMS: "ResourceClaim ResourceClaimTemplate ResourceSlice DeviceClass",
+    QUOTAS: "ResourceQuota ElasticQuota ClusterQueue LocalQueue ResourceFlavor Cohort Queue "
+    "WorkloadPriorityClass",
+    RESERVATIONS: "Reservation",
+    DEVICES: "Device",
+    COLOCATION: "ClusterColocationProfile",
+    LOAD: "NodeMetric NodeMetrics",
+    NETWORK: "HyperNode ClusterNetworkTopology NetworkTopology Topology",
+    OTHER_GANGS: "PodGroup",
+    UNEXPANDED: "DaemonSet CronJob TrainJob RayJob RayService",
+    LIMIT_RANGES: "LimitRange",
+    "Workload objects, of Kueue or of Kubernetes 1.35, are not modelled": "Workload",
+    VOLCANO_CONFIGURATION: "VolcanoSchedulerConfiguration",
+}
+_NOTE_FOR_KIND = {kind: text for text, kinds in _KINDS.items() for kind in kinds.split()}
+
+DISKS = (
+    "persistentVolumeClaim ephemeral awsElasticBlockStore gcePersistentDisk azureDisk cinder "
+    "iscsi rbd"
+).split()
+# A pod's labels and annotations that ask for something, and the scheduler that reads each.
+MARKERS = {
+    "scheduling.koordinator.sh/reservation-affinity": (RESERVATIONS, KOORDINATOR),
+    "scheduling.koordinator.sh/device-allocate-hint": (DEVICES, KOORDINATOR),
+    "scheduling.koordinator.sh/scheduling-hint": (HINTS, KOORDINATOR),
+    "internal.scheduling.koordinator.sh/scheduling-hint": (HINTS, KOORDINATOR),
+    "scheduling.koordinator.sh/network-topology-selector": (NETWORK, KOORDINATOR),
+    "gang.scheduling.koordinator.sh/network-topology-index": (NETWORK, KOORDINATOR),
+    GANG_TOPOLOGY: (NETWORK, KOORDINATOR),
+    "volcano.sh/network-topology-mode": (NETWORK, VOLCANO),
+    "volcano.sh/network-topology-highest-tier": (NETWORK, VOLCANO),
+    "pod-group-name": (OTHER_GANGS, ""),
+    "gpu-fraction": (GPU_FRACTIONS, ""),
+    "gpu-memory": (GPU_FRACTIONS, ""),
+}
+EXCLUSIVE_TOPOLOGIES = (
+    "alpha.jobset.sigs.k8s.io/exclusive-topology",
+    "leaderworkerset.sigs.k8s.io/exclusive-topology",
+    "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology",
+)
+# The stock ones, and those that only take room from running pods or change scores.
+VOLCANO_PARTS = frozenset(
+    "enqueue allocate backfill preempt reclaim priority gang conformance overcommit drf "
+    "predicates proportion nodeorder binpack".split()
+)
+
+
+def doubt(
+    field: Field, what: str, unmodelled: str, scope: Scope | None = None, **terms: object
+) -> Doubt:
+    """Notes what is `unmodelled` on the object, and returns the doubt."""
+    field.note(unmodelled)
+    return Doubt(f"{what}. {unmodelled}", scope)._replace(**terms)  # type: ignore[arg-type]
+
+
+# Objects that are not read.
+
+
+def note_skipped(item: Field, group: str, kind: str) -> None:
+    """Say that an object was left out, and whom it could keep pending."""
+    if kind in _NOTE_FOR_KIND:
+        item.note(_NOTE_FOR_KIND[kind])
+    elif _holds_containers(item.value):
+        item.note(UNEXPANDED)
+    else:
+        item.note("Objects of other kinds are skipped")
+    is_namesake = (group, kind) not in RESOURCES and kind != "VolcanoSchedulerConfiguration"
+    if not is_namesake and (doubts := _DOUBTS_OF_KIND.get(kind)):
+        for found in doubts(item, group):
+            item.doubt(found)
+
+
+def _holds_containers(value: object) -> bool:
+    if isinstance(value, dict):
+        return "containers" in value or any(map(_holds_containers, value.values()))
+    return isinstance(value, list) and any(map(_holds_containers, value))
+
+
+def _name(item: Field) -> str:
+    return item["metadata"]["name"].text()
+
+
+def _namespace(item: Field) -> Scope:
+    return Scope("namespace", item["metadata"]["namespace"].text() or "default")
+
+
+def _resource_quota(quota: Field, _: str) -> Iterator[Doubt]:
+    def is_for_pods(key: str) -> bool:
+        plain = key in ("pods", "count/pods", "cpu", "memory", "ephemeral-storage")
+        return key != "requests.storage" and (plain or key.startswith(_POD_QUOTAS))
+
+    if any(map(is_for_pods, quota["spec"]["hard"].mapping())):
+        what = f"The ResourceQuota {_name(quota)} may refuse it"
+        yield doubt(quota, what, QUOTAS, _namespace(quota), new_pods_only=True)
+
+
+_POD_QUOTAS = ("requests.", "limits.", "hugepages-")
+
+
+def _limit_range(limits: Field, _: str) -> Iterator[Doubt]:
+    if any(item["type"].text() != "PersistentVolumeClaim" for item in limits["spec"]["limits"]):
+        what = f"The LimitRange {_name(limits)} may change or refuse it"
+        yield doubt(limits, what, LIMIT_RANGES, _namespace(limits), new_pods_only=True)
+
+
+def _elastic_quota(quota: Field, group: str) -> Iterator[Doubt]:
+    what, own = f"The ElasticQuota {_name(quota)} may hold it back", _namespace(quota)
+    if group == "scheduling.x-k8s.io":
+        yield doubt(quota, what, QUOTAS, own)
+        return
+    listed = quota["metadata"]["annotations"][QUOTA_NAMESPACES]
+    names: tuple[str, ...] = listed.tolerated(lambda field: field.json().texts(), ())
+    for name in (*names, *[own.value] * (own.value == _name(quota))):
+        yield doubt(quota, what, QUOTAS, Scope("namespace", name), program=KOORDINATOR)
+
+
+def _local_queue(queue: Field, _: str) -> Iterator[Doubt]:
+    if _name(queue) == "default":
+        what = "Kueue puts it into the LocalQueue default"
+        yield doubt(queue, what, QUOTAS, _namespace(queue), new_pods_only=True)
+
+
+def _reservation(reservation: Field, _: str) -> Iterator[Doubt]:
+    status, template = reservation["status"], reservation["spec"]["template"]["spec"]
+    if status["phase"].text() not in ("Succeeded", "Failed"):
+        node = status["nodeName"].text() or template["nodeName"].text()
+        what = f"The Reservation {_name(reservation)} may hold the room on {node or 'its node'}"
+        scope = Scope("node", node) if node else None
+        yield doubt(reservation, what, RESERVATIONS, scope, program=KOORDINATOR)
+
+
+def _node_metric(metric: Field, _: str) -> Iterator[Doubt]:
+    what = f"The NodeMetric of {_name(metric)} may put that node over its usage threshold"
+    yield doubt(metric, what, LOAD, Scope("node", _name(metric)), program=KOORDINATOR)
+
+
+def _colocation_profile(profile: Field, _: str) -> Iterator[Doubt]:
+    what = f"The profile {_name(profile)} may rewrite it"
+    yield doubt(profile, what, COLOCATION, program=KOORDINATOR, new_pods_only=True)
+
+
+def _volcano_configuration(configuration: Field, _: str) -> Iterator[Doubt]:
+    actions = [name.strip() for name in configuration["actions"].text().split(",")]
+    plugins = [plugin for tier in configuration["tiers"] for plugin in tier["plugins"]]
+    unusual = [f"has no action {name}" for name in ("allocate",) if name not in actions]
+    names = (*filter(None, actions), *[plugin["name"].text() for plugin in plugins])
+    unusual += [f"uses {name}" for name in names if name not in VOLCANO_PARTS]
+    if unusual:
+        yield doubt(configuration, f"Volcano {unusual[0]}", VOLCANO_CONFIGURATION, program=VOLCANO)
+
+
+_DOUBTS_OF_KIND: dict[str, Callable[[Field, str], Iterator[Doubt]]] = {
+    "ResourceQuota": _resource_quota,
+    "LimitRange": _limit_range,
+    "ElasticQuota": _elastic_quota,
+    "LocalQueue": _local_queue,
+    "Reservation": _reservation,
+    "NodeMetric": _node_metric,
+    "ClusterColocationProfile": _colocation_profile,
+    "VolcanoSchedulerConfiguration": _volcano_configuration,
+}
+
+# Whom it could have kept pending, where a dump was refused a kind.
+IF_MISSING = {
+    "pods": Doubt(""),
+    "resourcequotas": Doubt("", new_pods_only=True),
+    "limitranges": Doubt("", new_pods_only=True),
+    "elasticquotas.scheduling.x-k8s.io": Doubt(""),
+    ELASTIC_QUOTAS: Doubt("", program=KOORDINATOR),
+    "noderesourcetopologies.topology.node.k8s.io": Doubt("", program=KOORDINATOR),
+    "reservations.scheduling.koordinator.sh": Doubt("", program=KOORDINATOR),
+    "nodemetrics.slo.koordinator.sh": Doubt("", program=KOORDINATOR),
+    "queues.scheduling.volcano.sh": Doubt("", program=VOLCANO),
+}
+
+
+# Parts of objects that are read.
+
+
+def doubts_in_pod(template: Field, pod: Pod) -> Iterator[Doubt]:
+    """For a pod that is still to be placed: no other can be placed wrongly."""
+    spec, annotations = template["spec"], template["metadata"]["annotations"].mapping()
+    for volume in spec["volumes"]:
+        if any(disk in volume for disk in DISKS):
+            claim = volume["persistentVolumeClaim"]["claimName"].text()
+            name = f"PersistentVolumeClaim {claim}" if claim else f"volume {volume['name'].text()}"
+            yield doubt(template, f"It mounts the {name}", VOLUMES)
+    for claim_entry in spec["resourceClaims"]:
+        name = claim_entry["resourceClaimName"].text() or claim_entry["name"].text()
+        yield doubt(template, f"It uses the ResourceClaim {name}", CLAIMS)
+    if "workloadRef" in spec or "schedulingGroup" in spec:
+        yield doubt(template, "It names a scheduling group", NATIVE_GANGS)
+    for resource in pod.shape.request:
+        if resource.startswith("koordinator.sh/") and "/batch-" not in resource:
+            yield doubt(template, f"It asks for {resource}", DEVICES, program=KOORDINATOR)
+    if pod.labels:
+        yield from _kueue(template)
+        if quota := pod.labels.get(ELASTIC_QUOTA):
+            what = f"The ElasticQuota {quota} may hold it back"
+            yield doubt(template, what, QUOTAS, program=KOORDINATOR, needs_kind=ELASTIC_QUOTAS)
+    for key in annotations:
+        if key in MARKERS:
+            yield doubt(template, f"It has {key}", MARKERS[key][0], program=MARKERS[key][1])
+    if node := template["status"]["nominatedNodeName"].text():
+        unmodelled = "Preemption is not modelled, so a nominated node is ignored"
+        what = f"The pod {pod.key} is nominated for the room on {node}"
+        found = doubt(template, what, unmodelled, Scope("node", node), raised_by=pod.key)
+        if not pod.membership:  # a gang's is most often left over from a hold that was dropped
+            template.doubt(found)
+
+
+def is_kueue_gate(gate: Field) -> bool:
+    return gate["name"].text().startswith("kueue.x-k8s.io/")
+
+
+def _kueue(item: Field) -> Iterator[Doubt]:
+    if queue := item["metadata"]["labels"][KUEUE_QUEUE].text():
+        what = f"Kueue's LocalQueue {queue} may hold it back"
+        yield doubt(item, what, QUOTAS, new_pods_only=True, needs_kind=LOCAL_QUEUES)
+
+
+def doubts_in_workload(item: Field) -> Iterator[Doubt]:
+    """Those that all its pods share."""
+    spec = item["spec"]
+    yield from _kueue(item)
+    for claim in spec["volumeClaimTemplates"]:
+        yield doubt(item, f"It mounts a claim from the template {_name(claim)}", VOLUMES)
+    if "networkTopology" in spec:
+        yield doubt(item, "Its job has a networkTopology", NETWORK, program=VOLCANO)
+    for key in EXCLUSIVE_TOPOLOGIES:
+        if key in item["metadata"]["annotations"]:
+            yield doubt(item, f"Its workload has {key}", "Exclusive topology is not modelled")
+
+
+def doubts_in_pod_group(group: Field, key: str) -> Iterator[Doubt]:
+    spec, scope = group["spec"], Scope("gang", key)
+    if "networkTopology" in spec:
+        yield doubt(group, "Its PodGroup has a networkTopology", NETWORK, scope, program=VOLCANO)
+    if GANG_TOPOLOGY in group["metadata"]["annotations"]:
+        yield doubt(group, f"Its PodGroup has {GANG_TOPOLOGY}", NETWORK, scope, program=KOORDINATOR)
+    if "subGroupPolicy" in spec:
+        yield doubt(group, "Its PodGroup has a subGroupPolicy", SUBGROUPS, scope, program=VOLCANO)
+    if "volcano" in group["apiVersion"].text() and group["status"]["phase"].text() == "Pending":
+        yield doubt(group, "Volcano has not admitted its PodGroup", QUOTAS, scope, program=VOLCANO)
+
+
+def doubts_in_queue(queue: Field) -> Iterator[Doubt]:
+    name, spec = _name(queue), queue["spec"]
+    if (state := queue["status"]["state"].text()) not in ("", "Open"):
+        what = f"Its queue {name} is {state}"
+        yield doubt(queue, what, QUOTAS, Scope("queue", name), program=VOLCANO)
+    if spec["capability"].value or spec["deserved"].value:
+        what = f"Its queue {name} has a limit"
+        yield doubt(queue, what, QUOTAS, Scope("queue", name), program=VOLCANO)
+    if spec["guarantee"]["resource"].value:
+        yield doubt(queue, f"The queue {name} is guaranteed some room", QUOTAS, program=VOLCANO)

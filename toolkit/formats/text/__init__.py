@@ -1,0 +1,1 @@
+"""Bytes to objects and back: files, YAML, JSON and wrappers."""

@@ -1,0 +1,140 @@
+"""Text or Python values to documents: plain dicts, lists and scalars, within the limits."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping
+from datetime import date
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from toolkit.formats.fields import UNRENDERED, Unquoted
+from toolkit.formats.limits import MAX_ALIASED_VALUES, MAX_DEPTH
+from toolkit.model.errors import InputError
+
+_NOT_SPACE, _NOT_BACKSLASH = re.compile(r"\S"), re.compile(r"[^\\]")
+_ESCAPE = re.compile(rb"\\.")
+_FILLER = bytes(set(range(256)) - set(b'"{}[]:'))
+_JSON_START = re.compile(r'\s*(\[\s*)*\{\s*"')
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
+
+
+def parse_text(text: str, origin: str) -> list[Any]:
+    """The documents in YAML, or in one or more JSON values."""
+    from toolkit.formats.text.yaml_text import parse_yaml
+
+    if not _JSON_START.match(text, 0, 1000):
+        return parse_yaml(text, origin)
+    try:
+        return _parse_json(text, origin)
+    except json.JSONDecodeError as error:
+        if re.search(r"^(---|#)", text, re.MULTILINE):  # a YAML stream of JSON documents
+            return parse_yaml(text, origin)
+        cut_off = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        problem = "the JSON ends too early; is the file cut off?" if cut_off else error.msg
+        if "{{" in text[max(error.pos - 1, 0) : error.pos + 2]:
+            problem = UNRENDERED
+        raise InputError(f"{origin}: line {error.lineno}: {problem}") from None
+
+
+def _parse_json(text: str, origin: str) -> list[Any]:
+    """Depth and repeated keys are found by counting, which is far cheaper than walking."""
+    depth, keys = _json_outline(text)
+    sizes: list[int] = []
+
+    def count(found: dict[str, Any]) -> dict[str, Any]:
+        sizes.append(len(found))
+        return found
+
+    def refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
+        for key, times in Counter(key for key, _ in pairs).most_common(1):
+            if times > 1:
+                beside = ", ".join(f"{k}: {v}" if k == "name" else k for k, v in pairs[:4])
+                raise InputError(f"{origin}: the key {key!r} appears twice in {{{beside:.200}}}")
+
+    documents = _json_values(text, origin, object_hook=count)
+    if depth > MAX_DEPTH:
+        raise InputError(f"{origin}: {_TOO_DEEP}")
+    if sum(sizes) != keys:
+        _json_values(text, origin, object_pairs_hook=refuse_repeats)
+    return documents
+
+
+def _json_outline(text: str) -> tuple[int, int]:
+    """For valid JSON: how deep it nests, and how many keys it has."""
+    parts, start = [], 0
+    while start < len(text):  # in pieces that stay in the processor's cache
+        end = _NOT_BACKSLASH.search(text, start + 2**15)
+        piece = text[start : (start := end.end() if end else len(text))].encode(errors="replace")
+        first, last = max(piece.find(b"\\"), 0), piece.rfind(b"\\") + 2
+        plain = piece[:first], _ESCAPE.sub(b"", piece[first:last]), piece[last:]
+        parts += [part.translate(None, _FILLER) for part in plain]
+    marks = np.frombuffer(b"".join(parts), np.uint8)
+    quotes = marks == ord('"')
+    others = np.flatnonzero(~quotes)
+    marks = marks[others].compress((others - np.arange(len(others))) & 1 == 0)  # quotes before it
+    brackets = marks.compress(marks != ord(":"))
+    steps = np.where((brackets == ord("{")) | (brackets == ord("[")), 1, -1)
+    return int(steps.cumsum().max(initial=0)), len(marks) - len(brackets)
+
+
+def _json_values(text: str, origin: str, **hook: Any) -> list[Any]:
+    decoder = json.JSONDecoder(parse_float=Unquoted, parse_constant=Unquoted, **hook)
+    documents, position = [], 0
+    while start := _NOT_SPACE.search(text, position):
+        try:
+            document, position = decoder.raw_decode(text, start.start())
+        except RecursionError:
+            raise InputError(f"{origin}: {_TOO_DEEP}") from None
+        except (json.JSONDecodeError, InputError):
+            raise
+        except ValueError:
+            raise InputError(f"{origin}: a number has thousands of digits") from None
+        documents.append(document)
+    return documents
+
+
+def copy_values(given: Any, origin: str) -> Any:
+    """A private copy of what a program passed in, held to the same limits as a file."""
+    seen: dict[int, Any] = {}
+    repeats = 0
+
+    def copy(value: Any, depth: int, repeated: bool) -> Any:
+        nonlocal repeats
+        if type(value) in (str, int, bool, float, Unquoted) or value is None:
+            if type(value) is int and value.bit_length() > 256:
+                raise InputError(f"{origin}: a number has more than 77 digits")
+            return value
+        if not isinstance(value, dict | list | tuple | Mapping):
+            return _scalar(value, origin)
+        if depth > MAX_DEPTH:
+            raise InputError(f"{origin}: circular, or {_TOO_DEEP}")
+        if depth == 1:
+            # Objects may share a template; only sharing inside one object can multiply.
+            seen.clear()
+        if repeated := repeated or id(value) in seen:
+            repeats += len(value)
+            if repeats > MAX_ALIASED_VALUES:
+                limit = f"the limit of {MAX_ALIASED_VALUES:,} values"
+                raise InputError(f"{origin}: shared parts expand past {limit}")
+        seen[id(value)] = value
+        if isinstance(value, list | tuple):
+            return [copy(item, depth + 1, repeated) for item in value]
+        return {str(key): copy(item, depth + 1, repeated) for key, item in value.items()}
+
+    return copy(given, 0, False)
+
+
+def _scalar(value: Any, origin: str) -> Any:
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return float(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, str | Decimal):
+        return str(value)
+    raise InputError(f"{origin}: a {type(value).__name__} cannot be part of a Kubernetes object")

@@ -1,0 +1,165 @@
+"""Paths to text, and text to a file."""
+
+import codecs
+import gzip
+import io
+import os
+import sys
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import IO
+
+from toolkit.formats.limits import MAX_COMPRESSION, MAX_FILE_BYTES, MAX_SMALL_BYTES
+from toolkit.model.errors import InputError
+
+StrPath = str | os.PathLike[str]
+STANDARD_STREAM, STANDARD_INPUT = "-", "standard input"  # as a path, and in messages
+
+
+def bundled(folder: str) -> Path:
+    """`data` or `notebooks`, in an installed wheel or in a checkout."""
+    package = Path(__file__).parents[2]
+    packed = package / "_bundled"
+    return (packed if packed.is_dir() else package.parent) / folder
+
+
+def files_at(source: StrPath, suffixes: Collection[str]) -> list[Path]:
+    """The file itself, or a folder's files of those kinds, by name, hidden ones aside."""
+    if not os.fspath(source):
+        raise InputError("the path is empty")
+    path = Path(os.path.expanduser(source))
+    if not os.path.isdir(path):
+        return [path]
+    found = sorted(
+        file
+        for file in path.rglob("*")
+        if Path(file.name.lower().removesuffix(".gz")).suffix in suffixes
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        and file.is_file()
+    )
+    if not found:
+        raise InputError(f"{path}: the folder has no {' or '.join(suffixes)} file")
+    return found
+
+
+def read_texts(path: Path) -> Iterator[tuple[str, str]]:
+    """(origin, text) for a file, gzipped or not, or for each file of a ZIP archive."""
+    origin = STANDARD_INPUT if str(path) == STANDARD_STREAM else str(path)
+    return texts_in(_read(path, origin), origin)
+
+
+def _read(path: Path, origin: str) -> bytes:
+    try:
+        if str(path) == STANDARD_STREAM:
+            return _limited(sys.stdin.buffer, origin)
+        if path.is_char_device():
+            raise InputError(f"{origin}: is a device, not a file")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise _too_large(origin, MAX_FILE_BYTES)
+        with path.open("rb") as file:
+            return _limited(file, origin)
+    except FileNotFoundError:
+        raise InputError(f"{origin}: no such file or folder{_suggestion(path)}") from None
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise InputError(f"{origin}: cannot be read: {error}") from None
+
+
+def texts_in(data: bytes, origin: str) -> Iterator[tuple[str, str]]:
+    try:
+        if data.startswith(b"PK\x03\x04"):
+            return iter(list(_unzipped(data, _unpacked_limit(len(data)), origin)))
+        if data.startswith(b"\x1f\x8b"):
+            data = _gunzipped(data, origin)
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(f"{origin}: cannot be unpacked; is it cut off? ({error})") from None
+    return iter([(origin, _decoded(data, origin))])
+
+
+def _suggestion(path: Path) -> str:
+    near = get_close_matches(path.name, [file.name for file in path.parent.glob("*")], n=1)
+    return f"; did you mean {path.with_name(near[0])}?" if near else ""
+
+
+def _limited(file: IO[bytes], origin: str) -> bytes:
+    data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise _too_large(origin, MAX_FILE_BYTES)
+    return data
+
+
+def _unpacked_limit(packed: int) -> int:
+    return min(MAX_SMALL_BYTES + MAX_COMPRESSION * packed, MAX_FILE_BYTES)
+
+
+def _gunzipped(data: bytes, origin: str) -> bytes:
+    packed = io.BytesIO(data)
+    with gzip.open(packed) as file:
+        while file.read(2**20):  # measure first, so that a bomb is never held in memory
+            if file.tell() > (limit := _unpacked_limit(packed.tell())):
+                raise _too_large(origin, limit, "unpacks to")
+    return gzip.decompress(data)
+
+
+def _unzipped(data: bytes, limit: int, origin: str) -> Iterator[tuple[str, str]]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "[Content_Types].xml" in archive.namelist():
+            raise InputError(f"{origin}: is an Office document; save it as CSV or text")
+        members = [m for m in archive.infolist() if m.file_size and "__MACOSX" not in m.filename]
+        if sum(member.file_size for member in members) > limit:
+            raise _too_large(origin, limit, "unpacks to")
+        for member in members:
+            name = f"{origin}:{member.filename}"
+            with archive.open(member) as file:
+                yield name, _decoded(file.read(member.file_size), name)
+
+
+def _too_large(origin: str, limit: int, verb: str = "is") -> InputError:
+    return InputError(f"{origin}: {verb} more than the limit of {limit // 2**20} MiB")
+
+
+def _decoded(data: bytes, origin: str) -> str:
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8").removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{origin}: line {line}: is binary, or not UTF-8; save it so") from None
+    if "\0" in text:
+        raise InputError(f"{origin}: is binary, or not UTF-8; save it so")
+    if not text or text.isspace():
+        raise InputError(f"{origin}: is empty")
+    return text
+
+
+def write_atomically(target: StrPath, data: bytes) -> None:
+    """Whatever happens, a file is either as it was or whole. A pipe or a device is written to."""
+    try:
+        if target == STANDARD_STREAM:
+            sys.stdout.buffer.write(data)
+        elif (path := Path(os.path.expanduser(target))).exists() and not path.is_file():
+            path.write_bytes(data)
+        else:
+            _replace(Path(os.path.realpath(path)), data)
+    except OSError as error:
+        raise InputError(f"{target}: cannot be written: {error.strerror}") from None
+
+
+def _replace(path: Path, data: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if path.is_file():
+                draft.chmod(path.stat().st_mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

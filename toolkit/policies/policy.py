@@ -1,0 +1,151 @@
+"""A policy: the rules, the queue order and the gang scheduler, as one frozen value."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from toolkit.cluster.cluster import Cluster
+from toolkit.formats.arguments import whole_number
+from toolkit.framework.plugin import Plugin, Shortcut
+from toolkit.model.doubts import KUBE, Doubt
+from toolkit.model.errors import InputError, unknown
+from toolkit.model.settings import Settings
+from toolkit.schedulers.custom.functions import FunctionRule, NodeFunction
+from toolkit.schedulers.ordering import Order, name_of
+from toolkit.schedulers.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from toolkit.schedulers.custom.instant import Instant
+
+MAX_WEIGHT = 10**6
+
+
+class Rule(NamedTuple):
+    name: str
+    plugin: Callable[[Cluster], Plugin]
+    weight: int = 0  # 0 leaves its score out
+    filters: bool = True
+
+
+@dataclass(frozen=True, repr=False)
+class Policy:
+    """How a scheduler decides. Get one from `toolkit.policy`.
+
+    >>> import toolkit
+    >>> toolkit.policy("volcano").name
+    'volcano'
+    """
+
+    name: str
+    rules: tuple[Rule, ...]
+    scheduler: type[Scheduler]
+    order: Order | None = None  # None leaves it to the scheduler
+    settings: Settings = Settings()
+    notes: tuple[str, ...] = ()
+    decide: "Callable[[Instant], object] | None" = None  # a user's gang scheduler
+    shortcut: Callable[[Cluster, Sequence[Rule]], Shortcut | None] | None = None
+    random_ties: bool = False  # even without a seed
+    program: str = KUBE  # the real scheduler whose objects it heeds
+    doubts: tuple[Doubt, ...] = ()  # from its configuration
+    assume: bool = False  # no doubt is an obstacle
+
+    def named(self, name: str) -> "Policy":
+        """Under the name that tables and pictures show.
+
+        >>> import toolkit
+        >>> toolkit.policy("kube").named("stock").name
+        'stock'
+        """
+        return replace(self, name=str(name))
+
+    def with_filter(self, function: NodeFunction, *, cached: bool = False) -> "Policy":
+        """With one more filter: `function(pod, nodes)` gives a boolean for each node.
+
+        `cached` declares that its answer for a node depends on that node alone.
+
+        >>> import toolkit
+        >>> def not_first(pod, nodes):
+        ...     return nodes.name != "gpu-0"
+        >>> mine = toolkit.policy("kube").with_filter(not_first, cached=True)
+        >>> toolkit.explain(toolkit.example("two-jobs"), "a-0", mine).best
+        'gpu-1'
+        """
+        plugin = partial(FunctionRule, function=function, scores=False, cached=cached)
+        return self._with(function, rules=(*self.rules, Rule(self._free_name(function), plugin)))
+
+    def with_score(
+        self, function: NodeFunction, *, weight: int = 1, cached: bool = False
+    ) -> "Policy":
+        """With one more score: `function(pod, nodes)` marks each feasible node from 0 to 100.
+
+        >>> import toolkit
+        >>> def last(pod, nodes):
+        ...     return 100 * (nodes.name == "gpu-2")
+        >>> mine = toolkit.policy().with_score(last)
+        >>> toolkit.explain(toolkit.example("two-jobs"), "a-0", mine).best
+        'gpu-2'
+        """
+        plugin = partial(FunctionRule, function=function, scores=True, cached=cached)
+        rule = Rule(
+            self._free_name(function), plugin, whole_number(weight, "weight", 0, MAX_WEIGHT)
+        )
+        return self._with(function, rules=(*self.rules, rule))
+
+    def with_order(self, function: Order) -> "Policy":
+        """With another queue order: `function(queue)` gives sort keys, and the lowest goes first.
+
+        >>> import toolkit
+        >>> youngest = toolkit.policy().with_order(lambda queue: -queue.created)
+        >>> toolkit.simulate(toolkit.example("two-jobs"), youngest).gangs["running"].tolist()
+        [0, 4]
+        """
+        return self._with(function, order=function)
+
+    def with_scheduler(self, function: "Callable[[Instant], object]") -> "Policy":
+        """With another gang scheduler: `function(instant)` starts the jobs that it chooses.
+
+        >>> import toolkit
+        >>> def greedy(instant):
+        ...     for job in instant.jobs:
+        ...         instant.start(job)
+        >>> mine = toolkit.policy("kube").with_scheduler(greedy)
+        >>> toolkit.simulate(toolkit.example("two-jobs"), mine).gangs["running"].tolist()
+        [4, 0]
+        """
+        from toolkit.schedulers.custom.instant import (
+            FunctionScheduler,  # it needs the engine, which needs this
+        )
+
+        return self._with(function, scheduler=FunctionScheduler, decide=function)
+
+    def _with(self, function: object, /, **changes: Any) -> "Policy":
+        if not callable(function):
+            raise InputError(f"expected a function, found {function!r:.70}")
+        return replace(self, name=f"{self.name} + {name_of(function)}", **changes)
+
+    def _free_name(self, function: object) -> str:
+        name, taken = name_of(function), {rule.name for rule in self.rules}
+        numbered = (f"{name} {number}" for number in range(2, len(taken) + 3))
+        return next(option for option in (name, *numbered) if option not in taken)
+
+    def with_weights(self, **weights: int) -> "Policy":
+        """With other weights for some scores, by name. 0 switches a score off.
+
+        >>> import toolkit
+        >>> toolkit.policy("kube").with_weights(NodeResourcesFit=5, TaintToleration=0).name
+        'kube'
+        """
+        names = [rule.name for rule in self.rules]
+        for name, weight in weights.items():
+            if name not in names:
+                raise unknown("score", name, names)
+            whole_number(weight, name, 0, MAX_WEIGHT)
+        rules = (
+            rule._replace(weight=int(weights.get(rule.name, rule.weight))) for rule in self.rules
+        )
+        return replace(self, rules=tuple(rules))
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{rule.name} × {rule.weight}" for rule in self.rules if rule.weight)
+        return f"Policy {self.name}, scoring {scores or 'nothing'}"

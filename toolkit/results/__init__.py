@@ -1,0 +1,1 @@
+"""The log, read: pods and their runs, findings and narration."""

@@ -1,0 +1,157 @@
+"""What the log says of each pod and gang, up to some point in it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+
+from toolkit.cluster import log
+from toolkit.cluster.pods import DELETED, FINISHED, LIVE, PENDING, RUNNING, UNKNOWN, WAITING
+from toolkit.model.gangs import GangSpec
+from toolkit.model.pods import Grant, Pod
+
+
+class Life:
+    """One pod, from its creation. Times are in microseconds."""
+
+    __slots__ = (
+        "created", "doubt", "end", "gang", "grant", "held", "holds", "node", "pod", "priority",
+        "said", "start", "state",
+    )  # fmt: skip
+
+    def __init__(self, pod: Pod, priority: int, created: int) -> None:
+        self.pod, self.priority, self.created = pod, priority, created
+        self.gang = pod.membership.gang if pod.membership else None
+        self.state = PENDING
+        self.node = self.held = self.said = -1  # `said` is where the log last gave it a reason
+        self.start: int | None = None
+        self.end: int | None = None
+        self.grant: Grant | None = None
+        self.holds: tuple[tuple[int, int, int], ...] = ()  # from, until, node: those that lasted
+        self.doubt: str | None = None  # why its placement is only a guess
+
+    @property
+    def known_state(self) -> str:
+        """What a result says of it."""
+        return UNKNOWN if self.doubt and self.state != DELETED else self.state
+
+    def end_hold(self, time: int) -> None:
+        if self.state is WAITING and time > self.held:
+            self.holds += ((self.held, time, self.node),)
+
+
+class Job:
+    """A gang, or a pod that has none."""
+
+    __slots__ = ("arrival", "is_gang", "key", "lives", "minimum")
+
+    def __init__(self, key: str, first: Life) -> None:
+        self.key, self.is_gang, self.lives = key, first.gang is not None, [first]
+        self.arrival, self.minimum = first.created, 1
+
+    @property
+    def priority(self) -> int:
+        return self.lives[0].priority
+
+    @property
+    def start(self) -> int | None:
+        """When its minimum had started."""
+        starts = sorted([life.start for life in self.lives if life.start is not None])
+        return starts[self.minimum - 1] if len(starts) >= self.minimum else None
+
+    @property
+    def is_unknown(self) -> bool:
+        return any(life.doubt for life in self.lives)
+
+    @property
+    def end(self) -> int | None:
+        ends = [life.end for life in self.lives if life.end is not None]
+        return max(ends) if len(ends) == len(self.lives) and self.start is not None else None
+
+
+class History:
+    def __init__(self, records: Sequence[log.Record], end: int) -> None:
+        self.lives: list[Life] = []
+        self.pods: dict[str, Life] = {}  # the latest of each name
+        self.specs: dict[str, GangSpec | None] = {}
+        self.minimums: dict[str, int] = {}  # as each gang first reached it, or else its last
+        self.last_retry = -1
+        pods, starts = self.pods, Counter[str]()
+        for position, (time, event, key, node, detail) in enumerate(islice(records, end)):
+            if event == log.CREATED:
+                pods[key] = Life(*detail, time)  # type: ignore[call-arg]
+                self.lives.append(pods[key])
+            elif event == log.STARTED:
+                life = pods[key]
+                life.end_hold(time)
+                life.state, life.node, life.start, life.grant = RUNNING, node, time, detail
+                if life.gang:
+                    starts[life.gang] += 1
+            elif event == log.HELD:
+                life = pods[key]
+                life.state, life.node, life.held, life.grant = WAITING, node, time, detail
+            elif event in log.GIVES_REASON:
+                life = pods[key]
+                life.end_hold(time)
+                life.state, life.node, life.grant, life.said = PENDING, -1, None, position
+            elif event in (log.FINISHED, log.DELETED):
+                self._end(pods[key], event, time)
+            elif event == log.CHANGED:
+                life = pods[key]
+                life.pod, life.priority = detail
+                life.gang = life.pod.membership.gang if life.pod.membership else None
+            elif event == log.DEFINED:
+                self.specs[key] = detail
+                if detail and starts[key] < self.minimums.get(key, starts[key] + 1):
+                    self.minimums[key] = max(detail.min_member, 1)
+            elif event == log.RETRIED:
+                self.last_retry = position
+
+    @staticmethod
+    def _end(life: Life, event: str, time: int) -> None:
+        life.end_hold(time)
+        life.node = life.node if life.start is not None else -1
+        life.end = time if life.state in LIVE else life.end
+        life.state, life.grant = FINISHED if event == log.FINISHED else DELETED, None
+
+    @cached_property
+    def states(self) -> Counter[str]:
+        return Counter([life.known_state for life in self.pods.values()])
+
+    @cached_property
+    def unknown(self) -> dict[str, str]:
+        """Each pod whose placement is a guess, and why."""
+        return {life.pod.key: life.doubt for life in self.lives if life.doubt}
+
+    @cached_property
+    def gangs(self) -> dict[str, dict[str, int | None]]:
+        states: dict[str, Counter[str]] = {key: Counter() for key in self.specs}
+        members: Counter[str] = Counter()
+        for life in self.pods.values():
+            if life.gang:
+                states.setdefault(life.gang, Counter())[life.known_state] += 1
+                members[life.gang] += life.state in LIVE
+        return {
+            key: {
+                "minMember": spec.min_member if (spec := self.specs.get(key)) else None,
+                "members": members[key],
+                "waiting": count[WAITING],
+                "running": count[RUNNING],
+                "unknown": count[UNKNOWN],
+            }
+            for key, count in states.items()
+        }
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        """Oldest first. Pods that were given as finished are no part of the run."""
+        jobs: dict[object, Job] = {}
+        for life in self.lives:
+            if life.pod.ended:
+                continue
+            if job := jobs.get(life.gang):
+                job.lives.append(life)
+            else:
+                job = jobs[life.gang or life] = Job(life.gang or life.pod.key, life)
+                job.minimum = self.minimums.get(life.gang, 1) if life.gang else 1
+        return list(jobs.values())

@@ -1,0 +1,63 @@
+"""The log's records as rows that people read."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from toolkit.cluster import log
+from toolkit.cluster.pods import UNKNOWN
+from toolkit.formats.contents import SYSTEM_CLASSES
+from toolkit.model.units import SECOND, format_cpus
+from toolkit.results.replay import Replay
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Row(NamedTuple):
+    time: float
+    event: str
+    subject: str
+    gang: str | None
+    node: str | None
+    message: str
+
+
+def rows(replay: Replay, start: int, end: int, unknown: Mapping[str, str]) -> Iterator[Row]:
+    for position in range(start, end):
+        time, event, key, node, detail = replay.records[position]
+        if event == log.APPLIED and detail in SYSTEM_CLASSES:
+            continue
+        pods = replay.advance(position + (event in (log.CREATED, log.CHANGED))).pods
+        gang = key if event in log.OF_GANGS else None
+        if event not in log.NOT_OF_PODS and key in pods and (member := pods[key].pod.membership):
+            gang = member.gang
+        name = replay.cluster.names[node] if node >= 0 else None
+        if key not in unknown or event not in (log.STARTED, log.FINISHED):
+            yield Row(time / SECOND, event, key, gang, name, _message(replay, position, name))
+        elif event == log.STARTED:
+            yield Row(time / SECOND, UNKNOWN, key, gang, name, unknown[key])
+
+
+def _message(replay: Replay, position: int, node: str | None) -> str:
+    _, event, key, _, detail = replay.records[position]
+    match event:
+        case log.FAILED if detail is None:
+            return replay.misfit_message(replay.pods[key]) or ""
+        case log.STARTED | log.HELD:
+            cpus = f", CPUs {format_cpus(detail.cpus)}" if detail and detail.cpus else ""
+            if event == log.HELD:
+                return f"waits for its gang on {node}{cpus}"
+            return f"Successfully assigned {key} to {node}{cpus}"
+        case log.DEFINED | log.IGNORED:
+            return f"minMember {detail.min_member}" if detail else "no longer defined"
+        case log.APPLIED | log.REMOVED:
+            return str(detail.kind)
+        case log.RETRIED:
+            return f"{detail:,} pods or gangs were retried, and none of them has room"
+    return detail if isinstance(detail, str) else ""
+
+
+def as_table(found: Iterable[Row]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(list(found), columns=list(Row._fields))

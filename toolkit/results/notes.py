@@ -1,0 +1,30 @@
+"""Notes on how a policy reads a scenario, where the real scheduler would differ."""
+
+from collections.abc import Iterator
+
+from toolkit.cluster.pods import PENDING, RUNNING
+from toolkit.formats.contents import Contents
+from toolkit.model.notes import Note
+from toolkit.policies.policy import Policy
+from toolkit.results.history import History
+
+
+def policy_notes(contents: Contents, policy: Policy, history: History) -> Iterator[Note]:
+    scheduler = policy.scheduler
+    yield from (Note(text) for text in (*policy.notes, scheduler.caveat) if text)
+    for life in history.pods.values():
+        pod = life.pod
+        if pod.node:
+            continue
+        if pod.membership and scheduler.reads and pod.membership.declared_by not in scheduler.reads:
+            text = f"The real scheduler does not read {pod.membership.declared_by}"
+            yield Note(f"{text}, and would not see the gang", pod.membership.gang)
+        if pod.scheduler and scheduler.answers_to and pod.scheduler not in scheduler.answers_to:
+            text = f"spec.schedulerName is ignored, and so {policy.name} places pods meant for"
+            yield Note(text, pod.scheduler)
+    running = (life.priority for life in history.pods.values() if life.state is RUNNING)
+    if (lowest := min(running, default=None)) is not None:
+        for life in history.pods.values():
+            if life.state is PENDING and life.priority > lowest:
+                text = "Preemption is not modelled, though pods of lower priority run"
+                yield Note(text, f"Pod {life.pod.key}")

@@ -1,0 +1,74 @@
+"""The cluster as it was at a point of the log. It redoes the bookings, and decides nothing."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from toolkit.cluster import log
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.pods import RUNNING, WAITING, PodState
+from toolkit.formats.contents import Contents
+from toolkit.framework.placer import Placer
+from toolkit.framework.verdicts import Verdicts
+from toolkit.model.pods import Grant, Pod
+from toolkit.policies.policy import Policy
+
+
+class Replay:
+    def __init__(self, contents: Contents, policy: Policy, records: Sequence[log.Record]) -> None:
+        self.records = records
+        self.cluster = Cluster(contents, policy.settings)
+        self.placer = Placer(self.cluster, policy)
+        self.pods: dict[str, PodState] = {}  # the live ones
+        self.position = 0
+        self._messages: dict[Hashable, tuple[int, str | None]] = {}
+
+    def advance(self, end: int) -> "Replay":
+        """Forward, to just before the record at `end`."""
+        for position in range(self.position, end):
+            _, event, key, node, detail = self.records[position]
+            if event == log.CREATED:
+                self.pods[key] = PodState(detail[0], detail[1], position)
+            elif event in (log.HELD, log.STARTED):
+                self._book(self.pods[key], node, detail, WAITING if event == log.HELD else RUNNING)
+            elif event in (log.RELEASED, log.TIMED_OUT):
+                self._release(held := self.pods[key])
+                self.pods[key] = PodState(held.pod, held.priority, held.age)
+            elif event in (log.FINISHED, log.DELETED) and key in self.pods:
+                self._release(self.pods.pop(key))
+            elif event == log.CHANGED:
+                self._change(self.pods[key], *detail)
+            elif event in (log.APPLIED, log.REMOVED):
+                self.placer.put(detail)
+        self.position = max(self.position, end)
+        return self
+
+    def _book(self, pod: PodState, node: int, grant: Grant | None, state: str) -> None:
+        if pod.node < 0:
+            self.placer.book(pod, node, grant)
+        pod.state = state
+
+    def _release(self, pod: PodState) -> None:
+        if pod.node >= 0:
+            self.placer.release(pod, ran=pod.state is RUNNING)
+
+    def _change(self, pod: PodState, spec: Pod, priority: int) -> None:
+        node, grant = pod.node, pod.grant
+        self._release(pod)
+        pod.pod, pod.shape, pod.priority = spec, spec.shape, priority
+        if node >= 0:
+            self.placer.book(pod, node, grant)
+
+    def misfit_message(self, pod: PodState) -> str | None:
+        """Why the pod fits nowhere now, or None if it fits."""
+        local = all(plugin.local for _, plugin in self.placer.plugins)
+        key, state = self.placer.likeness(pod) if local else pod, len(self.cluster.changes)
+        if self._messages.get(key, (-1, None))[0] != state:
+            verdicts = Verdicts(self.placer, pod)
+            self._messages[key] = state, None if len(verdicts.feasible) else verdicts.message()
+        return self._messages[key][1]
+
+    def messages(self, wanted: Iterable[tuple[int, str]]) -> dict[tuple[int, str], str | None]:
+        """For each (position, pod's key), what the filters said of that pod there."""
+        return {
+            (position, key): self.advance(position).misfit_message(self.pods[key])
+            for position, key in sorted(wanted)
+        }

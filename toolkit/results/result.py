@@ -1,0 +1,221 @@
+"""The result of a run: its event log, and everything that is read from it."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+from toolkit.cluster import log
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.pods import PENDING
+from toolkit.formats.arguments import time_of
+from toolkit.model.errors import InputError
+from toolkit.model.notes import grouped
+from toolkit.model.shown import Shown
+from toolkit.model.units import SECOND, format_cpus
+from toolkit.policies.policy import Policy
+from toolkit.results import narration
+from toolkit.results.findings import Finding, findings_of
+from toolkit.results.history import History, Life
+from toolkit.results.notes import policy_notes
+from toolkit.results.replay import Replay
+from toolkit.results.unknowns import mark_unknown
+from toolkit.scenario import Scenario
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GATED = "Scheduling is blocked due to non-empty scheduling gates"
+UNTRIED = "not tried yet"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(Shown):
+    """What `simulate` returns. Times are seconds.
+
+    >>> import toolkit
+    >>> result = toolkit.simulate(toolkit.example("two-jobs"), policy="koordinator")
+    >>> result.to_dict()["gangs"]["default/a"]
+    {'minMember': 4, 'members': 4, 'waiting': 0, 'running': 4, 'unknown': 0}
+    """
+
+    scenario: Scenario
+    policy: Policy
+    log: list[log.Record]
+    end: int  # how much of the log has happened
+    now: int
+    complete: bool  # nothing more would have happened
+    quiet_hours: tuple[int, ...] = ()
+    cut_short: str = ""  # why it was cut short
+    seed: int | None = None
+
+    @property
+    def time(self) -> float:
+        """`until`, or else the time of the last start, finish or event."""
+        return self.now / SECOND
+
+    def at(self, time: float) -> "Result":
+        """The run as it stood at `time`, read from the log.
+
+        >>> import toolkit
+        >>> result = toolkit.simulate(toolkit.example("hand-over"))
+        >>> [result.at(t).to_dict()["gangs"]["default/a"]["running"] for t in (59, 60)]
+        [0, 2]
+        """
+        moment = time_of(time, "time")
+        if moment > self.horizon and not self.complete:
+            raise InputError(f"time: the run only goes up to {self.horizon / SECOND:g} s")
+        end = bisect_right(self.log, moment, hi=self.end, key=itemgetter(0))
+        whole = end == self.end
+        return replace(
+            self,
+            end=end,
+            now=moment,
+            complete=self.complete and whole,
+            quiet_hours=self.quiet_hours if whole else (),
+            cut_short=self.cut_short if whole else "",
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The time, each pod and gang, the notes and the findings, as plain values."""
+        return {
+            "time": self.time,
+            "policy": self.policy.name,
+            "pods": {key: self.pod_row(life) for key, life in self.history.pods.items()},
+            "gangs": {key: dict(counts) for key, counts in self.history.gangs.items()},
+            "notes": list(self.notes),
+            "findings": [finding.to_dict() for finding in self.all_findings],
+        }
+
+    @property
+    def pods(self) -> "pd.DataFrame":
+        """A row for each pod: its gang, state, node, start, end, reason, cpuset and zones."""
+        import pandas as pd
+
+        lives = self.history.pods
+        rows = [{"pod": key, "gang": life.gang} | self.pod_row(life) for key, life in lives.items()]
+        columns = "pod gang state node start end reason cpuset numa cards".split()
+        table = pd.DataFrame(rows, columns=columns).set_index("pod")
+        return table.astype({"start": float, "end": float})
+
+    @property
+    def gangs(self) -> "pd.DataFrame":
+        """A row for each gang: its minimum, and its members: all, waiting, running and unknown."""
+        import pandas as pd
+
+        rows = [{"gang": key} | counts for key, counts in self.history.gangs.items()]
+        columns = ["gang", "minMember", "members", "waiting", "running", "unknown"]
+        return pd.DataFrame(rows, columns=columns).set_index("gang").astype("Int64")
+
+    @property
+    def events(self) -> "pd.DataFrame":
+        """The log: the time, event, pod or other subject, gang, node and message of each record.
+
+        >>> import toolkit
+        >>> events = toolkit.simulate(toolkit.example("two-jobs"), policy="kube").events
+        >>> events[events.event == "failed"].iloc[0].message
+        '0/3 nodes are available: 3 Insufficient nvidia.com/gpu.'
+        """
+        return narration.as_table(self.rows(0))
+
+    @property
+    def findings(self) -> "pd.DataFrame":
+        """Deadlocks, livelocks, starved and overtaken gangs, and what was held but idle."""
+        import pandas as pd
+
+        rows = [finding.to_dict() for finding in self.all_findings]
+        return pd.DataFrame(rows, columns=["kind", "time", "until", "gangs", "text", "details"])
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What the run found, then what was skipped, guessed or is not modelled."""
+        by_kind: dict[str, list[str]] = {}
+        for finding in self.all_findings:
+            by_kind.setdefault(finding.kind, []).append(finding.text)
+        found = [
+            texts[0] + (f" The findings list {len(texts) - 1:,} more." if len(texts) > 1 else "")
+            for texts in by_kind.values()
+        ]
+        remarks = policy_notes(self.scenario.contents, self.policy, self.history)
+        stop = [self.cut_short] if self.cut_short else []
+        return (*stop, *found, *grouped(remarks), *self.scenario.notes)
+
+    # For the rest of the package.
+
+    @property
+    def horizon(self) -> int:
+        """Retries and timeouts go on after the last start or finish."""
+        return max(self.now, self.log[self.end - 1][0] if self.end else 0)
+
+    @cached_property
+    def history(self) -> History:
+        history = History(self.log, self.end)
+        mark_unknown(history, self.scenario.contents, self.policy)
+        return history
+
+    @cached_property
+    def all_findings(self) -> list[Finding]:
+        return findings_of(self) if self.history.gangs else []
+
+    def rows(self, start: int) -> Iterator[narration.Row]:
+        return narration.rows(self.replay(), start, self.end, self.history.unknown)
+
+    def replay(self) -> Replay:
+        return Replay(self.scenario.contents, self.policy, self.log)
+
+    def empty_cluster(self) -> Cluster:
+        """The nodes as they stand, without their pods: far cheaper than a replay."""
+        contents = self.scenario.contents
+        cluster = Cluster(contents, self.policy.settings)
+        for _, event, _, _, value in self.log[: self.end] if contents.events else ():
+            if event in (log.APPLIED, log.REMOVED):
+                cluster.put(value)
+        return cluster
+
+    @cached_property
+    def reasons(self) -> dict[str, str]:
+        """Each pending pod's message, from its last attempt."""
+        history, records = self.history, self.log
+        pending = {key: life for key, life in history.pods.items() if life.state is PENDING}
+        asked = {key: life.said for key, life in pending.items() if life.said >= 0}
+        misfits = {key: said for key, said in asked.items() if records[said][4] is None}
+        # A retry that was only counted has no message of its own, so the filters are asked again.
+        again = [
+            (history.last_retry, k) for k, said in misfits.items() if said < history.last_retry
+        ]
+        wanted = [(said, key) for key, said in misfits.items()] + again
+        messages = self.replay().messages(wanted) if wanted else {}
+        reasons = {}
+        for key, life in pending.items():
+            if life.pod.gated or life.pod.terminating:
+                reasons[key] = GATED if life.pod.gated else "the pod is being deleted"
+            elif key in misfits:
+                latest = messages.get((history.last_retry, key))
+                reasons[key] = latest or messages[life.said, key] or UNTRIED
+            else:
+                reasons[key] = records[life.said][4] if key in asked else UNTRIED
+        return reasons
+
+    def node_of(self, life: Life) -> str | None:
+        if life.node < 0:
+            return life.pod.node if life.pod.ended else None
+        return self.scenario.contents.node_names[life.node]
+
+    def pod_row(self, life: Life) -> dict[str, Any]:
+        if life.doubt:
+            guess = {"state": life.known_state, "node": self.node_of(life), "reason": life.doubt}
+            return dict.fromkeys("state node start end reason cpuset numa cards".split()) | guess
+        grant = life.grant
+        zones = sorted(grant.zones.items()) if grant else []
+        return {
+            "state": life.state,
+            "node": self.node_of(life),
+            "start": None if life.start is None else life.start / SECOND,
+            "end": None if life.end is None or life.pod.ended else life.end / SECOND,
+            "reason": self.reasons[life.pod.key] if life.state is PENDING else None,
+            "cpuset": format_cpus(grant.cpus) if grant and grant.cpus else None,
+            "numa": {str(zone): dict(amounts) for zone, amounts in zones} or None,
+            "cards": list(grant.cards) if grant and grant.cards else None,
+        }

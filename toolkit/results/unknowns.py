@@ -1,0 +1,109 @@
+"""Which of the pods that a run placed are unknown: something not modelled could stop them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from toolkit.cluster.pods import WAITING
+from toolkit.formats.contents import Contents
+from toolkit.model.doubts import VOLCANO, Doubt, Scope
+from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec, PodGroup
+from toolkit.model.nodes import Node
+from toolkit.model.pods import Pod
+from toolkit.policies.policy import Policy
+from toolkit.results.history import History, Life
+
+ASSUME = "`--assume`, or `assume=True`, takes it as no obstacle"
+VOLCANO_QUEUES = "queues.scheduling.volcano.sh"
+
+
+class Doubts:
+    """Those of one scenario that apply under one policy."""
+
+    def __init__(self, contents: Contents, policy: Policy, history: History) -> None:
+        self.contents, self._program, self._specs = contents, policy.program, history.specs
+        self._by_scope: dict[Scope | None, list[Doubt]] = {}
+        found = [*contents.doubts, *policy.doubts]
+        found += _of_volcano(contents, history) if policy.program == VOLCANO else ()
+        for doubt in filter(self._applies, found):
+            self._by_scope.setdefault(doubt.scope, []).append(doubt)
+
+    def _applies(self, doubt: Doubt) -> bool:
+        void = doubt.needs_kind and self.contents.has_none(doubt.needs_kind)
+        return doubt.program in ("", self._program) and not void
+
+    def about(self, pod: Pod, node: str) -> str | None:
+        """Why the pod might not get the node that we give it."""
+        doubts = [doubt for doubt in pod.doubts if self._applies(doubt)]
+        for scope in self._scopes(pod, node) if self._by_scope else ():
+            doubts += self._by_scope.get(scope, ())
+        for doubt in doubts:
+            if not (doubt.new_pods_only and pod.phase) and doubt.raised_by != pod.key:
+                return f"{doubt.reason}; {ASSUME}."
+        return None
+
+    def _scopes(self, pod: Pod, node: str) -> Iterator[Scope | None]:
+        gang = pod.membership.gang if pod.membership else ""
+        yield Scope("gang", gang)
+        yield Scope("queue", _queue_of(self._specs.get(gang)))
+        yield Scope("namespace", pod.namespace)
+        yield Scope("scheduler", pod.scheduler or "default-scheduler")
+        yield Scope("node", node)
+        yield from (Scope("resource", name) for name in pod.shape.request)
+        yield None
+
+    def any_apply(self) -> bool:
+        return bool(self._by_scope) or self.contents.has_doubtful_pods
+
+
+def mark_unknown(history: History, contents: Contents, policy: Policy) -> None:
+    """Give each such pod its reason, and the members of its gang that start with it too."""
+    if policy.assume or not (doubts := Doubts(contents, policy, history)).any_apply():
+        return
+    placed = [life for life in history.lives if life.node >= 0 and not life.pod.node]
+    partners: dict[tuple[str, int | None], Life] = {}
+    for life in placed:
+        life.doubt = doubts.about(life.pod, contents.node_names[life.node])
+        if life.doubt and life.gang and policy.scheduler.flavour:
+            spec = history.specs.get(life.gang)
+            for gang in (spec and spec.group) or (life.gang,):
+                partners.setdefault((gang, life.start), life)
+    for life in placed if partners else ():
+        partner = partners.get((life.gang or "", life.start))
+        if partner and not life.doubt and (life.start is not None or life.state == WAITING):
+            life.doubt = f"It starts with {partner.pod.key}, which is unknown: {partner.doubt}"
+
+
+def _queue_of(spec: GangSpec | None) -> str:
+    return spec.queue if spec else DEFAULT_QUEUE
+
+
+def _of_volcano(contents: Contents, history: History) -> Iterator[Doubt]:
+    """Where a Queue is not in the input, or the stock plugins that share out room could act."""
+    specs = {key: spec for key, spec in history.specs.items() if spec}
+    queues = {spec.queue for spec in specs.values()}
+    if queues - {DEFAULT_QUEUE} and contents.may_lack(VOLCANO_QUEUES):
+        for queue in sorted(queues - {DEFAULT_QUEUE}):
+            reason = f"Its queue {queue} is not in the input: `toolkit dump` fetches Queues"
+            yield Doubt(reason, Scope("queue", queue))
+    if len(queues) < 2 and not any(spec.min_resources for spec in specs.values()):
+        return
+    offered: Counter[str] = Counter()
+    for node in {node.key: node for node in contents.ever(Node)}.values():
+        offered.update(node.allocatable)
+    for group in contents.values:
+        if type(group) is PodGroup and (name := _exceeded(group.spec.min_resources, offered)):
+            reason = f"Its minResources ask for more {name} than the cluster has"
+            scope = Scope("gang", group.key)
+            yield Doubt(f"{reason}. Volcano's check of them is not modelled", scope)
+    asked: Counter[str] = Counter()
+    for life in history.lives if len(queues) > 1 else ():
+        asked.update({} if life.pod.ended else life.pod.shape.request)
+    if name := _exceeded(asked, offered):
+        reason = f"Several queues compete for {name}. Volcano's shares are not modelled"
+        yield Doubt(reason, Scope("resource", name))
+
+
+def _exceeded(asked: Mapping[str, int], offered: Mapping[str, int]) -> str | None:
+    return next(
+        (name for name, amount in asked.items() if amount > offered.get(name, amount)), None
+    )

@@ -1,0 +1,1 @@
+"""When pods are tried, hold a node, start and are released. One scheduler a folder."""

@@ -1,0 +1,1 @@
+"""The Coscheduling plugin of scheduler-plugins."""

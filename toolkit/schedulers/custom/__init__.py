@@ -1,0 +1,1 @@
+"""Users' functions, and the textbook policies that are written with them."""

@@ -1,0 +1,1 @@
+"""Three generations of Koordinator's gang scheduling."""

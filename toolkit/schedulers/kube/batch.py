@@ -1,0 +1,65 @@
+"""Neighbours in the queue that failed together, and so travel together.
+
+Under the plain order, entries of one priority that fail one after another stay in that order
+and share every timer. One entry can then stand for them all, and a backlog of thousands is
+retried in a few steps, with the very stamps that one by one would give.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from toolkit.cluster.pods import Entry, PodState
+from toolkit.framework.placer import Need
+
+MAX_BATCH = 512  # bounds the cost of cutting one
+
+
+class Batch(Entry):
+    """Member i has the stamp `stamp + i`. The members' own fields are stale until cut out."""
+
+    __slots__ = ("kinds", "members", "needs")
+
+    def __init__(self, like: Entry, members: list[Entry], needs: list[Any] | None = None) -> None:
+        super().__init__(like.priority, like.stamp)
+        _copy_timers(like, self)
+        self.need = like.need
+        self.members = members
+        self.needs: list[Need] = needs or [member.need for member in members]
+        self.kinds = set(self.needs)
+
+    @property
+    def pods(self) -> list[PodState]:
+        return [pod for member in self.members for pod in member.pods]
+
+    def absorb(self, other: Entry) -> None:
+        self.version = min(self.version, other.version)
+        if type(other) is Batch:
+            self.members += other.members
+            self.needs += other.needs
+            self.kinds |= other.kinds
+        elif other.need is not None:
+            self.members.append(other)
+            self.needs.append(other.need)
+            self.kinds.add(other.need)
+
+    def first_hopeful(self, lacks: Callable[[Need], bool]) -> int | None:
+        """The position of the first member that may fit."""
+        if all(map(lacks, self.kinds)):
+            return None
+        return min([self.needs.index(need) for need in self.kinds if not lacks(need)])
+
+    def part(self, start: int, stop: int) -> Entry | None:
+        """Some neighbouring members, as an entry that is in no place yet."""
+        members = self.members[start:stop]
+        if not members:
+            return None
+        part = members[0] if len(members) == 1 else Batch(self, members, self.needs[start:stop])
+        _copy_timers(self, part)
+        part.stamp, part.place = self.stamp + start, None
+        return part
+
+
+def _copy_timers(source: Entry, target: Entry) -> None:
+    target.failures, target.version = source.failures, source.version
+    target.ready_at, target.parked_at = source.ready_at, source.parked_at
+    target.tried_at, target.cause = source.tried_at, source.cause

@@ -1,0 +1,290 @@
+"""kube-scheduler's queue: an entry is active, in backoff, or parked until something wakes it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from heapq import heapify, heappop, heappush
+from typing import Any
+
+from toolkit.cluster.pods import Entry
+from toolkit.engine.world import World
+from toolkit.model.units import SECOND
+from toolkit.schedulers.kube.batch import MAX_BATCH, Batch
+
+ACTIVE, BACKOFF, BATCHED = "active", "backoff", "batched"
+# A parked entry's place is its cause: what it waits for.
+ROOM, GANG, ANY, ROUND = CAUSES = ("room", "gang", "any", "round")
+
+FLUSH_EVERY, FLUSH_AFTER = 30 * SECOND, 300 * SECOND
+
+Keys = Callable[[Sequence[Entry]], list[tuple[Any, ...]]]
+
+
+class Queue:
+    """An entry's key is worked out when it becomes active, and not again, as in a real heap."""
+
+    def __init__(self, world: World, keys: Keys | None, *, early_take: bool) -> None:
+        """Without `keys` the order is by priority, then stamp."""
+        self.world, self.keys, self.early_take = world, keys, early_take
+        self.passes_over: Callable[[Entry], bool] | None = None  # keeps one from an early take
+        self._active: list[tuple[Any, ...]] = []
+        self._early: list[tuple[Any, ...]] = []  # in backoff, but may be taken in this instant
+        self._timers: list[tuple[Any, ...]] = []  # in backoff, by its end
+        self._parked: dict[str | None, dict[Entry, None]] = {cause: {} for cause in CAUSES}
+        self._batches: dict[Batch, None] = {}
+        self._last_parked: Entry | None = None
+        self.parks = 0  # how often an entry has been parked
+        delay, self._delays = world.settings.initial_backoff, [0]
+        while self._delays[-1] < world.settings.max_backoff:
+            self._delays.append(min(delay, world.settings.max_backoff))
+            delay *= 2
+
+    # In.
+
+    def activate(self, entries: Sequence[Entry]) -> None:
+        """Make entries active, wherever they are now."""
+        active = self._active
+        keys = self.keys(entries) if self.keys and entries else None
+        for position, entry in enumerate(entries):
+            if entry.place is not None:
+                self.remove(entry)
+            item = (*keys[position], entry) if keys else (-entry.priority, entry.stamp, entry)
+            entry.place, entry.heap_item = ACTIVE, item
+            heappush(active, item)
+
+    def park(self, entry: Entry, cause: str) -> None:
+        """After a failure: the entry gets a fresh stamp and a longer backoff."""
+        world, last = self.world, self._last_parked
+        entry.failures = failures = entry.failures + 1
+        entry.ready_at = world.now + self._delays[min(failures, len(self._delays) - 1)]
+        entry.parked_at, entry.version, entry.cause = world.now, world.version, cause
+        entry.stamp = world.stamps(len(entry.members) if type(entry) is Batch else 1)
+        self.parks += 1
+        if not world.summarises:
+            world.count_retries(failures > 1)
+        elif last and last.place is cause and self._joins(last, entry):
+            entry = self._merged(last, entry)
+        entry.place = cause
+        self._parked[cause][entry] = None
+        self._last_parked = entry
+
+    def back_off(self, entry: Entry) -> None:
+        if entry.place is not None:
+            self.remove(entry)
+        entry.place = BACKOFF
+        if self.early_take and entry.tried_at < self.world.now:
+            entry.heap_item = (entry.ready_at // SECOND, *self._key(entry), entry)
+            heappush(self._early, entry.heap_item)
+        else:
+            self._wait_out(entry)
+
+    def _wait_out(self, entry: Entry) -> None:
+        entry.heap_item = (entry.ready_at, entry.stamp, entry)
+        heappush(self._timers, entry.heap_item)
+
+    def _key(self, entry: Entry) -> tuple[Any, ...]:
+        return self.keys([entry])[0] if self.keys else (-entry.priority, entry.stamp)
+
+    # Waking.
+
+    def wake_all(self, *causes: str, but: Entry | None = None) -> None:
+        woken: list[Entry] = []
+        for cause in causes:
+            woken += self._parked[cause]
+        if but is not None and but.place in causes:
+            woken.remove(but)
+        if woken:
+            self._wake(woken)
+
+    def wake(self, entries: Iterable[Entry]) -> None:
+        """Those of `entries` that are parked."""
+        self._wake([entry for entry in entries if self.place_of(entry) in CAUSES])
+
+    def _wake(self, parked: list[Entry]) -> None:
+        now, ready = self.world.now, []
+        for entry in parked:
+            del self._parked[entry.place][entry]
+            entry.place = None
+            if entry.ready_at <= now:
+                ready.append(entry)
+            else:
+                self.back_off(entry)
+        if ready:
+            self.activate(ready)
+
+    def next_timer(self) -> int | None:
+        timers = self._timers
+        while timers and timers[0][-1].heap_item is not timers[0]:
+            heappop(timers)
+        due = timers[0][0] if timers else None
+        for parked in self._parked.values():
+            if parked:
+                stale = next(iter(parked)).parked_at + FLUSH_AFTER
+                if stale < self.world.now:  # a quiet hour was skipped, and its flushes with it
+                    stale = self.world.now
+                flush = stale - stale % FLUSH_EVERY + FLUSH_EVERY
+                due = flush if due is None or flush < due else due
+        return due
+
+    def run_timers(self) -> None:
+        """The flush, and then the backoffs that are over."""
+        now, timers = self.world.now, self._timers
+        if now % FLUSH_EVERY == 0:
+            stale = []
+            for parked in self._parked.values():
+                for entry in parked:
+                    if now - entry.parked_at <= FLUSH_AFTER:
+                        break
+                    stale.append(entry)
+            self._wake(stale)
+        if not timers:
+            return
+        ready: list[Entry] = []
+        early: list[Entry] = []
+        while timers and (self.early_take or timers[0][0] <= now):
+            item = heappop(timers)
+            if item[-1].heap_item is item:
+                (ready if item[0] <= now else early).append(item[-1])
+        self.activate(ready)
+        for entry in early:
+            self.back_off(entry)
+
+    # Out.
+
+    def remove(self, entry: Entry) -> None:
+        if self.place_of(entry) in self._parked:
+            del self._parked[entry.place][entry]
+        entry.place = entry.heap_item = None
+
+    def take(self) -> Entry | None:
+        """The next entry that is worth an attempt."""
+        while True:
+            active = self._active
+            while active:
+                item = heappop(active)
+                entry: Entry = item[-1]
+                if entry.heap_item is item:
+                    break
+            else:
+                if not self._early or (early := self._take_early()) is None:
+                    return None
+                entry = early
+            if type(entry) is Batch:
+                entry = self._first_hopeful(entry)
+            entry.place = entry.heap_item = None
+            entry.tried_at = self.world.now
+            if type(entry) is Batch:
+                self.world.retried(len(entry.members))
+            elif self.world.summarises and entry.need and self.world.placer.lacks(entry.need):
+                self.world.retried(1)
+            else:
+                return entry
+            self.park(entry, entry.cause)
+
+    def _take_early(self) -> Entry | None:
+        while self._early:
+            item = heappop(self._early)
+            entry: Entry = item[-1]
+            if entry.heap_item is not item:
+                continue
+            if self.passes_over and self.passes_over(entry):
+                self._wait_out(entry)
+            elif self.keys and item[1:-1] != self._key(entry):
+                self.back_off(entry)
+            else:
+                return entry
+        return None
+
+    def reorder_backoff(self) -> None:
+        """Call when keys may have fallen. Those that rose are found as they come up."""
+        if entries := [item[-1] for item in self._early if item[-1].heap_item is item]:
+            keys = self.keys(entries) if self.keys else map(self._key, entries)
+            for entry, key in zip(entries, keys):
+                entry.heap_item = (entry.ready_at // SECOND, *key, entry)
+            self._early = [entry.heap_item for entry in entries]
+            heapify(self._early)
+
+    # The backlog.
+
+    def _joins(self, last: Entry, entry: Entry) -> bool:
+        sizes = [len(e.members) if type(e) is Batch else 1 for e in (last, entry)]
+        return (
+            last.stamp + sizes[0] == entry.stamp
+            and (last.priority, last.parked_at) == (entry.priority, entry.parked_at)
+            and last.ready_at == entry.ready_at
+            and sizes[0] + sizes[1] <= MAX_BATCH
+            and not (last.need is None or entry.need is None or self.keys)
+        )
+
+    def _merged(self, last: Entry, entry: Entry) -> Batch:
+        del self._parked[last.place][last]
+        batch = last if type(last) is Batch else Batch(last, [last])
+        batch.absorb(entry)
+        for part in (last, entry):
+            part.place = BATCHED
+            self._batches.pop(part, None)  # type: ignore[call-overload]
+        self._batches[batch] = None
+        return batch
+
+    def _first_hopeful(self, batch: Batch) -> Entry:
+        """The first member if that may fit, or else all the members before one that may."""
+        position = batch.first_hopeful(self.world.placer.lacks)
+        if position is None:
+            return batch
+        front, rest = self._cut(batch, [0, position or 1])
+        self._put_in_place_of(batch, [rest] if rest else [])
+        assert front is not None
+        return front
+
+    def _cut(self, batch: Batch, starts: list[int]) -> list[Entry | None]:
+        del self._batches[batch]
+        parts = [batch.part(a, b) for a, b in zip(starts, [*starts[1:], len(batch.members)])]
+        self._batches.update({part: None for part in parts if type(part) is Batch})
+        return parts
+
+    def _put_in_place_of(self, batch: Batch, parts: list[Entry]) -> None:
+        place, batch.heap_item = batch.place, None
+        if place is ACTIVE:
+            self.activate(parts)
+        elif place is BACKOFF:
+            for part in parts:
+                self.back_off(part)
+        else:
+            for part in parts:
+                part.place = place
+            entries = [e for old in self._parked[place] for e in (parts if old is batch else [old])]
+            self._parked[place] = dict.fromkeys(entries)
+        batch.place = None
+
+    def place_of(self, entry: Entry) -> str | None:
+        """Where it is. An entry in a batch is first taken out, to stand alone in the same place."""
+        if entry.place is BATCHED:
+            batch = next(batch for batch in self._batches if entry in batch.members)
+            position = batch.members.index(entry)
+            parts = self._cut(batch, [0, position, position + 1])
+            self._put_in_place_of(batch, [part for part in parts if part])
+        return entry.place
+
+    # Looking.
+
+    def is_stuck(self) -> bool:
+        """Whether each entry is parked, and would fail if it were tried again now."""
+        world = self.world
+        if any(item[-1].heap_item is item for item in self._timers):
+            return False
+        return all(
+            entry.version == world.version
+            or (entry.need is not None and all(map(world.placer.lacks, _needs(entry))))
+            for parked in self._parked.values()
+            for entry in parked
+        )
+
+    def lineup(self) -> list[tuple[Entry, str]]:
+        """Active entries by key, then those in backoff, then the parked ones."""
+        heaps = self._active, self._early, self._timers
+        entries = [i[-1] for heap in heaps for i in sorted(heap) if i[-1].heap_item is i]
+        parked = [entry for entries in self._parked.values() for entry in entries]
+        entries += sorted(parked, key=self._key)
+        return [(e, e.place if e.place in (ACTIVE, BACKOFF) else "parked") for e in entries]
+
+
+def _needs(entry: Entry) -> Iterable[Any]:
+    return entry.kinds if type(entry) is Batch else [entry.need]

@@ -1,0 +1,1 @@
+"""Pictures, as plotly's own dictionaries."""

@@ -1,0 +1,211 @@
+"""One node: who holds each CPU, and what those CPUs cost in amplified room."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+from toolkit.analysis.questions.cpu_sums import Sum, books_of, node_sum
+from toolkit.cluster.pods import PENDING, RUNNING, WAITING
+from toolkit.kernels.amplification import amplify_one
+from toolkit.kernels.cpusets import Layout, cpus_in
+from toolkit.model.errors import unknown
+from toolkit.model.units import CPU, format_number
+from toolkit.plugins.numa.books import Books
+from toolkit.plugins.numa.demand import demand_of
+from toolkit.results.history import Life
+from toolkit.results.result import Result
+from toolkit.scenario import resolve
+from toolkit.views.charts import shapes
+from toolkit.views.charts.cluster import STYLES
+from toolkit.views.charts.colours import (
+    FREE,
+    GREEN,
+    NO_GANG,
+    PALETTE,
+    VERMILION,
+    Colours,
+    translucent,
+)
+from toolkit.views.charts.picture import Chart
+from toolkit.views.charts.shapes import CROSSED, HATCHED, SOLID, Box, Spec, clipped
+from toolkit.views.report import short
+from toolkit.views.summaries import gang_keys
+
+CORES_HEIGHT, ROOM_HEIGHT = 0.55, 0.7
+NUMBERED = 48  # CPUs in a row, beyond which their ids do not fit
+
+
+class Holding(NamedTuple):
+    life: Life
+    millicores: int
+    cpus: int  # a set of CPUs
+
+
+def node_chart(result: Result, name: str, pod: str | None = None) -> Chart:
+    """`pod` is the pending pod to outline; by default, the first that asks for CPU."""
+    replay = result.replay().advance(result.end)
+    cluster = replay.cluster
+    if name not in (present := [node.key for node in cluster.nodes if node]):
+        raise unknown("node", name, present)
+    number, own_books = cluster.index[name], books_of(replay.placer)
+    books, asking = own_books or Books(cluster), _pending_pod(result, pod)
+    default_bind = cluster.settings.default_bind if own_books else ""
+    demand = demand_of(asking.pod.shape, asking.priority, default_bind) if asking else None
+    sums, ledger = node_sum(books, number, demand), books.ledgers.get(number)
+    ratio = float(books.node_ratio[number]) if own_books else 1
+    drawing = _Drawing(result, number, ratio, asking)
+    layout = ledger.layout if ledger else None
+    whole = drawing.holdings(None, layout.cpus if layout else 0)
+    booked = any(life.grant and life.grant.zones for life in drawing.lives)
+    owners: list[Life | None] = []
+    if ledger and layout and sums.zones and (booked or books.machine_of(number).numa_policy):
+        for zone, (cpus, total) in enumerate(zip(ledger.zone_cpus, sums.zones)):
+            held, place = drawing.holdings(zone, cpus), _zone_name(layout, zone)
+            cores = drawing.cores(place, layout, cpus, ledger.topology.reserved, held)
+            drawing.room(f"zone {zone} amplified", total, held, cores)
+    elif ledger and layout:
+        owners = drawing.cores(
+            "physical CPUs", layout, layout.cpus, ledger.topology.reserved, whole
+        )
+    drawing.room("node amplified" if sums.node.ratio > 1 else "node", sums.node, whole, owners)
+    key = shapes.key(
+        "pinned CPUs widen by the ratio" if layout else "no CPU topology, so no cpusets",
+        "dotted: a pending pod, ✕ where it overflows" if asking else "",
+        "crossed: unknown" if any(life.doubt for life in drawing.lives) else "",
+    )
+    traces = [shapes.bars(drawing.boxes), *drawing.outlines]
+    axes = shapes.axis("CPUs", drawing.width * 1.01), shapes.rows_axis(drawing.rows)
+    return Chart(_title(name, sums.node), traces, *axes, 50 * len(drawing.rows), key)
+
+
+def _pending_pod(result: Result, name: str | None) -> Life | None:
+    pending = {key: life for key, life in result.history.pods.items() if life.state is PENDING}
+    if name is not None:
+        return pending[resolve("pending pod", name, pending)]
+    return next((life for life in pending.values() if life.pod.shape.request.get(CPU)), None)
+
+
+def _cpus(millicores: float) -> str:
+    return format_number(millicores / 1000)
+
+
+def _zone_name(layout: Layout, zone: int) -> str:
+    return f"socket {layout.socket_of_zone.get(zone, 0)}, zone {zone}"
+
+
+def _title(name: str, total: Sum) -> str:
+    title = f"{name}: {_cpus(total.raw)} CPUs"
+    title += f" sold as {_cpus(total.amplified)}" if total.ratio > 1 else ""
+    if total.free_cpus is None or not total.pinned:
+        return f"{title}, {_cpus(total.left)} left"
+    shared = f"{_cpus(total.shared)} shared CPUs run on the other {total.free_cpus}"
+    return f"{title}, {_cpus(total.pinned)} pinned; {shared}"
+
+
+class _Drawing:
+    """Rows of boxes, from the top down."""
+
+    def __init__(self, result: Result, node: int, ratio: float, asking: Life | None) -> None:
+        self.ratio, self.asking = ratio, asking
+        pods = result.history.pods.values()
+        self.lives = [p for p in pods if p.node == node and p.state in (RUNNING, WAITING)]
+        by_gang = Colours(gang_keys(result.scenario))
+        self.colours = {life: by_gang(life.gang) for life in self.lives}
+        # A pinned pod without a gang needs a colour too, to be told from its neighbours.
+        spare = [colour for colour in PALETTE if colour not in self.colours.values()] or PALETTE
+        loners = [life for life in self.lives if not life.gang and life.grant and life.grant.cpus]
+        self.colours |= {life: spare[turn % len(spare)] for turn, life in enumerate(loners)}
+        self.boxes: list[Box] = []
+        self.outlines: list[Spec] = []
+        self.rows: list[str] = []
+        self.width = 1.0
+
+    def holdings(self, zone: int | None, cpus: int) -> list[Holding]:
+        """The pinned ones first, in the order of their CPUs."""
+        found = []
+        for life in self.lives:
+            grant, amounts = life.grant, life.pod.shape.request
+            if zone is not None:
+                amounts = grant.zones.get(zone, {}) if grant else {}
+            found.append(Holding(life, amounts.get(CPU, 0), grant.cpus & cpus if grant else 0))
+        return sorted(found, key=lambda holding: (not holding.cpus, holding.cpus & -holding.cpus))
+
+    def cores(
+        self, name: str, layout: Layout, cpus: int, reserved: int, holdings: list[Holding]
+    ) -> list[Life | None]:
+        """A box for each CPU, the threads of a core side by side. Returns each one's owner."""
+        owners = {cpu: holding.life for holding in holdings for cpu in cpus_in(holding.cpus)}
+        listed = [
+            (cpu, f"{_zone_name(layout, zone)}, core {number}")
+            for zone, within in layout.zones.items()
+            for number, core in enumerate(layout.cores)
+            for cpu in cpus_in(core & within & cpus)
+        ]
+        for position, (cpu, place) in enumerate(listed):
+            if life := owners.get(cpu):
+                holder, look = (
+                    short(life.pod.key),
+                    (self.colours[life], CROSSED if life.doubt else SOLID),
+                )
+            elif reserved >> cpu & 1:
+                holder, look = "reserved", (NO_GANG, HATCHED)
+            else:
+                holder, look = "not pinned", (FREE, SOLID)
+            width = 0.88 if layout.core_of[cpu] >> cpu == 1 else 0.98  # a gap after each core
+            text, hover = str(cpu) * (len(listed) <= NUMBERED), [f"CPU {cpu}: {holder}", place]
+            box = Box(len(self.rows), position, width, *look, text, hover, height=CORES_HEIGHT)
+            self.boxes.append(box)
+        self.rows.append(name)
+        self.width = max(self.width, len(listed))
+        return [owners.get(cpu) for cpu, _ in listed]
+
+    def room(
+        self, name: str, total: Sum, holdings: list[Holding], owners: list[Life | None]
+    ) -> None:
+        """Amplified room, joined to the row of `owners` above it."""
+        row, left = len(self.rows), 0.0
+        for life, millicores, cpus in holdings:
+            pinned = 1000 * cpus.bit_count()
+            if not (cost := millicores + amplify_one(pinned, self.ratio) - pinned):
+                continue
+            product = f"{_cpus(pinned)}×{self.ratio:g}=" if cost > millicores == pinned else ""
+            text = f"{clipped(life.pod.name, 16)}: {product}{_cpus(cost)}"
+            look = self.colours[life], STYLES[life.known_state]
+            hover = [f"{short(life.pod.key)}: {'pinned' if cpus else 'shared'}", text]
+            self.boxes.append(Box(row, left, cost / 1000, *look, text, hover, height=ROOM_HEIGHT))
+            self._ribbons(self.boxes[-1], life, owners)
+            left += cost / 1000
+        size = (total.amplified - total.reserved) / 1000
+        hover = [f"{format_number(size - left)} of {format_number(size)} CPUs left"]
+        free = Box(row, min(left, size), max(size - left, 0), FREE, hover=hover, height=ROOM_HEIGHT)
+        self.boxes.append(free)
+        self.rows.append(name)
+        self.width = max(self.width, size, left)
+        if self.asking and total.needs:
+            self._outline(self.asking, row, left, total.needs / 1000, size)
+
+    def _ribbons(self, box: Box, life: Life, owners: list[Life | None]) -> None:
+        """From each run of the pod's CPUs down to its box."""
+        top, bottom = box.row - 1 + CORES_HEIGHT / 2, box.row - ROOM_HEIGHT / 2
+        style = {"fill": "toself", "fillcolor": translucent(box.colour, 0.3), "line": {"width": 0}}
+        first, left = 0, box.left
+        for owner, run in groupby(owners):
+            last = first + len(list(run))
+            if owner is life:
+                right = left + box.width * (last - first) / owners.count(life)
+                corners = (first, top), (last - 0.1, top), (right, bottom), (left, bottom)
+                self.outlines.append(shapes.polygon(corners, **style))
+                left = right
+            first = last
+
+    def _outline(self, life: Life, row: int, left: float, cost: float, size: float) -> None:
+        right, top, bottom = left + cost, row - ROOM_HEIGHT / 2 - 0.06, row + ROOM_HEIGHT / 2 + 0.06
+        fits = right <= size + 1e-9
+        line = {"dash": "dot", "width": 2, "color": GREEN if fits else VERMILION}
+        corners = (left, top), (right, top), (right, bottom), (left, bottom)
+        name = f"{clipped(life.pod.name, 16)}: {format_number(cost)}"
+        text = f"{name if cost > size / 8 else ''} {'' if fits else '✕'}".strip()
+        self.outlines += (
+            shapes.polygon(corners, line=line),
+            shapes.texts({(left + cost / 2, row): text}),
+        )
+        self.width = max(self.width, right)

@@ -1,0 +1,62 @@
+"""mpi-operator's MPIJob: workers, a launcher, and a PodGroup that follows the job."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from toolkit.model.gangs import GangSpec
+from toolkit.model.units import whole_units
+from toolkit.workloads.workload import (
+    SCHEDULER_PLUGINS,
+    Plan,
+    Progress,
+    Replicas,
+    Workload,
+    for_flavour,
+)
+
+Thousandths = Mapping[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MPIJob(Workload):
+    launcher: Replicas
+    workers: Replicas
+    launcher_cost: Thousandths
+    worker_cost: Thousandths
+    gang: GangSpec  # all but its resources
+    given_resources: Thousandths | None
+    waits_for_workers: bool
+    cleans_up: bool
+
+    @property
+    def replicas(self) -> tuple[Replicas, ...]:
+        return self.workers, self.launcher
+
+    def min_resources(self, priority_of: Callable[[str], int]) -> Thousandths | None:
+        """What the operator takes `minMember` pods to need."""
+        minimum, workers = self.gang.min_member, len(self.workers.numbers)
+        if self.given_resources is not None or minimum == 0:
+            return self.given_resources
+        worker_rank, launcher_rank = (priority_of(r.template.priority_class) for r in self.replicas)
+        launchers = 1
+        if minimum <= workers and worker_rank > launcher_rank:
+            launchers = minimum - 1  # the operator trims whichever it sorted second
+        else:
+            workers = min(workers, minimum - 1)
+        total: dict[str, int] = {}
+        for count, cost in ((launchers, self.launcher_cost), (workers, self.worker_cost)):
+            for resource, amount in cost.items() if count else ():
+                total[resource] = total.get(resource, 0) + count * amount
+        return total
+
+    def plan(self, seen: Progress) -> Plan:
+        launcher, workers = seen.tally(self.launcher), seen.tally(self.workers)
+        if launcher.finished and self.cleans_up:
+            return Plan((self.launcher,), ended=True)
+        ready = launcher.made or workers.running >= len(self.workers.numbers)
+        pods = self.replicas if ready or not self.waits_for_workers else (self.workers,)
+        needs = self.min_resources(seen.priority_of) or {}
+        spec = replace(self.gang, min_resources={r: whole_units(r, n) for r, n in needs.items()})
+        flavour = seen.flavour or SCHEDULER_PLUGINS
+        plan = self.as_gang(list(pods), for_flavour(spec, flavour), flavour)
+        return plan._replace(ended=bool(launcher.finished))
