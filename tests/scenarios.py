@@ -122,3 +122,4 @@ def _random_rule(draw):
 
 
 neighbourly_scenarios = randoms.map(lambda draw: toolkit.load(neighbourly_objects(draw)))
+mixed_scenarios = gang_scenarios | numa_scenarios | neighbourly_scenarios

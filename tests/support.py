@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,12 @@ def pods_of(*sources, policy="koordinator", **options):
     """Each pod of the result, by its bare name."""
     result = toolkit.simulate(toolkit.load(*sources), policy, **options)
     return {key.partition("/")[2]: pod for key, pod in result.to_dict()["pods"].items()}
+
+
+def records(scenario, policy, *, cached=True, **options):
+    """The raw log. Without the cache, the run takes no shortcut of any kind."""
+    chosen = toolkit.policy(policy) if isinstance(policy, str) else policy
+    return toolkit.simulate(scenario, replace(chosen, cached=cached), **options).log
 
 
 def column(pods, field):

@@ -3,14 +3,13 @@
 import itertools
 from typing import TYPE_CHECKING
 
-from toolkit.engine.clock import Clock
-from toolkit.engine.world import World
 from toolkit.formats.arguments import time_of, whole_number
 from toolkit.formats.collector import collector_paused
-from toolkit.model.doubts import VOLCANO
 from toolkit.model.errors import InputError
+from toolkit.model.programs import VOLCANO
 from toolkit.model.shown import Shown
 from toolkit.model.units import SECOND
+from toolkit.policies.assembly import assemble
 from toolkit.policies.catalogue import DEFAULT
 from toolkit.policies.configured import policy_for
 from toolkit.policies.policy import Policy
@@ -19,6 +18,7 @@ from toolkit.results import narration
 from toolkit.results.replay import Replay
 from toolkit.results.result import Result
 from toolkit.scenario import Scenario
+from toolkit.schedulers.scheduler import Lineup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,7 +46,10 @@ def simulate(
     [3, 3]
     """
     with collector_paused():
-        return Simulation(scenario, policy, until, seed, assume, max_events=max_events).run()
+        run = Simulation(scenario, policy, until, seed, assume, max_events=max_events)
+        result = run.run()
+        run.roster.watchers.clear()  # without that cycle, the run is freed at once
+        return result
 
 
 class Simulation(Shown):
@@ -72,41 +75,43 @@ class Simulation(Shown):
         max_events: int = MAX_EVENTS,
     ) -> None:
         check_scenario(scenario)
-        self._scenario, self._policy = scenario, policy_for(scenario.contents, policy, assume)
+        self.scenario, self.policy = scenario, policy_for(scenario.contents, policy, assume)
         self._until = None if until is None else time_of(until, "until")
         self._seed = None if seed is None else whole_number(seed, "seed")
         self._max_events = whole_number(max_events, "max_events")
-        self._world = World(scenario.contents, self._policy, self._seed)
-        self._clock = Clock(self._world, self._until)
+        self.roster, self.schedulers, self.agenda = assemble(
+            scenario.contents, self.policy, self._seed
+        )
+        self.agenda.until = self._until
         self._narrator: Replay | None = None
         self._over = False
 
     @property
     def done(self) -> bool:
         """Whether the last step found nothing more to do, or the event budget is spent."""
-        return self._over or len(self._world.log) >= self._max_events
+        return self._over or len(self.roster.log) >= self._max_events
 
     def step(self) -> "pd.DataFrame":
         """Go on to the end of the next decision. Returns the events on the way, as in a result."""
-        records = self._world.log
+        records = self.roster.log
         start = len(records)
-        self._narrator = self._narrator or Replay(self._scenario.contents, self._policy, records)
-        self._over = self._over or (not self.done and not self._clock.step())
+        self._narrator = self._narrator or Replay(self.scenario.contents, self.policy, records)
+        self._over = self._over or (not self.done and not self.agenda.step())
         unknown = self.result.history.unknown if self._may_be_unknown() else {}
         return narration.as_table(narration.rows(self._narrator, start, len(records), unknown))
 
     def _may_be_unknown(self) -> bool:
-        contents, policy = self._scenario.contents, self._policy
+        contents, policy = self.scenario.contents, self.policy
         doubts = contents.doubts or contents.has_doubtful_pods or policy.doubts
-        return bool(doubts) or policy.program == VOLCANO
+        return bool(doubts) or policy.program.name == VOLCANO
 
     def run(self) -> Result:
         """Go on to the end. After Ctrl-C the run stands between two decisions, and can go on."""
-        step, world, records = self._clock.step, self._world, self._world.log
-        pods = len(self._scenario.contents.templates)
+        step, roster, records = self.agenda.step, self.roster, self.roster.log
+        pods = len(self.scenario.contents.templates)
         with (
             collector_paused(),
-            Progress(self._policy.name, pods) as progress,
+            Progress(self.policy.name, pods) as progress,
             deferred_interrupt() as stop,
         ):
             while not (self.done or stop):
@@ -115,9 +120,8 @@ class Simulation(Shown):
                     if not step():
                         self._over = True
                         break
-                progress.update(
-                    world.starts, f"pods started, {world.now / SECOND:,.0f} s simulated"
-                )
+                seconds = roster.clock.now / SECOND
+                progress.update(roster.starts, f"pods started, {seconds:,.0f} s simulated")
         return self.result
 
     @property
@@ -127,15 +131,19 @@ class Simulation(Shown):
 
         rows = [
             (pod.key, pod.gang.key if pod.gang else None, pod.priority, place)
-            for pod, place in self._clock.scheduler.lineup()
+            for pod, place in self.lineup()
         ]
         return pd.DataFrame(rows, columns=["pod", "gang", "priority", "place"])
+
+    def lineup(self) -> Lineup:
+        """The same, for the rest of the package."""
+        return [pair for scheduler in self.schedulers for pair in scheduler.lineup()]
 
     @property
     def result(self) -> Result:
         """The run so far."""
-        world, stop = self._world, ""
-        time = world.now if not self._over else world.last_change
+        clock, records, stop = self.roster.clock, self.roster.log, ""
+        time = clock.last_change if self._over else clock.now
         if self._over and self._until is not None:
             time = self._until
         if self.done and not self._over:
@@ -144,13 +152,13 @@ class Simulation(Shown):
                 f"{self._max_events:,} events; this is the state so far. Raise max_events to go on."
             )
         return Result(
-            self._scenario,
-            self._policy,
-            log=world.log,
-            end=len(world.log),
+            self.scenario,
+            self.policy,
+            log=records,
+            end=len(records),
             now=time,
             complete=self._over and self._until is None,
-            quiet_hours=tuple(self._clock.quiet_hours),
+            quiet_hours=tuple(self.agenda.quiet_hours),
             cut_short=stop,
             seed=self._seed,
         )
@@ -163,9 +171,9 @@ def as_result(run: Result | Scenario) -> Result:
 def rerun(result: Result, decisions: int | None = None) -> Simulation:
     """The run behind a result, made again up to that result, or for so many decisions."""
     run = Simulation(result.scenario, result.policy, seed=result.seed)
-    run._clock.until = result.horizon
+    run.agenda.until = result.horizon
     for _ in itertools.count() if decisions is None else range(decisions):
-        if not run._clock.step():
+        if not run.agenda.step():
             break
     return run
 

@@ -15,15 +15,17 @@ from toolkit.formats.fields import Root
 from toolkit.formats.kinds.dumps import dump_record
 from toolkit.formats.kinds.objects import ObjectReader, Parsed, read_reference
 from toolkit.formats.limits import MAX_INT32, MAX_RATIO
+from toolkit.formats.namesakes import check_unambiguous
 from toolkit.formats.saving import check_target, save_objects
 from toolkit.formats.text.documents import copy_values
 from toolkit.formats.text.files import StrPath, bundled
 from toolkit.formats.text.sources import Source, files_behind, objects_in
 from toolkit.formats.text.wrappers import CONFIG, Raw
 from toolkit.model.errors import InputError, unknown
-from toolkit.model.events import Ref
+from toolkit.model.events import Ref, ref_to
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import grouped
+from toolkit.model.pods import Pod
 from toolkit.model.shown import Shown
 
 Names = str | Iterable[str] | None
@@ -91,6 +93,7 @@ class Scenario(Shown):
         """Delete, then create or replace, some objects before time 0. A pod keeps its node.
 
         `apply` takes what `load` takes. `delete` takes objects, or `{kind, namespace, name}`.
+        A Node goes with the pods that run on it, unless `apply` brings it back.
 
         >>> example("two-jobs").with_changes(delete=[{"kind": "Node", "name": "gpu-2"}])
         Scenario: 2 nodes, 8 pods, 2 gangs
@@ -98,17 +101,18 @@ class Scenario(Shown):
         doomed = Root(
             copy_values([delete] if isinstance(delete, dict) else delete, "delete"), "delete"
         )
-        gone = {read_reference(reference) for reference in doomed}
-        present = {(value.kind, value.key) for value in self.contents.values}
-        for kind, key in sorted(gone - present):
-            raise unknown(kind, key, sorted(name for other, name in present if other == kind))
+        gone = _named([read_reference(reference) for reference in doomed], self.contents)
         added = list(objects_in(apply))
         if any(raw["kind"] == CONFIG for raw, _ in added):
             gone.add(Ref(CONFIG, ""))
+        lost = {ref.key for ref in gone if ref.kind == Node.kind}
+        lost -= {raw["metadata"].get("name") for raw, _ in added if lost and _is_node(raw)}
+        pods = [value for value in self.contents.values if type(value) is Pod] if lost else []
+        gone |= {ref_to(pod) for pod in pods if pod.node in lost and not pod.ended}
         kept = {
             identity(item) or object(): item
             for item in (*self._clock_record(), *self.items)
-            if item.value is None or (item.value.kind, item.value.key) not in gone
+            if item.value is None or ref_to(item.value) not in gone
         }
         reader = ObjectReader([*(item.raw for item in kept.values()), *(raw for raw, _ in added)])
         for raw, origin in added:
@@ -140,6 +144,21 @@ class Scenario(Shown):
         check_target(path, self._inputs, overwrite=overwrite)
         objects = anonymised(self.contents) if anonymise else [item.raw for item in self.items]
         save_objects([*[record.raw for record in self._clock_record()], *objects], path)
+
+
+def _named(refs: list[Ref], contents: Contents) -> set[Ref]:
+    """What each of them names, with its API group."""
+    check_unambiguous(refs, contents.values)
+    present = {ref_to(value): ref_to(value) for value in contents.values} if refs else {}
+    present |= {Ref(ref.kind, ref.key): ref for ref in present if ref.group}
+    for kind, key, group in sorted(set(refs) - present.keys()):
+        others = {ref.key for ref in present if ref.kind == kind and group in ("", ref.group)}
+        raise unknown(kind, key, sorted(others))
+    return {present[ref] for ref in refs}
+
+
+def _is_node(raw: Raw) -> bool:
+    return raw["kind"] == Node.kind and isinstance(raw.get("metadata"), dict)
 
 
 def resolve(what: str, name: str, known: Iterable[str]) -> str:

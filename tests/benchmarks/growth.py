@@ -44,8 +44,8 @@ def finish_cost(waiting, gang_size, policy):
     run = toolkit.Simulation(workloads.backlog(waiting, gang_size, FINISHES), policy)
 
     count = FINISHES - 10 if policy in ("kube", "koordinator", "volcano") else 10
-    run._clock.run_until((1000 + 20 * 9) * SECOND)
-    return seconds(lambda: run._clock.run_until((1000 + 20 * (9 + count)) * SECOND)) / count
+    run.agenda.run_until((1000 + 20 * 9) * SECOND)
+    return seconds(lambda: run.agenda.run_until((1000 + 20 * (9 + count)) * SECOND)) / count
 
 
 def report():

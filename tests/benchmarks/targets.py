@@ -29,6 +29,16 @@ def checked_trace():
     return scenario
 
 
+def trace_with_rdma():
+    objects = trace().objects
+    for item in objects:
+        if item["kind"] == "Node":
+            item["status"]["allocatable"]["rdma/hca"] = "1000"
+        elif item["kind"] == "Pod":
+            item["spec"]["containers"][0]["resources"].setdefault("limits", {})["rdma/hca"] = "1"
+    return toolkit.load(objects)
+
+
 def slider_step():
     scenario = workloads.slider()
     return lambda: toolkit.simulate(scenario.with_cpu_ratio(1.5))
@@ -52,7 +62,8 @@ def itp(policy):
 
 
 TARGETS = {
-    "the trace, kube": (0.5, None, run(checked_trace, "kube")),
+    "the trace, kube": (0.45, None, run(checked_trace, "kube")),
+    "the trace, one more resource": (0.6, None, run(trace_with_rdma, "kube")),
     "the trace, koordinator": (0.75, None, run(trace, "koordinator")),
     "the trace, all shapes different": (
         1.5,

@@ -1,35 +1,30 @@
 """Laws that hold for every scenario."""
 
-import random
+import pickle
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
 
 import toolkit
-from tests.scenarios import gang_objects, gang_scenarios, numa_scenarios, randoms
-from tests.support import SCHEDULERS
-from toolkit import build
-from toolkit.analysis.questions.cpu_sums import books_of
+from tests.scenarios import (
+    gang_objects,
+    gang_scenarios,
+    mixed_scenarios,
+    neighbourly_scenarios,
+    numa_scenarios,
+    randoms,
+)
+from tests.support import SCHEDULERS, records
 from toolkit.cluster import log
-from toolkit.engine import world
-from toolkit.engine.clock import Clock
-from toolkit.engine.world import World
-from toolkit.framework import cache, placer
+from toolkit.framework.trial import would_fit
 from toolkit.model.nodes import Bind
-from toolkit.policies.configured import policy_for
-from toolkit.results.stalls import tried
+from toolkit.plugins.numa.books import Books
+from toolkit.schedulers import moves
 
 KOORDINATORS = SCHEDULERS[1:4]
 every_scheduler = pytest.mark.parametrize("policy", SCHEDULERS)
-
-
-def records(scenario, policy, *, cached=True, seed=None, until=None):
-    run = World(scenario.contents, policy_for(scenario.contents, policy), seed, cached=cached)
-    clock = Clock(run, until)
-    while clock.step():
-        pass
-    return run.log
 
 
 def states(result):
@@ -76,25 +71,23 @@ def test_no_pod_waits_and_no_complete_gang_is_left_beside_room(policy, scenario)
         replay = state.replay().advance(state.end)
         for job in state.history.jobs:
             if job.start is None and state.history.specs.get(job.key):
-                with tried(
-                    replay.placer, [replay.pods[life.pod.key] for life in job.lives], job.minimum
-                ) as placed:
-                    assert len(placed) < job.minimum
+                pods = [replay.pods[life.pod.key] for life in job.lives]
+                assert not would_fit(replay.placer, pods, job.minimum)
 
 
 @every_scheduler
-@given(scenario=gang_scenarios)
+@given(scenario=gang_scenarios | neighbourly_scenarios)
 def test_the_same_input_gives_the_same_log_cached_or_not(policy, scenario):
     again = toolkit.load(scenario.objects)
     for seed in (None, 7):
         first, second = (
-            records(scenario, policy, seed=seed),
-            records(again, policy, seed=seed, cached=False),
+            records(scenario, policy, seed=seed, until=900),
+            records(again, policy, seed=seed, cached=False, until=900),
         )
-        moves = [
+        steps = [
             [r[:4] for r in run if r[1] in (log.STARTED, log.FINISHED)] for run in (first, second)
         ]
-        assert moves[0] == moves[1]
+        assert steps[0] == steps[1]
 
 
 @every_scheduler
@@ -104,16 +97,16 @@ def test_a_summarised_backlog_starts_the_same_pods(policy, draw):
         gang_objects(draw, gangs=25 if policy in ("kube", "koordinator", "volcano") else 6)
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(world, "RETRIES_IN_FULL", -1)
+        patch.setattr(moves, "RETRIES_IN_FULL", -1)
         quick = records(scenario, policy, seed=3)
     slow = records(scenario, policy, cached=False, seed=3)
     assert [r for r in quick if r[1] == log.STARTED] == [r for r in slow if r[1] == log.STARTED]
 
 
 @every_scheduler
-@given(scenario=gang_scenarios)
+@given(scenario=gang_scenarios | neighbourly_scenarios)
 def test_at_is_the_run_up_to_then(policy, scenario):
-    result = toolkit.simulate(scenario, policy)
+    result = toolkit.simulate(scenario, policy, until=500)
     for time in (0, 21, 400):
         read, run = (
             result.at(time).to_dict(),
@@ -126,7 +119,7 @@ def test_at_is_the_run_up_to_then(policy, scenario):
 @given(scenario=numa_scenarios)
 def test_each_cpu_has_one_owner_and_none_is_reserved(policy, scenario):
     for replay in states(toolkit.simulate(scenario, policy, until=400)):
-        taken = [topology.reserved for topology in replay.cluster.topologies]
+        taken = [topology.reserved for topology in replay.cluster.nodes.topologies]
         for pod in replay.cluster.placed:
             cpus = pod.grant.cpus if pod.grant else 0
             assert not cpus & taken[pod.node]
@@ -138,7 +131,7 @@ def test_each_cpu_has_one_owner_and_none_is_reserved(policy, scenario):
 def test_everything_returns_when_all_pods_have_left(policy, scenario):
     doomed = [{"kind": "Pod", "name": pod.name} for pod in scenario.contents.templates]
     run = toolkit.Simulation(scenario.with_changes([toolkit.build.at(45, delete=doomed)]), policy)
-    books, cpu = books_of(run._world.placer), run._world.cluster.resource("cpu")
+    books, cpu = run.roster.cluster.ledger(Books), run.roster.cluster.resource("cpu")
     for strict in Bind:
         books.count_usable(strict)
     before = books.table.copy()
@@ -150,100 +143,33 @@ def test_everything_returns_when_all_pods_have_left(policy, scenario):
 @pytest.mark.parametrize("policy", KOORDINATORS[:2])
 @given(scenario=numa_scenarios)
 def test_cached_cpusets_equal_uncached_ones(policy, scenario):
-    runs = (records(scenario, policy, cached=c, until=120 * 10**6) for c in (True, False))
+    runs = (records(scenario, policy, cached=c, until=120) for c in (True, False))
     cached, uncached = ([r for r in run if r[1] == log.STARTED] for run in runs)
     assert cached == uncached
 
 
-@given(draw=randoms)
-def test_the_shortcut_equals_the_rules_that_it_covers(draw):
-    def amounts(top):
-        return {
-            "cpu": f"{draw.choice([0, 1, draw.randint(1, top)])}m",
-            "memory": draw.choice([0, 1, draw.randint(1, top << 28)]),
-        }
-
-    nodes = [
-        build.nodes(
-            1,
-            name=f"n{n}",
-            cpu=f"{draw.randint(1, 64000)}m",
-            memory=draw.randint(1, 2**45),
-            gpus=n % 3,
-        )[0]
-        for n in range(50)
-    ]
-    pods = [
-        build.pods(
-            f"p{n}",
-            gpus=n % 2,
-            node=f"n{draw.randrange(50)}-0" if n < 40 else None,
-            **amounts(30000),
-        )[0]
-        for n in range(60)
-    ]
-    for pod in pods[::3]:
-        pod["spec"]["containers"].append({"name": "padded"})
-    weights = {
-        "NodeResourcesFit": draw.randint(0, 3),
-        "NodeResourcesBalancedAllocation": draw.randint(0, 3),
-    }
-    contents, policy = (
-        toolkit.load(nodes, pods).contents,
-        toolkit.policy("kube").with_weights(**weights),
+@pytest.mark.parametrize("policy", ["kube", "koordinator", "coscheduling", "volcano"])
+@given(scenario=neighbourly_scenarios)
+def test_no_lone_pod_is_left_beside_room_for_longer_than_a_backoff(policy, scenario):
+    result = toolkit.simulate(scenario, policy, until=600)
+    moved = (log.STARTED, log.HELD, log.RELEASED, log.TIMED_OUT, log.FINISHED, log.DELETED)
+    times = sorted(
+        {r[0] / 1e6 for r in result.log if r[1] in (*moved, log.APPLIED, log.REMOVED, log.CREATED)}
     )
-    quick, plain = (Clock(World(contents, policy, cached=cached)).world for cached in (True, False))
-    for key in list(quick.pods)[40:]:
-        row, wanted = (
-            quick.placer.row(quick.pods[key]),
-            plain.placer.row(plain.pods[key]).totals.tolist(),
-        )
-        one_by_one = [0] * 50
-        for first in range(0, 50, 10):
-            quick.cluster.changes.extend(range(first, first + 10))
-            row.base.few(10, one_by_one)
-        assert row.totals.tolist() == one_by_one == wanted
+    for time in (time for time, later in pairwise([*times, 600]) if later - time > 11):
+        state = result.at(time + 11)
+        replay = state.replay().advance(state.end)
+        for pod in replay.pods.values():
+            if pod.node < 0 and not pod.pod.membership:
+                assert not would_fit(replay.placer, [pod], 1), (pod.key, time)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_rows_that_catch_up_together_place_as_no_cache_does(seed, monkeypatch):
-    draw, blocks, refresh = random.Random(seed), [], cache.Table.refresh
-    monkeypatch.setattr(cache.Table, "refresh", lambda table: blocks.append(refresh(table)))
-    monkeypatch.setattr(cache, "BLOCK", 7)
-    monkeypatch.setattr(placer, "MAX_ROWS", 24)  # fewer than the shapes, so that rows are evicted
-    nodes = [
-        build.nodes(8, name=f"n{n}", cpu=draw.randint(8, 40), memory="48Gi", gpus=n % 3 * 4)
-        for n in range(5)
-    ]
-    shapes = [
-        {"cpu": draw.randint(0, 6), "memory": f"{draw.randint(0, 9)}Gi", "gpus": n % 4 // 2}
-        for n in range(30)
-    ]
-    pods = [
-        build.at(n, build.pods(f"p{n}", duration=draw.randint(50, 400), **draw.choice(shapes)))
-        for n in range(600)
-    ]
-    resized = build.at(300, build.nodes(2, name="n1", cpu=64, gpus=8))
-    scenario = toolkit.load(*nodes, *pods, resized)
-    policy = toolkit.policy("kube").with_weights(NodeResourcesFit=1 + seed % 3)
-    quick, plain = (
-        [record for record in records(scenario, policy, cached=cached) if record[1] is log.STARTED]
-        for cached in (True, False)
-    )
-    assert quick == plain
-    assert len(blocks) > 10
-
-
-@given(scenario=numa_scenarios)
-def test_every_scalar_twin_equals_its_vector_rule(scenario):
-    result = toolkit.simulate(scenario, until=10)
-    replay = result.replay().advance(result.end)
-    nodes = range(replay.cluster.size)
-    for pod in replay.pods.values():
-        for _, check in replay.placer.checks(pod):
-            for rule in (rule for rule in check.filters if rule.one):
-                assert rule.passes(slice(None)).tolist() == [rule.one(node) for node in nodes]
-            if check.score and check.score.one:
-                assert check.score.marks(slice(None)).tolist() == [
-                    check.score.one(n) for n in nodes
-                ]
+@every_scheduler
+@given(scenario=mixed_scenarios)
+def test_a_result_is_the_same_once_it_has_been_inspected_and_pickled(policy, scenario):
+    result = toolkit.simulate(scenario, policy, until=40)
+    before = result.to_dict(), repr(result), toolkit.metrics(result)
+    again = pickle.loads(pickle.dumps(result))
+    assert (again.to_dict(), repr(again)) == before[:2]
+    assert toolkit.metrics(again) == pytest.approx(before[2], nan_ok=True)
+    assert again.events.equals(result.events) and again.at(20).to_dict() == result.at(20).to_dict()

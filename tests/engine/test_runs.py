@@ -8,7 +8,7 @@ import pytest
 import toolkit
 from tests.support import SCHEDULERS, changed, column, config, pods_of
 from toolkit import build
-from toolkit.engine import world
+from toolkit.schedulers import moves
 
 
 def gangs_in_turns(slots, sizes, **options):
@@ -157,7 +157,7 @@ def test_a_backlog_is_counted_rather_than_searched(policy):
 
 @pytest.mark.parametrize("policy", ["kube", "koordinator"])
 def test_a_pod_can_be_deleted_or_changed_inside_a_batch(policy, monkeypatch):
-    monkeypatch.setattr(world, "RETRIES_IN_FULL", -1)
+    monkeypatch.setattr(moves, "RETRIES_IN_FULL", -1)
     pods = build.pods("p", 6, cpu=2, duration=100)
     events = build.at(150, delete=[pods[3]]), build.at(160, build.pods("p", 5, cpu=1)[4])
     starts = column(pods_of(build.nodes(1, cpu=3), pods, *events, policy=policy), "start")
@@ -175,7 +175,9 @@ def interruptible():
 def test_ctrl_c_stops_between_decisions_and_the_run_can_go_on(interruptible):
     scenario = toolkit.load(build.nodes(2), build.pods("p", 20))
     run = toolkit.Simulation(scenario)
-    run._world.on_start = lambda pod: pod.key.endswith("-5") and os.kill(os.getpid(), signal.SIGINT)
+    run.roster.watchers.pod_started.append(
+        lambda pod: pod.key.endswith("-5") and os.kill(os.getpid(), signal.SIGINT)
+    )
     with pytest.raises(KeyboardInterrupt):
         run.run()
     assert run.result.pods.state.tolist().count("running") == 6

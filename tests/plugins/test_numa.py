@@ -5,7 +5,7 @@ import pytest
 import toolkit
 from tests.support import annotated, changed, column, pods_of
 from toolkit import build
-from toolkit.analysis.questions.cpu_sums import books_of
+from toolkit.plugins.numa.books import Books
 
 RATIOS = "node.koordinator.sh/resource-amplification-ratio"
 STATUS = "scheduling.koordinator.sh/resource-status"
@@ -62,9 +62,9 @@ def test_a_failed_gang_leaves_the_zones_as_it_found_them(policy):
         nodes, running("old", 2, "0-1"), build.gang("big", 9, cpu=2, pinned=True)
     )
     run = toolkit.Simulation(scenario, policy, until=0)
-    before = books_of(run._world.placer).table.copy()
+    before = run.roster.cluster.ledger(Books).table.copy()
     assert "held" in set(run.run().events.event)
-    assert (books_of(run._world.placer).table == before).all()
+    assert (run.roster.cluster.ledger(Books).table == before).all()
 
 
 def test_a_new_ratio_starts_from_the_raw_figures():

@@ -31,7 +31,7 @@ def test_each_gang_remembers_its_own_minimum():
 def test_a_move_is_marked_in_the_picture():
     panel = toolkit.playground()
     panel.controls["min_member"].value = 5
-    texts = json.loads(panel._canvas.figure)["data"][0]["text"]
+    texts = json.loads(panel.children[2].figure)["data"][0]["text"]
     assert "▲ train-0" in texts and "▼ etl-0" in texts and "db-0" in texts
 
 
@@ -39,9 +39,9 @@ def test_an_error_is_shown_and_raised_and_then_clears():
     panel = toolkit.explore(lambda n: toolkit.example().with_min_member(n), n=[1, -1])
     with pytest.raises(toolkit.InputError):
         panel.set(n=-1)
-    assert "min_member: expected" in panel._error.value
+    assert "min_member: expected" in panel.children[1].value
     panel.set(n=1)
-    assert not panel._error.value
+    assert not panel.children[1].value
 
 
 @pytest.mark.parametrize("controls", [{}, {"n": [1], "m": [1]}, {"n": 3}, {"n": []}, {"n": (5, 1)}])

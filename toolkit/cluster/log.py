@@ -1,31 +1,40 @@
 """The event log. A record is a bare tuple, since a run writes millions."""
 
+from enum import StrEnum
 from typing import Any
 
+
+class Event(StrEnum):
+    # Of a pod. The comments say what a record's detail is.
+    CREATED = "created"  # the Pod, and its priority
+    CHANGED = "changed"  # the same
+    HELD = "held"  # its Grant
+    STARTED = "started"  # its Grant
+    FAILED = "failed"  # a Reason, or None where the filters must be asked for it
+    BLOCKED = "blocked"  # a Reason; it is not even tried
+    RELEASED = "released"  # a Reason
+    TIMED_OUT = "timed out"  # a Reason
+    FINISHED = "finished"
+    DELETED = "deleted"
+    # Of a gang.
+    DEFINED = "defined"  # its GangSpec, or None
+    IGNORED = "update ignored"  # the GangSpec that was dropped
+    REJECTED = "rejected"  # a Reason
+    # Of anything else.
+    APPLIED = "applied"  # the object
+    REMOVED = "removed"  # its Ref
+    RETRIED = "retried"  # how many entries of a backlog failed again
+
+
 # (time, what happened, its subject's key, a node's index or -1, a detail)
-Record = tuple[int, str, str, int, Any]
+Record = tuple[int, Event, str, int, Any]
 
-# Of a pod:
-CREATED = "created"  # detail: the Pod, its priority
-CHANGED = "changed"  # detail: the same
-HELD = "held"  # detail: its Grant
-STARTED = "started"  # detail: its Grant
-FAILED = "failed"  # detail: the message, or None where the filters must be asked for it
-BLOCKED = "blocked"  # it is not even tried; detail: the message
-RELEASED = "released"  # detail: the message
-TIMED_OUT = "timed out"  # detail: the message
-FINISHED = "finished"
-DELETED = "deleted"
-
-# Of a gang:
-DEFINED = "defined"  # detail: its GangSpec, or None
-IGNORED = "update ignored"  # detail: the GangSpec that was dropped
-REJECTED = "rejected"  # detail: the message
-
-# Of anything else:
-APPLIED = "applied"  # detail: the object
-REMOVED = "removed"  # detail: its Ref
-RETRIED = "retried"  # detail: how many entries of a backlog failed again
+# A module's name is found several times faster than a member of an enum.
+CREATED, CHANGED, HELD, STARTED = Event.CREATED, Event.CHANGED, Event.HELD, Event.STARTED
+FAILED, BLOCKED, RELEASED, TIMED_OUT = Event.FAILED, Event.BLOCKED, Event.RELEASED, Event.TIMED_OUT
+FINISHED, DELETED = Event.FINISHED, Event.DELETED
+DEFINED, IGNORED, REJECTED = Event.DEFINED, Event.IGNORED, Event.REJECTED
+APPLIED, REMOVED, RETRIED = Event.APPLIED, Event.REMOVED, Event.RETRIED
 
 GIVES_REASON = (FAILED, BLOCKED, RELEASED, TIMED_OUT)
 OF_GANGS = (DEFINED, IGNORED, REJECTED)

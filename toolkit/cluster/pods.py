@@ -1,24 +1,32 @@
 """Pods and gangs as they change during one run."""
 
-from typing import TYPE_CHECKING, Any
+from enum import StrEnum, auto
+from typing import Any
 
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Grant, Pod
 
-if TYPE_CHECKING:
-    from toolkit.framework.placer import Need
 
-PENDING, WAITING, RUNNING = "pending", "waiting", "running"
-FINISHED, DELETED = "finished", "deleted"
-UNKNOWN = "unknown"  # only in results: the run placed it, but a real cluster might not
+class State(StrEnum):
+    PENDING = auto()
+    WAITING = auto()  # it holds a node while its gang gathers
+    RUNNING = auto()
+    FINISHED = auto()
+    DELETED = auto()
+    UNKNOWN = auto()  # only in results: the run placed it, but a real cluster might not
+
+
+# A module's name is found several times faster than a member of an enum.
+PENDING, WAITING, RUNNING, FINISHED, DELETED, UNKNOWN = State
 LIVE = (PENDING, WAITING, RUNNING)
+_NOTHING: frozenset[str] = frozenset()
 
 
 class Entry:
     """Anything that can stand in the queue. The queue owns these fields."""
 
     __slots__ = (
-        "cause", "failures", "heap_item", "need", "parked_at", "place", "priority", "ready_at",
+        "cures", "failures", "heap_item", "need", "parked_at", "place", "priority", "ready_at",
         "stamp", "tried_at", "version",
     )  # fmt: skip
 
@@ -26,10 +34,10 @@ class Entry:
         self.priority, self.stamp = priority, stamp
         self.failures = self.ready_at = self.parked_at = 0
         self.tried_at = self.version = -1
-        self.cause = ""  # why it was last parked
+        self.cures: frozenset[Any] = _NOTHING  # the kinds of change that wake it
         self.place: str | None = None
         self.heap_item: tuple[Any, ...] | None = None
-        self.need: Need | None = None  # without which an attempt is sure to fail
+        self.need: Any = None  # the `Need` without which an attempt is sure to fail
 
     def __lt__(self, other: "Entry") -> bool:
         return False  # only a stale heap item can tie with another
@@ -41,14 +49,17 @@ class Entry:
 
 
 class PodState(Entry):
-    __slots__ = ("age", "gang", "grant", "key", "node", "pod", "shape", "start", "state")
+    __slots__ = (
+        "age", "due", "gang", "grant", "key", "node", "pod", "shape", "start", "state", "worked",
+    )  # fmt: skip
 
     def __init__(self, pod: Pod, priority: int, stamp: int) -> None:
         Entry.__init__(self, priority, stamp)
         self.pod, self.key, self.shape = pod, pod.key, pod.shape
         self.age = stamp
         self.state = PENDING
-        self.node = self.start = -1
+        self.node = self.start = self.due = -1  # of its current run
+        self.worked = 0  # for how long its earlier runs lasted
         self.grant: Grant | None = None
         self.gang: Gang | None = None
 
@@ -65,14 +76,14 @@ class Gang:
     """The dictionaries are ordered sets."""
 
     __slots__ = (
-        "age", "by_pod_group", "key", "members", "running", "satisfied", "spec", "succeeded",
-        "unstarted", "waiting",
+        "age", "api_group", "by_pod_group", "key", "members", "running", "satisfied", "spec",
+        "succeeded", "unstarted", "waiting",
     )  # fmt: skip
 
     def __init__(self, key: str) -> None:
         self.key = key
         self.spec: GangSpec | None = None  # None while it is undefined
-        self.by_pod_group = False
+        self.by_pod_group, self.api_group = False, ""
         self.age = -1  # the stamp of the object that defined it
         self.members: dict[PodState, None] = {}  # oldest first
         self.unstarted: dict[PodState, None] = {}  # pending or waiting, oldest first

@@ -1,20 +1,17 @@
-"""Runs the workloads' controllers: makes and deletes pods until they match each one's plan."""
-
-from typing import TYPE_CHECKING
+"""The workloads' controllers: they make and delete pods until those match each one's plan."""
 
 from toolkit.cluster import log
-from toolkit.cluster.pods import DELETED, FINISHED, LIVE, RUNNING, PodState
-from toolkit.model.events import Ref
+from toolkit.cluster.pods import DELETED, FINISHED, LIVE, RUNNING, PodState, State
+from toolkit.engine.actor import NEVER, Actor
+from toolkit.engine.api import Api
+from toolkit.model.events import Object, Ref
 from toolkit.model.gangs import PodGroup
 from toolkit.model.pods import PriorityClass
 from toolkit.workloads.workload import Plan, Replicas, Tally, Workload
 
-if TYPE_CHECKING:
-    from toolkit.engine.changes import Changes
 
-
-class _Replicated:
-    """The pods that were made from one template."""
+class MadePods:
+    """Those of one template."""
 
     def __init__(self) -> None:
         self.numbers = range(0)
@@ -24,119 +21,124 @@ class _Replicated:
         self.running = self.finished = 0
 
 
-class _Controller:
-    def __init__(self, workload: Workload, owner: "Controllers") -> None:
-        self.workload, self.flavour = workload, owner.flavour
-        self.classes = owner.changes.world.cluster.objects.setdefault(PriorityClass.kind, {})
-        self.replica_sets: dict[tuple[str, bool], _Replicated] = {}
+class Controller:
+    """Of one workload, which sees it as its `Progress`."""
+
+    def __init__(self, workload: Workload, api: Api, pod_group_api: str | None) -> None:
+        self.workload, self.pod_group_api, self._cluster = (
+            workload,
+            pod_group_api,
+            api.roster.cluster,
+        )
+        self.made: dict[tuple[str, bool], MadePods] = {}
         self.groups: dict[str, PodGroup] = {}
 
     def tally(self, replicas: Replicas) -> Tally:
-        replica_set = self.replica_sets.get((replicas.template.key, replicas.single))
-        if replica_set is None:
+        made = self.made.get((replicas.template.key, replicas.single))
+        if made is None:
             return Tally()
-        return Tally(
-            len(replica_set.pods),
-            len(replica_set.started),
-            replica_set.running,
-            replica_set.finished,
-        )
+        return Tally(len(made.pods), len(made.started), made.running, made.finished)
 
     def priority_of(self, priority_class: str) -> int:
-        return int(self.classes[priority_class].value) if priority_class in self.classes else 0
+        named = self._cluster.of_kind(PriorityClass.kind).get(priority_class)
+        return int(named.value) if named else 0
+
+    def gang_key(self, api_group: str) -> str:
+        key = self.workload.key
+        return self._cluster.contents.namesakes.get((key, api_group), key)
 
 
-class Controllers:
-    def __init__(self, changes: "Changes", flavour: str | None) -> None:
-        self.changes, self.flavour = changes, flavour
-        self._controllers: dict[tuple[str, str], _Controller] = {}
-        self._made: dict[PodState, tuple[_Controller, _Replicated, int]] = {}
-        self.due: dict[_Controller, None] = {}
+class Controllers(Actor):
+    def __init__(self, api: Api, pod_group_api: str | None) -> None:
+        self._api, self._roster, self._pod_group_api = api, api.roster, pod_group_api
+        self._controllers: dict[Ref, Controller] = {}
+        self._makers: dict[PodState, tuple[Controller, MadePods, int]] = {}
+        self._due: dict[Controller, None] = {}
 
-    def apply(self, workload: Workload) -> None:
-        name = workload.kind, workload.key
-        if name not in self._controllers:
-            self._controllers[name] = _Controller(workload, self)
-        self._controllers[name].workload = workload
-        self.changes.world.on_start = self._pod_started
-        self._reconcile(self._controllers[name])
+    def object_changed(self, value: Object) -> None:
+        if isinstance(value, Workload) and self._roster.cluster.contents.is_live(value):
+            if value.ref not in self._controllers:
+                self._controllers[value.ref] = Controller(value, self._api, self._pod_group_api)
+            self._controllers[value.ref].workload = value
+            self._reconcile(self._controllers[value.ref])
+        elif type(value) is Ref:
+            for ref in [ref for ref in self._controllers if value.names(ref)]:
+                self._follow(controller := self._controllers.pop(ref), Plan())
+                self._due.pop(controller, None)
 
-    def delete(self, ref: Ref) -> None:
-        if controller := self._controllers.pop(ref, None):
-            self._follow(controller, Plan())
-            self.due.pop(controller, None)
+    def pod_started(self, pod: PodState) -> None:
+        if pod in self._makers:
+            controller, made, number = self._makers[pod]
+            made.started.add(number)
+            made.running += 1
+            self._due[controller] = None
 
-    def _pod_started(self, pod: PodState) -> None:
-        if pod in self._made:
-            controller, replica_set, number = self._made[pod]
-            replica_set.started.add(number)
-            replica_set.running += 1
-            self.due[controller] = None
-
-    def pod_left(self, pod: PodState, was: str) -> None:
-        if pod in self._made:
-            controller, replica_set, number = self._made.pop(pod)
-            replica_set.running -= was is RUNNING
-            replica_set.finished += pod.state is FINISHED
+    def pod_left(self, pod: PodState, was: State) -> None:
+        if pod in self._makers:
+            controller, made, number = self._makers[pod]
+            made.running -= was is RUNNING
+            made.finished += pod.state is FINISHED
             if pod.state is DELETED:
-                replica_set.lost.add(number)
-            self.due[controller] = None
+                made.lost.add(number)
+            if pod.state not in LIVE:
+                del self._makers[pod]
+            self._due[controller] = None
 
-    def react(self) -> None:
-        """Let each controller whose pods have changed look again."""
-        while self.due:
-            due, self.due = self.due, {}
-            for controller in due:
-                self._reconcile(controller)
+    def next_time(self) -> float:
+        return self._roster.clock.now if self._due else NEVER
 
-    def _reconcile(self, controller: _Controller) -> None:
+    def act(self) -> tuple[()]:
+        due, self._due = self._due, {}
+        for controller in due:
+            self._reconcile(controller)
+        return ()
+
+    def _reconcile(self, controller: Controller) -> None:
         workload = controller.workload
         self._follow(controller, Plan() if workload.suspended else workload.plan(controller))
 
-    def _follow(self, controller: _Controller, plan: Plan) -> None:
+    def _follow(self, controller: Controller, plan: Plan) -> None:
         groups = {group.key: group for group in plan.groups}
         for key, group in groups.items():
             old = controller.groups.get(key)
             if (old is None or old.spec != group.spec) and not plan.ended:
-                self.changes.apply(group)
+                self._api.apply(group)
         wanted = {(replicas.template.key, replicas.single): replicas for replicas in plan.pods}
-        for name in [name for name in controller.replica_sets if name not in wanted]:
-            replica_set = controller.replica_sets.pop(name)
-            self._cull(replica_set, list(replica_set.pods))
+        for name in [name for name in controller.made if name not in wanted]:
+            made = controller.made.pop(name)
+            self._remove(made, list(made.pods))
         for name, replicas in wanted.items():
-            replica_set = controller.replica_sets.setdefault(name, _Replicated())
-            self._cull(replica_set, _without(replica_set.numbers, replicas.numbers))
-            owed = {n for n in replica_set.lost if n in replicas.numbers}
-            owed.update(_without(replicas.numbers, replica_set.numbers))
-            replica_set.numbers, replica_set.lost = replicas.numbers, set()
+            made = controller.made.setdefault(name, MadePods())
+            self._remove(made, _without(made.numbers, replicas.numbers))
+            owed = {n for n in made.lost if n in replicas.numbers}
+            owed.update(_without(replicas.numbers, made.numbers))
+            made.numbers, made.lost = replicas.numbers, set()
             for number in [] if plan.ended else sorted(owed):
-                self._make(controller, replica_set, replicas, number)
+                self._make(controller, made, replicas, number)
         for key in [key for key in controller.groups if key not in groups]:
-            self.changes.apply(Ref(PodGroup.kind, key))
+            self._api.apply(Ref(PodGroup.kind, key))
         controller.groups = groups
 
-    def _cull(self, replica_set: _Replicated, numbers: list[int]) -> None:
+    def _remove(self, made: MadePods, numbers: list[int]) -> None:
         for number in numbers:
-            replica_set.started.discard(number)
-            pod = replica_set.pods.pop(number, None)
+            made.started.discard(number)
+            pod = made.pods.pop(number, None)
             if pod is not None and pod.state in LIVE:
-                self.changes.end(pod, log.DELETED)
+                self._roster.end(pod, log.DELETED)
             elif pod is not None and pod.state is FINISHED:
-                replica_set.finished -= 1
+                made.finished -= 1
                 if pod.gang:
                     pod.gang.succeeded.pop(pod, None)
 
-    def _make(
-        self, controller: _Controller, replica_set: _Replicated, replicas: Replicas, n: int
-    ) -> None:
-        pods, template = self.changes.world.pods, replicas.template
+    def _make(self, controller: Controller, made: MadePods, replicas: Replicas, n: int) -> None:
+        pods, template = self._roster.pods, replicas.template
         key = template.key if replicas.single else f"{template.key}-{n}"
         while key in pods and (pods[key].state in LIVE or pods[key].pod.owner != template.owner):
             key += f"-{controller.workload.kind.lower()}"  # a cluster's random names never clash
-        pod = replica_set.pods[n] = self.changes.apply_pod(template._replace(key=key))
-        self._made[pod] = controller, replica_set, n
+        pod = made.pods[n] = self._api.apply_pod(template._replace(key=key))
+        self._makers[pod] = controller, made, n
         if pod.state is RUNNING:
-            self._pod_started(pod)
+            self.pod_started(pod)
 
 
 def _without(numbers: range, others: range) -> list[int]:

@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 from toolkit.formats.fields import Field, Root
 from toolkit.formats.kinds.dumps import newest_timestamp
 from toolkit.formats.kinds.known import RESOURCES
+from toolkit.formats.kinds.metadata import read_group
 from toolkit.formats.kinds.objects import Parsed, describe, type_of
 from toolkit.formats.limits import MAX_PODS
+from toolkit.formats.namesakes import check_unambiguous, gang_namesakes
 from toolkit.formats.text.wrappers import Raw, unwrap
 from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError
-from toolkit.model.events import Event, Object, Ref, Timeline
+from toolkit.model.events import Event, Object, Ref, Timeline, ref_to
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import Note
@@ -26,6 +28,7 @@ from toolkit.workloads.workload import Workload
 T = TypeVar("T")
 _TEMPLATE_HASH = "pod-template-hash"
 _SYSTEM_CLASSES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+NO_NODES = Note("There is no Node among the objects")
 SYSTEM_CLASSES = [PriorityClass(name, value, False) for name, value in _SYSTEM_CLASSES.items()]
 
 
@@ -37,8 +40,7 @@ def identity(item: Parsed) -> tuple[str, ...] | None:
         return item.value.kind, item.value.scheduler
     if item.value is None:
         return (*type_of(item.raw), describe(item.raw)) if "metadata" in item.raw else None
-    group = type_of(item.raw)[0] if isinstance(item.value, Workload) else ""
-    return group, item.value.kind, item.value.key
+    return ref_to(item.value)
 
 
 def each_once(items: Iterable[Parsed]) -> list[Parsed]:
@@ -83,6 +85,7 @@ class Contents:
         self.workloads = self.ever(Workload)  # type: ignore[type-abstract]
         self.expanded = self._already_expanded() if self.workloads else set()
         self._check_size()
+        check_unambiguous(self.ever(Ref), [*self.workloads, *self.ever(PodGroup)])
 
     @cached_property
     def time_zero(self) -> float | None:
@@ -119,6 +122,16 @@ class Contents:
     @cached_property
     def has_doubtful_pods(self) -> bool:
         return any(pod.doubts for pod in self.templates)
+
+    @cached_property
+    def has_durations(self) -> bool:
+        return any(pod.duration is not None for pod in self.templates)
+
+    @cached_property
+    def namesakes(self) -> dict[tuple[str, str], str]:
+        """The gangs that cannot go by their PodGroup's key: theirs, by that key and API group."""
+        live = list(filter(self.is_live, self.workloads))
+        return gang_namesakes(self.ever(PodGroup), live, self.templates)
 
     @cached_property
     def resources(self) -> set[str | None]:
@@ -173,11 +186,11 @@ class Contents:
 
     def is_live(self, workload: Workload) -> bool:
         """Whether its controller makes pods, rather than the dump holding them already."""
-        return not workload.ended and (workload.kind, workload.key) not in self.expanded
+        return not workload.ended and workload.ref not in self.expanded
 
-    def _already_expanded(self) -> set[tuple[str, str]]:
+    def _already_expanded(self) -> set[Ref]:
         owners, seen = set(), set()
-        paused = {(w.kind, w.key) for w in self.workloads if w.suspended}
+        paused = {w.ref for w in self.workloads if w.suspended}
         for item in self.items:
             given, pod = item.raw.get("metadata"), item.value
             if not isinstance(given, dict) or not given.get("ownerReferences"):
@@ -194,17 +207,16 @@ class Contents:
             for owner in metadata["ownerReferences"]:
                 kind = owner["kind"].text()
                 key = f"{metadata['namespace'].text() or 'default'}/{owner['name'].text()}"
-                owners.add((kind, key))
+                owners.add(Ref(kind, key, read_group(owner)))
                 if kind == "ReplicaSet" and (tag := metadata["labels"][_TEMPLATE_HASH].text()):
-                    owners.add(("Deployment", key.removesuffix(f"-{tag}")))
+                    owners.add(Ref("Deployment", key.removesuffix(f"-{tag}")))
         return owners
 
     def _check_size(self) -> None:
-        sizes: dict[tuple[str, str], int] = {}
+        sizes: dict[Ref, int] = {}
         for workload in filter(self.is_live, self.workloads):
             size = sum(len(replicas.numbers) for replicas in workload.replicas)
-            name = workload.kind, workload.key
-            sizes[name] = max(size, sizes.get(name, 0))
+            sizes[workload.ref] = max(size, sizes.get(workload.ref, 0))
         if (count := len(self._ever.get(Pod, ())) + sum(sizes.values())) > MAX_PODS:
             raise InputError(
                 f"the scenario's {count:,} pods are more than the limit of {MAX_PODS:,}"
@@ -217,7 +229,7 @@ class Contents:
         nodes = {node.key for node in self.ever(Node)}
         classes = {item.key for item in self.ever(PriorityClass)} | _SYSTEM_CLASSES.keys()
         if not nodes:
-            yield Note("There is no Node among the objects")
+            yield NO_NODES
         for pod in self.templates:
             if pod.node and pod.node not in nodes and not pod.ended:
                 yield Note("A pod on a node that is missing holds nothing", f"Pod {pod.key}")
@@ -244,7 +256,8 @@ class Contents:
 
     def _idle_deletions(self) -> Iterator[Note]:
         if deletions := self.ever(Ref):
-            known = {(v.kind, v.key) for k, vs in self._ever.items() if k is not Ref for v in vs}
+            known = {ref_to(v) for k, vs in self._ever.items() if k is not Ref for v in vs}
+            known |= {Ref(ref.kind, ref.key) for ref in known if ref.group}
             made = {Pod.__name__, PodGroup.__name__} if self.workloads else set()
             for ref in deletions:
                 if ref not in known and ref.kind not in made:

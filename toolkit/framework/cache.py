@@ -1,166 +1,74 @@
-"""The score cache: for each shape of pod, a row with its total score on every node.
+"""The score cache: a row for each shape of pod, kept until something makes it wrong."""
 
-A booking only logs its node. A row catches up when it is next read, on the logged nodes alone.
-Rows that the shortcut alone fills lie in one table, and catch up together.
-"""
-
-from collections.abc import Callable, Collection, Iterable, Sequence
-from operator import attrgetter
+from collections import OrderedDict
+from collections.abc import Hashable
 
 import numpy as np
 
-from toolkit.cluster.cluster import ALL, Cluster, Index, scalar_view
-from toolkit.framework.plugin import Check, Filter, Score, Shortcut, Totals
-from toolkit.kernels.arrays import Column, Ints
-from toolkit.model.pods import Shape
-from toolkit.policies.policy import Rule
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.pods import PodState
+from toolkit.framework.profile import Checks, Profile, Rules, checks_of
+from toolkit.framework.rows import Row, Table
 
-# Up to this many changed nodes, scalar twins beat NumPy's cost for each call.
-FEW_NODES = 24
-BLOCK = 128  # nodes that a table rescores in one call, within the processor's cache
-Weighted = list[tuple[int, Score]]
+MAX_ROWS, MAX_CELLS = 256, 50_000_000
 
 
-class Row:
-    """`totals` sums the scores that need no other node, and is -1 where the pod does not fit."""
+class Cache:
+    def __init__(self, cluster: Cluster, rules: Rules, profile: Profile) -> None:
+        self._cluster, self._rules, self._cached = cluster, rules, profile.cached
+        make = profile.shortcut if profile.cached else None
+        self._shortcut = make(cluster, rules.local) if make else None
+        covered = self._shortcut.covers if self._shortcut else ()
+        self._covered = [pair for pair in rules.local if pair[0].name in covered]
+        self._uncovered = [pair for pair in rules.local if pair[0].name not in covered]
+        self._outdated_by = {change for _, plugin in rules.local for change in plugin.changes}
+        highest = 100 * sum(rule.weight for rule, _ in rules.local)
+        self._dtype = np.int16 if highest < 2**15 else np.int64  # argmax is bound by memory
+        self._rows: OrderedDict[Hashable, Row] = OrderedDict()
+        self._max_rows = min(MAX_ROWS, MAX_CELLS // (cluster.size + 1) + 1)
+        self._table: Table | None = None
+        self._edits, self._edits_seen = cluster.edits, len(cluster.edits)
 
-    def __init__(
-        self, cluster: Cluster, checks: list[tuple[Rule, Check]], base: Totals | None, dtype: type
-    ) -> None:
-        """`base`, if there is one, stands for the rules that `checks` leaves out."""
-        self.checks, self.base = checks, base
-        self.filters = filters_of(checks)
-        self.scores: Weighted = []
-        self.relative: Weighted = []  # worked out for each attempt
-        self.errors: list[Callable[[Ints], str | None]] = []
-        self.reserves = [check.reserve for _, check in checks if check.reserve]
-        for rule, (_, score, _) in checks:
-            if rule.weight and score and not isinstance(score.marks, int):
-                (self.relative if score.normalise else self.scores).append((rule.weight, score))
-                self.errors += [score.error] if score.error else []
-        self.relents = bool(self.filters) and any(rule.relents for rule in self.filters)
-        self.is_final = not (self.relative or self.errors)  # the highest total wins
-        self.totals: Column = np.empty(cluster.size, dtype=dtype)
-        self.total_at = scalar_view(self.totals)
-        self._cluster, self._changes = cluster, cluster.changes
-        self._seen = -1
-        self._rest: Callable[[Collection[int]], None] | None = None
-        self.table: Table | None = None
+    def row(self, pod: PodState) -> Row:
+        """Up to date."""
+        if self._edits_seen != len(self._edits):
+            self._heed_edits()
+        key = self._rules.likeness(pod) if self._rules.read_labels else (pod.shape, pod.priority)
+        if (row := self._rows.get(key)) is None:
+            row = self._new_row(key, pod)
+        elif not self._cached:
+            row.forget()
+        elif not row.table and self._shortcut and row.is_worth_a_table():
+            rows = self._max_rows // 2
+            self._table = self._table or Table(self._cluster, self._shortcut, rows, self._dtype)
+            self._table.adopt(row, pod.shape)
+        row.refresh()
+        return row
 
-    def refresh(self) -> None:
-        seen, now, table = self._seen, len(self._changes), self.table
-        self._seen = now
-        if table and table.seen > seen:
-            seen = table.seen
-        if seen < 0:
-            self._rescore(ALL)
-        elif now - seen > FEW_NODES:
-            if table:
-                table.refresh()
-            elif now - seen > FEW_NODES + self._cluster.size // 3:
-                self._rescore(ALL)
-            else:
-                self._rescore(np.frombuffer(self._changes[seen:], np.int64))
-        elif now > seen:
-            if self.base:
-                self.base.few(now - seen, self.total_at)
-            if self.filters or self.scores or not self.base:
-                self._rest = self._rest or self._scalar_path()
-                self._rest(set(self._changes[seen:]))
+    def checks(self, pod: PodState) -> Checks:
+        """What every rule says of the pod, in the profile's order."""
+        row = self.row(pod)
+        others = (self._covered if row.base else []) + self._rules.non_local
+        found = dict(row.checks + checks_of(others, pod))
+        return [(rule, found[rule]) for rule, _ in self._rules.plugins if rule in found]
 
-    def is_worth_a_table(self) -> bool:
-        """Whether the shortcut alone fills it, and other shapes have come in between."""
-        return len(self._changes) - self._seen > FEW_NODES and not (self.filters or self.scores)
+    def _heed_edits(self) -> None:
+        for change, node in self._edits[self._edits_seen :]:
+            if node >= 0 or change in self._outdated_by:
+                self._rows.clear()
+                self._table = None
+            if node >= 0 and self._shortcut:
+                self._shortcut.node_changed(node)
+        self._edits_seen = len(self._edits)
 
-    def forget(self) -> None:
-        self._seen = -1
-
-    def _rescore(self, nodes: Index) -> None:
-        if not self.base:
-            fits = self._cluster.present[nodes]
-            self.totals[nodes] = _totals(nodes, fits, 0, self.filters, self.scores)
-        elif self.filters or self.scores:
-            base = self.base.many(nodes)
-            self.totals[nodes] = _totals(nodes, base >= 0, base, self.filters, self.scores)
-        else:
-            self.totals[nodes] = self.base.many(nodes)
-
-    def _scalar_path(self) -> Callable[[Collection[int]], None]:
-        """Rescores a few nodes with the twins, and with one vector call for rules without one."""
-        totals, total_at, has_base = self.totals, self.total_at, self.base is not None
-        present_at = scalar_view(self._cluster.present)
-        tests = [rule.one for rule in self.filters if rule.one]
-        marks = [(weight, score.one) for weight, score in self.scores if score.one]
-        other_filters = [rule for rule in self.filters if not rule.one]
-        other_scores = [(weight, score) for weight, score in self.scores if not score.one]
-
-        def with_twins(nodes: Collection[int]) -> None:
-            for node in nodes:
-                total = total_at[node] if has_base else present_at[node] - 1
-                for test in tests:
-                    if total >= 0 and not test(node):
-                        total = -1
-                if total >= 0:
-                    for weight, mark in marks:
-                        total += weight * mark(node)
-                total_at[node] = total
-
-        def with_both(nodes: Collection[int]) -> None:
-            with_twins(nodes)
-            if left := [node for node in nodes if total_at[node] >= 0]:
-                index = np.array(left, dtype=np.int64)
-                so_far = totals[index]
-                totals[index] = _totals(index, so_far >= 0, so_far, other_filters, other_scores)
-
-        return with_both if other_filters or other_scores else with_twins
-
-
-class Table:
-    def __init__(self, cluster: Cluster, shortcut: Shortcut, rows: int, dtype: type) -> None:
-        self._changes, self._shortcut = cluster.changes, shortcut
-        self._cells: Column = np.empty((rows, cluster.size), dtype=dtype)
-        self._shapes: list[Shape] = []
-        self._rescore: Callable[[Ints], Column] | None = None
-        self.seen = len(self._changes)
-
-    def adopt(self, row: Row, shape: Shape) -> None:
-        if row.base and len(self._shapes) < len(self._cells):
-            row.refresh()
-            cells = self._cells[len(self._shapes)]
-            cells[:] = row.totals
-            row.table, row.totals, row.total_at = self, cells, scalar_view(cells)
-            self._shapes.append(shape)
-            self._rescore = None
-
-    def refresh(self) -> None:
-        self._rescore = self._rescore or self._shortcut.together(self._shapes)
-        changed = np.array(list(set(self._changes[self.seen :])))
-        self.seen = len(self._changes)
-        for start in range(0, len(changed), BLOCK):
-            nodes = changed[start : start + BLOCK]
-            self._cells[: len(self._shapes), nodes] = self._rescore(nodes).T
-
-
-def _totals(
-    nodes: Index, fits: Column, total: Column | int, filters: Sequence[Filter], scores: Weighted
-) -> Column:
-    for rule in filters:
-        fits = fits & rule.passes(nodes)
-    for weight, score in scores:
-        assert not isinstance(score.marks, int)
-        marks = _where_it_fits(score, nodes, fits) if score.feasible_only else score.marks(nodes)
-        total = total + (marks if weight == 1 else weight * marks)
-    return np.where(fits, total, -1)
-
-
-def _where_it_fits(score: Score, nodes: Index, fits: Column) -> Ints:
-    marks, positions = np.zeros(len(fits), dtype=np.int64), np.flatnonzero(fits)
-    if len(positions):
-        marks[positions] = score.on(positions if isinstance(nodes, slice) else nodes[positions])
-    return marks
-
-
-def filters_of(checks: Iterable[tuple[Rule, Check]]) -> list[Filter]:
-    """In the order in which their reasons count."""
-    filters = [f for rule, check in checks if rule.filters for f in check.filters]
-    return sorted(filters, key=attrgetter("stage")) if len(filters) > 1 else filters
+    def _new_row(self, key: Hashable, pod: PodState) -> Row:
+        while len(self._rows) >= self._max_rows:
+            oldest, row = self._rows.popitem(last=False)
+            if row.table:  # these are read again and again, and are at most half of the rows
+                self._rows[oldest] = row
+        base = self._shortcut.totals(pod.shape) if self._shortcut else None
+        checks = checks_of(self._uncovered if base else self._rules.local, pod)
+        row = self._rows[key] = Row(self._cluster, checks, base, self._dtype)
+        for rule, check in checks if row.filters else ():
+            row.cures = row.cures.union(*[self._rules.cures(rule, f) for f in check.filters])
+        return row

@@ -16,7 +16,7 @@ class Sampler:
 
     def sample(self, feasible: Ints) -> Ints:
         """Those of the `feasible` nodes that the search finds, in input order."""
-        positions, count = self.cluster.derived("search order", self._positions)
+        positions, count = self.cluster.nodes.derived("search order", self._positions)
         percentage = self.percentage or max(5, 50 - count // 125)
         quota = max(MIN_NODES, count * percentage // 100)
         if len(feasible) <= quota:

@@ -47,8 +47,8 @@ def gpu_packing(cards: Ints, sizes: Ints, count: int, share: int) -> Ints:
 def gpu_clustering(free_gpu: Ints, alike: Ints, gpu_pods: Ints) -> Ints:
     """Best among pods of its own class. `alike` and `gpu_pods` count those on each node."""
     company = np.where(alike > 0, np.where(alike == gpu_pods, 75, 50), 25 * (gpu_pods == 0))
-    marks: Ints = np.maximum(25 * (GPU_SCALE - free_gpu) // GPU_SCALE, 0) + company
-    return marks
+    points: Ints = np.maximum(25 * (GPU_SCALE - free_gpu) // GPU_SCALE, 0) + company
+    return points
 
 
 def fragmentation_descent(
@@ -80,5 +80,5 @@ def fragmentation_descent(
     else:
         crumbs_after, fitting_after = crumbs[:, None], fitting[:, None] - count
     after = unusable(free_cpu - cpu, total - count * share, crumbs_after, fitting_after)
-    marks = _percent(1 / (1 + np.exp(np.minimum(after - before, 1e5) / WHOLE)))
-    return np.where(cards >= share, marks, -1) if count and share < WHOLE else marks
+    points = _percent(1 / (1 + np.exp(np.minimum(after - before, 1e5) / WHOLE)))
+    return np.where(cards >= share, points, -1) if count and share < WHOLE else points

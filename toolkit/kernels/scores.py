@@ -1,24 +1,33 @@
-"""kube-scheduler's marks from 0 to 100, in its own integer and float arithmetic.
+"""kube-scheduler's scores from 0 to 100, in its own integer and float arithmetic.
 
 A product with 100 must fit int64, so a capacity stays below 81 PiB.
 """
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any, cast
 
 import numpy as np
 
 from toolkit.kernels.arrays import Bools, Floats, Ints
 
+EXACT_IN_FLOATS = 2**46  # below this capacity, float64 gives the same scores, and sooner
 
-def least_allocated(free: Ints, capacity: Ints) -> Ints:
+
+def least_allocated(free: Ints | Floats, capacity: Ints | Floats) -> Ints:
     """The percentage of a positive `capacity` that stays `free` with the pod in, rounded down.
 
     >>> least_allocated(np.array([3000, -500]), np.array([8000, 8000]))
     array([37,  0])
     """
-    marks: Ints = np.maximum(free, 0) * 100 // capacity
-    return marks
+    left = np.maximum(free, 0) * 100
+    scores: Any = (left / capacity).astype(np.int64) if left.dtype.kind == "f" else left // capacity
+    return cast(Ints, scores)
+
+
+def least_allocated_one(free: float, capacity: float) -> int:
+    """Its scalar twin."""
+    return int(free * 100 // capacity) if free > 0 else 0
 
 
 def most_allocated(free: Ints, capacity: Ints) -> Ints:
@@ -31,7 +40,7 @@ def most_allocated(free: Ints, capacity: Ints) -> Ints:
 
 
 def shape_table(points: Sequence[tuple[int, int]]) -> Ints:
-    """The mark for each utilisation from 0 to 100, on a line through (utilisation, 0 to 10)."""
+    """The score for each utilisation from 0 to 100, on a line through (utilisation, 0 to 10)."""
     table = np.full(101, 10 * points[-1][1], dtype=np.int64)
     table[: points[0][0]] = 10 * points[0][1]
     for (x0, y0), (x1, y1) in pairwise(points):
@@ -40,24 +49,24 @@ def shape_table(points: Sequence[tuple[int, int]]) -> Ints:
     return table
 
 
-def weighted_mean(marks: Sequence[Ints], weights: Sequence[Ints | int]) -> Ints:
-    """The mean of R marks, rounded down. Where all weights are 0, it is 0."""
-    terms = [m if type(w) is int and w == 1 else m * w for m, w in zip(marks, weights)]
+def weighted_mean(scores: Sequence[Ints], weights: Sequence[Ints | int]) -> Ints:
+    """The mean of R scores, rounded down. Where all weights are 0, it is 0."""
+    terms = [m if type(w) is int and w == 1 else m * w for m, w in zip(scores, weights)]
     weight = sum(weights)
     return sum(terms[1:], terms[0]) // (weight + (weight == 0))
 
 
-def rounded_mean(marks: Sequence[Ints], weights: Sequence[Ints | int]) -> Ints:
-    """The mean of the marks above 0, with a half rounded up."""
-    counted = [weight * (mark > 0) for mark, weight in zip(marks, weights)]
-    total = np.sum([mark * weight for mark, weight in zip(marks, counted)], axis=0)
+def rounded_mean(scores: Sequence[Ints], weights: Sequence[Ints | int]) -> Ints:
+    """The mean of the scores above 0, with a half rounded up."""
+    counted = [weight * (score > 0) for score, weight in zip(scores, weights)]
+    total = np.sum([score * weight for score, weight in zip(scores, counted)], axis=0)
     weight = np.maximum(np.sum(counted, axis=0), 1)
     mean: Ints = (2 * total + weight) // (2 * weight)
     return mean
 
 
 def balanced_allocation(
-    fractions: Sequence[Floats], present: Sequence[Bools] | None = None
+    fractions: Sequence[Floats] | Floats, present: Sequence[Bools] | None = None
 ) -> Ints:
     """100 where R resources are equally full, and less the further their `fractions` spread.
 
@@ -75,8 +84,13 @@ def balanced_allocation(
     mean = sum(parts * has) / count  # Python's sum adds in order, as Go does
     deviation = np.sqrt(sum((parts - mean) * (parts - mean) * has) / count)
     half_gap = (np.where(has, parts, 0).max(axis=0) - np.where(has, parts, 1).min(axis=0)) / 2
-    marks: Ints = ((1 - np.where(count == 2, half_gap, deviation)) * 100).astype(np.int64)
-    return marks
+    scores: Ints = ((1 - np.where(count == 2, half_gap, deviation)) * 100).astype(np.int64)
+    return scores
+
+
+def balanced_allocation_one(first: float, second: float) -> int:
+    """Its scalar twin, for two resources."""
+    return int((1 - abs((first - second) / 2)) * 100)
 
 
 def share_of_best(raw: Ints) -> Ints:

@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-# The real programs. Some objects matter only to one of them.
-KUBE, KOORDINATOR, COSCHEDULING, VOLCANO = "kube", "koordinator", "coscheduling", "volcano"
-
 
 class Scope(NamedTuple):
     """Which pods a doubt is about: those with this `namespace`, `node`, `gang`, `queue`,

@@ -21,6 +21,17 @@ class Object(Protocol):
 class Ref(NamedTuple):
     kind: str
     key: str
+    group: str = ""  # its API group, where several have such a kind and it is known
+
+    def allows(self, group: str) -> bool:
+        return not (self.group and group) or self.group == group
+
+    def names(self, other: "Ref") -> bool:
+        return self.key == other.key and self.kind == other.kind and self.allows(other.group)
+
+
+def ref_to(value: Object) -> Ref:
+    return Ref(value.kind, value.key, getattr(value, "group", ""))
 
 
 @dataclass(frozen=True, slots=True)

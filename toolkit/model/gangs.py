@@ -17,6 +17,14 @@ LIGHT_LABEL = "pod-group.scheduling.sigs.k8s.io/name"
 KOORDINATOR_ANNOTATION = "gang.scheduling.koordinator.sh/name"
 KOORDINATOR_READS = (KOORDINATOR_LABEL, LIGHT_LABEL, KOORDINATOR_ANNOTATION)
 
+# The API group of the PodGroup that each of the first three names.
+KOORDINATOR_GROUP, VOLCANO_GROUP = "scheduling.sigs.k8s.io", "scheduling.volcano.sh"
+_GROUP_NAMED_BY = {
+    KOORDINATOR_LABEL: KOORDINATOR_GROUP,
+    PLUGINS_LABEL: "scheduling.x-k8s.io",
+    VOLCANO_ANNOTATION: VOLCANO_GROUP,
+}
+
 
 @dataclass(frozen=True, slots=True)
 class GangSpec:
@@ -43,6 +51,7 @@ class PodGroup:
     key: str
     spec: GangSpec
     created: float = float("inf")
+    group: str = ""  # its API group. An operator's has none: it suits whichever scheduler runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,3 +61,8 @@ class Membership:
     gang: str
     declared_by: str  # the label or annotation
     spec: GangSpec | None = None  # where the pod defines the gang itself
+
+    @property
+    def group(self) -> str:
+        """The API group of the PodGroup that it names."""
+        return _GROUP_NAMED_BY.get(self.declared_by, "")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from toolkit.model.doubts import Doubt
+from toolkit.model.events import Ref
 from toolkit.model.gangs import Membership
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
 from toolkit.model.selectors import NodeTerm, PodAffinity, Selector, Spread, Toleration
@@ -78,7 +79,7 @@ class Pod(NamedTuple):
     grant: Grant | None = None
     affinity: PodAffinity | None = None
     spread: tuple[Spread, ...] = ()
-    owner: tuple[str, str] | None = None  # its controller's kind and key
+    owner: Ref | None = None  # its controller
     scheduler: str = ""
     doubts: tuple[Doubt, ...] = ()
 

@@ -1,4 +1,4 @@
-"""The arguments of the scheduler's plugins, and the configuration that changes them."""
+"""The arguments of plugins, the settings of a whole scheduler, and the configuration of both."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from toolkit.kernels.quorum import Match
 from toolkit.model.doubts import Doubt
 from toolkit.model.units import CPU, MEMORY, SECOND
 
+GANG_PLUGIN = "Coscheduling"  # Koordinator's has this name too
+
 
 class Scoring(NamedTuple):
     strategy: str = "LeastAllocated"
@@ -15,29 +17,49 @@ class Scoring(NamedTuple):
     shape: tuple[tuple[int, int], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
-    fit_scoring: Scoring = Scoring()
+class FitArguments(NamedTuple):
+    scoring_strategy: Scoring = Scoring()
     ignored_resources: tuple[str, ...] = ()
     ignored_resource_groups: tuple[str, ...] = ()
-    balanced_resources: tuple[str, ...] = (CPU, MEMORY)
-    hard_affinity_weight: int = 1
-    ignore_placed_preferences: bool = False
+
+    def ignores(self, resource: str) -> bool:
+        group, slash, _ = resource.partition("/")
+        listed = resource in self.ignored_resources or group in self.ignored_resource_groups
+        return listed and bool(slash) and not group.endswith("kubernetes.io")
+
+
+class BalanceArguments(NamedTuple):
+    resources: tuple[str, ...] = (CPU, MEMORY)
+
+
+class AffinityArguments(NamedTuple):
+    hard_pod_affinity_weight: int = 1
+    ignore_preferred_terms_of_existing_pods: bool = False
+
+
+class NumaArguments(NamedTuple):
+    default_cpu_bind_policy: str = "FullPCPUs"
+    scoring_strategy: Scoring = Scoring()  # of nodes
+    numa_scoring_strategy: Scoring = Scoring()  # of zones
+
+
+class GangArguments(NamedTuple):
+    # Koordinator's.
+    default_timeout: int = 600 * SECOND
+    default_match_policy: Match = Match.ONCE_SATISFIED
+    skip_check_schedule_cycle: bool = False
+    # Those of scheduler-plugins.
+    permit_waiting_time: int = 60 * SECOND
+    pod_group_backoff: int = 0
+    pod_group_reject_percentage: int = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
     percentage_of_nodes: int | None = None  # None scores every node
-
-    node_reservation: bool = False
-    default_bind: str = "FullPCPUs"
-    numa_scoring: Scoring = Scoring()
-    zone_scoring: Scoring = Scoring()
-
     initial_backoff: int = SECOND
     max_backoff: int = 10 * SECOND
-    default_timeout: int = 600 * SECOND
-    default_match: Match = Match.ONCE_SATISFIED
-    skip_cycle_check: bool = False
-    permit_wait: int = 60 * SECOND
-    gang_backoff: int = 0
-    reject_percentage: int = 10
+    node_reservation: bool = False
 
     # Off, these two show Koordinator as it once was.
     amplified_accounting: bool = True
@@ -58,5 +80,7 @@ class SchedulerConfig:
 
     scheduler: str  # the profile's name
     plugins: Mapping[str, PluginSet]  # by extension point
+    arguments: Mapping[str, Any]  # by plugin
     settings: Mapping[str, Any]  # the fields of `Settings` that it sets
+    left_to_extenders: tuple[str, ...] = ()  # resources that the scheduler does not count
     doubts: tuple[Doubt, ...] = ()

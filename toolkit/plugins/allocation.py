@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from toolkit.cluster.cluster import Resource
+from toolkit.cluster.ledgers import Resource
 from toolkit.kernels import scores
 from toolkit.kernels.arrays import Ints
+from toolkit.kernels.scores import least_allocated_one
 from toolkit.model.nodes import Amounts
 from toolkit.model.settings import Scoring
 from toolkit.model.units import CPU, MEMORY, STORAGE
@@ -31,17 +32,18 @@ def allocation_score(scoring: Scoring) -> Callable[[Sequence[Part]], Ints]:
     """A resource that a node lacks drops out there, with its weight."""
     shaped = scoring.strategy == "RequestedToCapacityRatio"
     table = scores.shape_table(scoring.shape) if shaped else None
-    mark = scores.least_allocated if scoring.strategy == "LeastAllocated" else scores.most_allocated
+    least = scoring.strategy == "LeastAllocated"
+    kernel = scores.least_allocated if least else scores.most_allocated
     mean = scores.rounded_mean if shaped else scores.weighted_mean
 
     def score(parts: Sequence[Part]) -> Ints:
-        marks: list[Ints] = []
+        points: list[Ints] = []
         weights: list[Ints | int] = []
         for weight, free, capacity, everywhere in parts:
-            marks.append(mark(free, capacity if everywhere else np.maximum(capacity, 1)))
+            points.append(kernel(free, capacity if everywhere else np.maximum(capacity, 1)))
             weights.append(weight if everywhere else weight * (capacity > 0))
         return mean(
-            marks if table is None else [table.take(m, mode="clip") for m in marks], weights
+            points if table is None else [table.take(m, mode="clip") for m in points], weights
         )
 
     return score
@@ -52,17 +54,14 @@ Side = tuple[int, Any, int, Resource]  # weight, what is free by node, the pod's
 
 def least_allocated_twin(first: Side, second: Side) -> Callable[[int], int]:
     """The score over two resources, for one node."""
-    (weight_a, free_a, amount_a, resource_a), (weight_b, free_b, amount_b, resource_b) = (
-        first,
-        second,
-    )
+    weight_a, free_a, amount_a, resource_a = first
+    weight_b, free_b, amount_b, resource_b = second
     size_a, size_b = resource_a.allocatable_at, resource_b.allocatable_at
     weight = weight_a + weight_b
 
     def one(node: int) -> Any:
-        left_a, left_b = free_a[node] - amount_a, free_b[node] - amount_b
-        a = left_a * 100 // size_a[node] * weight_a if left_a > 0 else 0
-        b = left_b * 100 // size_b[node] * weight_b if left_b > 0 else 0
+        a = least_allocated_one(free_a[node] - amount_a, size_a[node]) * weight_a
+        b = least_allocated_one(free_b[node] - amount_b, size_b[node]) * weight_b
         if a and b:
             return (a + b) // weight
         present = weight_a * (size_a[node] > 0) + weight_b * (size_b[node] > 0)

@@ -2,26 +2,29 @@
 
 import numpy as np
 
-from toolkit.cluster.cluster import Index
+from toolkit.cluster.ledgers import Resource
+from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Plugin, Score
 from toolkit.kernels.arrays import Ints
-from toolkit.kernels.scores import balanced_allocation
+from toolkit.kernels.scores import balanced_allocation, balanced_allocation_one
+from toolkit.model.settings import BalanceArguments
 from toolkit.plugins.allocation import counts_in_score
 
 
 class BalancedAllocation(Plugin):
     name = "NodeResourcesBalancedAllocation"
+    arguments = BalanceArguments()
 
     def check(self, pod: PodState) -> Check:
-        request, names = pod.shape.request, self.cluster.settings.balanced_resources
+        request, names = pod.shape.request, self.arguments.resources
         amounts = {name: request.get(name, 0) for name in names if counts_in_score(name, request)}
         if not any(amounts.values()):
             return NOTHING
         parts = [(self.cluster.resource(name), amount) for name, amount in amounts.items()]
         everywhere = all(resource.everywhere for resource, _ in parts)
 
-        def marks(nodes: Index) -> Ints:
+        def points(nodes: Index) -> Ints:
             fractions, present = [], []
             for resource, amount in parts:
                 size = resource.allocatable[nodes]
@@ -32,4 +35,12 @@ class BalancedAllocation(Plugin):
                 fractions.append(used / size)
             return balanced_allocation(fractions, present or None)
 
-        return Check(score=Score(marks))
+        def one(node: int) -> int:
+            return balanced_allocation_one(_fullness(*parts[0], node), _fullness(*parts[1], node))
+
+        return Check(score=Score(points, one if everywhere and len(parts) == 2 else None))
+
+
+def _fullness(resource: Resource, amount: int, node: int) -> float:
+    size = resource.allocatable_at[node]
+    return float(min(size - resource.free_at[node] + amount, size)) / float(size)

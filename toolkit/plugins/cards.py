@@ -4,7 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from toolkit.cluster.cluster import Cluster, Index
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.ledgers import Ledger
+from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import Check, Filter, Plugin, Score
 from toolkit.kernels.arrays import Bools
@@ -12,9 +14,10 @@ from toolkit.kernels.packing import WHOLE
 from toolkit.model.errors import InputError
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Grant, Shape
+from toolkit.model.reasons import Code, Reason
 from toolkit.model.units import GPU, MAX_CARDS
 
-NO_CARD = f"node(s) had no {GPU} card with enough free"
+NO_CARD = Reason("GpuCards", Code.ROOM, f"node(s) had no {GPU} card with enough free", True, (GPU,))
 
 
 def cards_of(shape: Shape) -> tuple[int, int]:
@@ -22,31 +25,66 @@ def cards_of(shape: Shape) -> tuple[int, int]:
     return (1, shape.gpu_share) if shape.gpu_share else (shape.request.get(GPU, 0), WHOLE)
 
 
-class GpuCards(Plugin):
-    name = "GpuCards"
+class CardLedger(Ledger):
+    """`free[node, card]` is in thousandths."""
 
     def __init__(self, cluster: Cluster) -> None:
-        super().__init__(cluster)
-        self._held: dict[PodState, tuple[int, ...]] = {}
-        if not self.is_needed():
-            return
-        most = max(
-            [node.allocatable.get(GPU, 0) for node in cluster.contents.ever(Node)], default=0
-        )
+        most = max([n.allocatable.get(GPU, 0) for n in cluster.contents.ever(Node)], default=0)
         if most > MAX_CARDS:
             raise InputError(f"{GPU}: shares are tracked on at most {MAX_CARDS} cards a node")
-        self.sizes = cluster.resource(GPU).allocatable
-        self.cards = WHOLE * (np.arange(max(most, 1), dtype=np.int64) < self.sizes[:, None])
+        self.sizes, self._placed = cluster.resource(GPU).allocatable, cluster.placed
+        self.free = WHOLE * (np.arange(max(most, 1), dtype=np.int64) < self.sizes[:, None])
+
+    def fitting(self, node: int, share: int) -> list[int]:
+        return [card for card, free in enumerate(self.free[node].tolist()) if free >= share]
+
+    def fullest(self, node: int, cards: list[int]) -> int:
+        return min(cards, key=self.free[node].tolist().__getitem__)
+
+    def book(self, pod: PodState) -> None:
+        count, share = cards_of(pod.shape)
+        if len(cards := pod.grant.cards if pod.grant else ()) != count:
+            cards = self._found_running(pod.node, count, share)
+            pod.grant = (pod.grant or Grant())._replace(cards=cards)  # so that it keeps them
+        for card in cards:
+            self.free[pod.node, card] -= share
+
+    def _found_running(self, node: int, count: int, share: int) -> tuple[int, ...]:
+        """Such a pod may not fit; it then takes the emptiest cards."""
+        cards = self.fitting(node, share)
+        if len(cards) < count:
+            cards = np.argsort(-self.free[node], kind="stable").tolist()
+        elif share < WHOLE:
+            cards = [self.fullest(node, cards)]
+        return tuple(cards[:count])
+
+    def release(self, pod: PodState) -> None:
+        for card in pod.grant.cards if pod.grant else ():
+            self.free[pod.node, card] += cards_of(pod.shape)[1]
+
+    def node_changed(self, node: int) -> None:
+        self.free[node] = WHOLE * (np.arange(self.free.shape[1]) < self.sizes[node])
+        for pod in self._placed:
+            if pod.node == node and pod.grant:
+                self.free[node, list(pod.grant.cards)] -= cards_of(pod.shape)[1]
+
+
+class GpuCards(Plugin):
+    name = NO_CARD.plugin
 
     def is_needed(self) -> bool:
         return any(shape.gpu_share for shape in self.cluster.contents.shapes)
+
+    def prepare(self) -> None:
+        self.ledger = self.cluster.ledger(CardLedger)
+        self.cards, self.sizes = self.ledger.free, self.ledger.sizes
 
     def score(self, shape: Shape) -> Score | None:
         return None
 
     def card_for(self, shape: Shape, node: int, fitting: list[int]) -> int:
         """For a share: the fullest card that it fits on."""
-        return min(fitting, key=self.cards[node].tolist().__getitem__)
+        return self.ledger.fullest(node, fitting)
 
     def check(self, pod: PodState) -> Check:
         count, share = cards_of(pod.shape)
@@ -58,38 +96,13 @@ class GpuCards(Plugin):
             return enough
 
         def one(node: int) -> bool:
-            return len(self._fitting(node, share)) >= count
+            return len(self.ledger.fitting(node, share)) >= count
 
         rule = Filter(passes, NO_CARD, one)
         return Check([rule], self.score(pod.shape), partial(self._reserve, pod.shape))
 
-    def _fitting(self, node: int, share: int) -> list[int]:
-        return [card for card, free in enumerate(self.cards[node].tolist()) if free >= share]
-
     def _reserve(self, shape: Shape, node: int, grant: Grant) -> Grant:
-        """A pod that was given as running may not fit; it then takes the emptiest cards."""
         count, share = cards_of(shape)
-        fitting = self._fitting(node, share)
-        if len(fitting) < count:
-            fitting = np.argsort(-self.cards[node], kind="stable").tolist()
-        elif share < WHOLE:
-            fitting = [self.card_for(shape, node, fitting)]
-        return grant._replace(cards=tuple(fitting[:count]))
-
-    def book(self, pod: PodState) -> None:
-        count, share = cards_of(pod.shape)
-        if count:
-            grant = pod.grant if pod.grant and len(pod.grant.cards) == count else None
-            self._held[pod] = (grant or self._reserve(pod.shape, pod.node, Grant())).cards
-            for card in self._held[pod]:
-                self.cards[pod.node, card] -= share
-
-    def release(self, pod: PodState, *, ran: bool) -> None:
-        for card in self._held.pop(pod, ()):
-            self.cards[pod.node, card] += cards_of(pod.shape)[1]
-
-    def node_changed(self, node: int) -> None:
-        self.cards[node] = WHOLE * (np.arange(self.cards.shape[1]) < self.sizes[node])
-        for pod, held in self._held.items():
-            if pod.node == node:
-                self.cards[node, list(held)] -= cards_of(pod.shape)[1]
+        cards = self.ledger.fitting(node, share)
+        cards = [self.card_for(shape, node, cards)] if share < WHOLE else cards[:count]
+        return grant._replace(cards=tuple(cards))

@@ -13,16 +13,16 @@ class ImageLocality(Plugin):
     name = "ImageLocality"
 
     def check(self, pod: PodState) -> Check:
-        holders = self.cluster.derived(self.name, self._holders)
+        holders = self.cluster.nodes.derived(self.name, self._holders)
         if not holders or not (known := [holders[i] for i in pod.shape.images if i in holders]):
             return _UNSCORED
         total = np.zeros(self.cluster.size, dtype=np.int64)
         for sizes in known:
-            spread = len(sizes) / int(self.cluster.present.sum())
+            spread = len(sizes) / int(self.cluster.nodes.present.sum())
             total[list(sizes)] += (np.array(list(sizes.values())) * spread).astype(np.int64)
         largest = LARGEST * len(pod.shape.images)
-        marks = 100 * (total.clip(SMALLEST, largest) - SMALLEST) // (largest - SMALLEST)
-        return Check(score=Score.fixed(marks))
+        points = 100 * (total.clip(SMALLEST, largest) - SMALLEST) // (largest - SMALLEST)
+        return Check(score=Score.fixed(points))
 
     def _holders(self) -> dict[str, dict[int, int]]:
         """For each image, its size on each node that lists it."""

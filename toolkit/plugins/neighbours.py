@@ -4,12 +4,16 @@ from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
 
+from toolkit.cluster.changes import ROOM_CHANGES, Change
 from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.ledgers import Ledger
 from toolkit.cluster.pods import PodState
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Pod
 from toolkit.model.selectors import Selector
 
+# A verdict on one node then depends on the pods of others.
+NEIGHBOUR_CHANGES = ROOM_CHANGES | {Change.POD_STARTED, Change.NODE_GONE}
 Label = tuple[str, str] | None
 
 
@@ -25,7 +29,7 @@ def labels_of(pod: Pod) -> list[Label]:
     return [None, *pod.labels.items()]
 
 
-class Census:
+class Census(Ledger):
     """Counts are filed under their anchors, so a pod meets only those that might include it."""
 
     def __init__(self, cluster: Cluster) -> None:
@@ -43,7 +47,13 @@ class Census:
                 np.add.at(counts, [p.node for p in self._placed.get(label, ()) if test(p.pod)], 1)
         return self._counts[key]
 
-    def change(self, pod: PodState, by: int) -> None:
+    def book(self, pod: PodState) -> None:
+        self._change(pod, 1)
+
+    def release(self, pod: PodState) -> None:
+        self._change(pod, -1)
+
+    def _change(self, pod: PodState, by: int) -> None:
         for label in labels_of(pod.pod):
             if by > 0:
                 self._placed.setdefault(label, {})[pod] = None
@@ -59,12 +69,12 @@ class Census:
 
 
 def has_label(cluster: Cluster, key: str) -> Bools:
-    return cluster.label(key)[0] > 0
+    return cluster.nodes.label(key)[0] > 0
 
 
 def in_domain(cluster: Cluster, key: str, per_node: Ints) -> Ints:
     """(N,): `per_node` summed over the nodes with the same value of a label; 0 without one."""
-    codes, values = cluster.label(key)
+    codes, values = cluster.nodes.label(key)
     sums = np.bincount(codes, weights=per_node, minlength=len(values)).astype(np.int64)
     sums[0] = 0
     return sums[codes]

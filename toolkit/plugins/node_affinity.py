@@ -8,15 +8,18 @@ from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score, Stag
 from toolkit.kernels.arrays import Bools
 from toolkit.kernels.scores import share_of_best
 from toolkit.model.pods import Shape
+from toolkit.model.reasons import Code, Reason
 from toolkit.model.selectors import NodeTerm
 
-MISMATCH = "node(s) didn't match Pod's node affinity/selector"
-NOT_NAMED = "node(s) didn't satisfy plugin(s) [NodeAffinity]"
-CONFLICT = "pod affinity terms conflict"
+NAME = "NodeAffinity"
+MISMATCH = Reason(NAME, Code.FORBIDDEN, "node(s) didn't match Pod's node affinity/selector")
+NOT_NAMED = Reason(NAME, Code.FORBIDDEN, f"node(s) didn't satisfy plugin(s) [{NAME}]")
+CONFLICT = Reason(NAME, Code.FORBIDDEN, "pod affinity terms conflict")
 
 
 class NodeAffinity(Plugin):
-    name = "NodeAffinity"
+    name = NAME
+    is_constraint = True
 
     def check(self, pod: PodState) -> Check:
         shape, cluster = pod.shape, self.cluster
@@ -38,11 +41,11 @@ class NodeAffinity(Plugin):
             return []
         names = set().union(*(set.intersection(*sets) for sets in listed))
         reason, stage = (NOT_NAMED, Stage.NARROWING) if names else (CONFLICT, Stage.POD)
-        return Filter.fixed(self.cluster.named(names), reason, stage)
+        return Filter.fixed(self.cluster.nodes.named(names), reason, stage)
 
 
 def allowed_nodes(cluster: Cluster, shape: Shape) -> Bools:
-    allowed = cluster.selected(shape.node_selector)
+    allowed = cluster.nodes.selected(shape.node_selector)
     if shape.required_nodes is None:
         return allowed
     matched = np.zeros(cluster.size, dtype=np.bool_)
@@ -52,7 +55,7 @@ def allowed_nodes(cluster: Cluster, shape: Shape) -> Bools:
 
 
 def _matching(cluster: Cluster, term: NodeTerm) -> Bools:
-    matching = cluster.selected(term.labels) & bool(term.labels or term.names)
+    matching = cluster.nodes.selected(term.labels) & bool(term.labels or term.names)
     for requirement in term.names:
-        matching &= cluster.named(requirement.values) == (requirement.operator == "In")
+        matching &= cluster.nodes.named(requirement.values) == (requirement.operator == "In")
     return matching

@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from toolkit.cluster.cluster import Cluster, Index
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.ledgers import Ledger
+from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import Score
 from toolkit.kernels import packing
@@ -25,9 +27,9 @@ class _Packing(GpuCards):
         return True
 
     def score(self, shape: Shape) -> Score | None:
-        return Score(lambda nodes: self.marks(shape, nodes), feasible_only=True)
+        return Score(lambda nodes: self.points(shape, nodes), feasible_only=True)
 
-    def marks(self, shape: Shape, nodes: Index) -> Ints:
+    def points(self, shape: Shape, nodes: Index) -> Ints:
         raise NotImplementedError
 
     def by_amounts(self, kernel: Callable[..., Ints], shape: Shape, nodes: Index) -> Ints:
@@ -52,50 +54,54 @@ class RandomCard(_Packing):
 class BestFit(_Packing):
     name = "BestFit"
 
-    def marks(self, shape: Shape, nodes: Index) -> Ints:
+    def points(self, shape: Shape, nodes: Index) -> Ints:
         return self.by_amounts(packing.best_fit, shape, nodes)
 
 
 class DotProduct(_Packing):
     name = "DotProduct"
 
-    def marks(self, shape: Shape, nodes: Index) -> Ints:
+    def points(self, shape: Shape, nodes: Index) -> Ints:
         return self.by_amounts(packing.dot_product, shape, nodes)
 
 
 class GpuPacking(_Packing):
     name = "GpuPacking"
 
-    def marks(self, shape: Shape, nodes: Index) -> Ints:
+    def points(self, shape: Shape, nodes: Index) -> Ints:
         count, share = cards_of(shape)
         return packing.gpu_packing(self.cards[nodes], self.sizes[nodes], count, share) * (count > 0)
+
+
+class ClassLedger(Ledger):
+    """GPU pods on each node, by their number of whole cards, and under None all together."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        zeros = np.zeros(cluster.size, dtype=np.int64)
+        self.pods: defaultdict[int | None, Ints] = defaultdict(zeros.copy)
+
+    def book(self, pod: PodState) -> None:
+        self._count(pod, 1)
+
+    def release(self, pod: PodState) -> None:
+        self._count(pod, -1)
+
+    def _count(self, pod: PodState, change: int) -> None:
+        for kind in (_class_of(pod.shape), None) if cards_of(pod.shape)[0] else ():
+            self.pods[kind][pod.node] += change
 
 
 class GpuClustering(_Packing):
     name = "GpuClustering"
 
-    def __init__(self, cluster: Cluster) -> None:
-        super().__init__(cluster)
-        # GPU pods on each node, by their number of whole cards, and under None all together.
-        self._pods: defaultdict[int | None, Ints] = defaultdict(lambda: np.zeros_like(self.sizes))
+    def prepare(self) -> None:
+        super().prepare()
+        self._pods = self.cluster.ledger(ClassLedger).pods
 
-    def marks(self, shape: Shape, nodes: Index) -> Ints:
+    def points(self, shape: Shape, nodes: Index) -> Ints:
         company = (self._pods[kind][nodes] for kind in (_class_of(shape), None))
-        return packing.gpu_clustering(self.cards[nodes].sum(axis=1), *company) * (
-            cards_of(shape)[0] > 0
-        )
-
-    def book(self, pod: PodState) -> None:
-        super().book(pod)
-        self._count(pod, 1)
-
-    def release(self, pod: PodState, *, ran: bool) -> None:
-        super().release(pod, ran=ran)
-        self._count(pod, -1)
-
-    def _count(self, pod: PodState, change: int) -> None:
-        for kind in (_class_of(pod.shape), None) if cards_of(pod.shape)[0] else ():
-            self._pods[kind][pod.node] += change
+        points = packing.gpu_clustering(self.cards[nodes].sum(axis=1), *company)
+        return points * (cards_of(shape)[0] > 0)
 
 
 def _class_of(shape: Shape) -> int:
@@ -105,9 +111,9 @@ def _class_of(shape: Shape) -> int:
 class FragmentationDescent(_Packing):
     name = "FragmentationDescent"
 
-    def __init__(self, cluster: Cluster) -> None:
-        super().__init__(cluster)
-        shapes = [pod.shape for pod in cluster.contents.templates]
+    def prepare(self) -> None:
+        super().prepare()
+        shapes = [pod.shape for pod in self.cluster.contents.templates]
         kinds = [
             (s.request.get(CPU, 0), *cards_of(s), s.node_selector, s.required_nodes) for s in shapes
         ]
@@ -124,11 +130,11 @@ class FragmentationDescent(_Packing):
         return np.array([allowed_nodes(self.cluster, shape) for shape in self._shapes]).T.copy()
 
     def _by_card(self, shape: Shape, nodes: Index) -> Ints:
-        allowed = self.cluster.derived(self.name, self._allowed)[nodes]
+        allowed = self.cluster.nodes.derived(self.name, self._allowed)[nodes]
         state = self.cluster.resource(CPU).free[nodes], self.cards[nodes], allowed, self.typical
         return packing.fragmentation_descent(*state, shape.request.get(CPU, 0), *cards_of(shape))
 
-    def marks(self, shape: Shape, nodes: Index) -> Ints:
+    def points(self, shape: Shape, nodes: Index) -> Ints:
         best: Ints = self._by_card(shape, nodes).max(axis=1)
         return best
 

@@ -4,56 +4,79 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from toolkit.cluster.changes import Change
 from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.ledgers import Ledger
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Pod
+from toolkit.model.reasons import Code, Reason
 from toolkit.model.selectors import PodTerm, selects
-from toolkit.plugins.neighbours import Census, Label, anchors, has_label, in_domain, labels_of
+from toolkit.model.settings import AffinityArguments
+from toolkit.plugins.neighbours import (
+    NEIGHBOUR_CHANGES,
+    Census,
+    Label,
+    anchors,
+    has_label,
+    in_domain,
+    labels_of,
+)
 
-AFFINITY = "node(s) didn't match pod affinity rules"
-ANTI_AFFINITY = "node(s) didn't match pod anti-affinity rules"
-REPELLED = "node(s) didn't satisfy existing pods anti-affinity rules"
+NAME = "InterPodAffinity"
+AFFINITY = Reason(NAME, Code.NEIGHBOURS, "node(s) didn't match pod affinity rules")
+ANTI_AFFINITY = Reason(NAME, Code.NEIGHBOURS, "node(s) didn't match pod anti-affinity rules", True)
+REPELLED = ANTI_AFFINITY._replace(text="node(s) didn't satisfy existing pods anti-affinity rules")
 
+FORBIDS, REQUIRES = "forbids", "requires"
+Stance = int | str  # one of those two, or the weight of a preference
 Credit = tuple[int, str, Ints]  # a weight, a topology key, and how many pods on each node earn it
 
 
-class InterPodAffinity(Plugin):
-    name = "InterPodAffinity"
-    local = False
+class TermLedger(Ledger):
+    """How many of the placed pods on each node have each term."""
 
     def __init__(self, cluster: Cluster) -> None:
-        super().__init__(cluster)
-        self._census = Census(cluster)
-        self._namespaces: dict[str, object] = {}
-        # How many placed pods on each node have a term, with its weight, or None if it forbids.
-        self._owners: dict[tuple[PodTerm, int | None], Ints] = {}
-        self._terms: dict[Label, list[tuple[PodTerm, int | None]]] = {}
-
-    def is_needed(self) -> bool:
-        return any(pod.affinity for pod in self.cluster.contents.templates)
+        self._size = cluster.size
+        self.owners: dict[tuple[PodTerm, Stance], Ints] = {}
+        self.by_anchor: dict[Label, list[tuple[PodTerm, Stance]]] = {}
 
     def book(self, pod: PodState) -> None:
         self._change(pod, 1)
 
-    def release(self, pod: PodState, *, ran: bool) -> None:
+    def release(self, pod: PodState) -> None:
         self._change(pod, -1)
 
     def _change(self, pod: PodState, by: int) -> None:
-        self._census.change(pod, by)
         if not (affinity := pod.pod.affinity):
             return
-        hard_weight = self.cluster.settings.hard_affinity_weight
-        terms: list[tuple[PodTerm, int | None]] = [(term, None) for term in affinity.forbidden]
-        terms += [(term, hard_weight) for term in affinity.required if hard_weight]
+        terms: list[tuple[PodTerm, Stance]] = [(term, FORBIDS) for term in affinity.forbidden]
+        terms += [(term, REQUIRES) for term in affinity.required]
         terms += [(term, weight) for weight, term in affinity.preferred]
-        for weighted in terms:
-            if weighted not in self._owners:
-                self._owners[weighted] = np.zeros(self.cluster.size, dtype=np.int64)
-                for label in anchors(weighted[0].selector):
-                    self._terms.setdefault(label, []).append(weighted)
-            self._owners[weighted][pod.node] += by
+        for held in terms:
+            if held not in self.owners:
+                self.owners[held] = np.zeros(self._size, dtype=np.int64)
+                for label in anchors(held[0].selector):
+                    self.by_anchor.setdefault(label, []).append(held)
+            self.owners[held][pod.node] += by
+
+
+class InterPodAffinity(Plugin):
+    name = NAME
+    arguments = AffinityArguments()
+    changes = NEIGHBOUR_CHANGES
+    local = False
+    is_constraint = True
+
+    def is_needed(self) -> bool:
+        return any(pod.affinity for pod in self.cluster.contents.templates)
+
+    def prepare(self) -> None:
+        self._census, self._terms = self.cluster.ledger(Census), self.cluster.ledger(TermLedger)
+        self._namespaces: dict[str, object] = {}
+        if any(event.change.kind == "Namespace" for event in self.cluster.contents.events):
+            self.changes |= {Change.OBJECT}
 
     def _matches(self, term: PodTerm, pod: Pod) -> bool:
         if term.selector is None or not selects(term.selector, pod.labels):
@@ -74,9 +97,9 @@ class InterPodAffinity(Plugin):
     def check(self, pod: PodState) -> Check:
         cluster, spec = self.cluster, pod.pod
         theirs = [
-            (weight, term.topology_key, self._owners[term, weight])
+            (stance, term.topology_key, self._terms.owners[term, stance])
             for label in labels_of(spec)
-            for term, weight in self._terms.get(label, ())
+            for term, stance in self._terms.by_anchor.get(label, ())
             if self._matches(term, spec)
         ]
         if not (theirs or spec.affinity):
@@ -85,18 +108,21 @@ class InterPodAffinity(Plugin):
             self._namespaces = dict(cluster.of_kind("Namespace"))
             self._census.forget_counts()
         filters = list(self._own_filters(spec))
-        for weight, key, owners in theirs:
-            if weight is None:
+        for stance, key, owners in theirs:
+            if stance == FORBIDS:
                 filters += Filter.fixed(in_domain(cluster, key, owners) == 0, REPELLED)
         preferred = spec.affinity.preferred if spec.affinity else ()
         credits = [(w, term.topology_key, self._matching_all(term)) for w, term in preferred]
-        if credits or not cluster.settings.ignore_placed_preferences:
-            credits += [(weight, key, owners) for weight, key, owners in theirs if weight]
+        if credits or not self.arguments.ignore_preferred_terms_of_existing_pods:
+            hard = {FORBIDS: 0, REQUIRES: self.arguments.hard_pod_affinity_weight}
+            weighted = ((hard[s] if isinstance(s, str) else s, key, n) for s, key, n in theirs)
+            credits += [(weight, key, owners) for weight, key, owners in weighted if weight]
         return Check(filters, self._score(credits))
 
     def _own_filters(self, pod: Pod) -> Iterator[Filter]:
         if pod.affinity and pod.affinity.required:
-            yield from Filter.fixed(self._attracted(pod, pod.affinity.required), AFFINITY)
+            near = self._attracted(pod, pod.affinity.required)
+            yield from Filter.fixed(near, AFFINITY, relents=True)
         for term in pod.affinity.forbidden if pod.affinity else ():
             rivals = in_domain(self.cluster, term.topology_key, self._matching_all(term))
             yield from Filter.fixed(rivals == 0, ANTI_AFFINITY)
@@ -104,9 +130,8 @@ class InterPodAffinity(Plugin):
     def _attracted(self, pod: Pod, terms: tuple[PodTerm, ...]) -> Bools:
         friends = self._matching_all(*terms)
         near = np.array([in_domain(self.cluster, term.topology_key, friends) for term in terms])
-        if not near.any() and all(
-            self._matches(term, pod) for term in terms
-        ):  # the first of a kind
+        is_first_of_its_kind = not near.any() and all(self._matches(term, pod) for term in terms)
+        if is_first_of_its_kind:
             near = np.array([has_label(self.cluster, term.topology_key) for term in terms])
         return np.asarray(near.all(axis=0))
 
@@ -119,5 +144,5 @@ class InterPodAffinity(Plugin):
 
 
 def _stretched(raw: Ints) -> Ints:
-    marks: Ints = (100 * ((raw - raw.min()) / max(raw.max() - raw.min(), 1))).astype(np.int64)
-    return marks
+    points: Ints = (100 * ((raw - raw.min()) / max(raw.max() - raw.min(), 1))).astype(np.int64)
+    return points

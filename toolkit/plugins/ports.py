@@ -4,28 +4,47 @@ from collections import defaultdict
 
 import numpy as np
 
-from toolkit.cluster.cluster import Cluster, Index
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.ledgers import Ledger
+from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Port
+from toolkit.model.reasons import Code, Reason
 
-TAKEN = "node(s) didn't have free ports for the requested pod ports"
+_TEXT = "node(s) didn't have free ports for the requested pod ports"
+TAKEN = Reason("NodePorts", Code.NEIGHBOURS, _TEXT, curable=True)
 EVERY_ADDRESS, ANY_ADDRESS = "0.0.0.0", "*"
 
 
-class NodePorts(Plugin):
-    name = "NodePorts"
+class PortLedger(Ledger):
+    """How many pods use a port on each node: by address, and under ANY_ADDRESS all together."""
 
     def __init__(self, cluster: Cluster) -> None:
-        super().__init__(cluster)
-        # How many pods use a port on each node: by address, and under ANY_ADDRESS all together.
-        self._users: defaultdict[Port, Ints] = defaultdict(
-            lambda: np.zeros(cluster.size, dtype=np.int64)
-        )
+        self.users: defaultdict[Port, Ints] = defaultdict(np.zeros(cluster.size, np.int64).copy)
+
+    def book(self, pod: PodState) -> None:
+        self._count(pod, 1)
+
+    def release(self, pod: PodState) -> None:
+        self._count(pod, -1)
+
+    def _count(self, pod: PodState, change: int) -> None:
+        for port in pod.shape.ports:
+            self.users[port][pod.node] += change
+            self.users[port._replace(address=ANY_ADDRESS)][pod.node] += change
+
+
+class NodePorts(Plugin):
+    name = TAKEN.plugin
+    is_constraint = True
 
     def is_needed(self) -> bool:
         return any(shape.ports for shape in self.cluster.contents.shapes)
+
+    def prepare(self) -> None:
+        self._users = self.cluster.ledger(PortLedger).users
 
     def check(self, pod: PodState) -> Check:
         if not pod.shape.ports:
@@ -42,14 +61,3 @@ class NodePorts(Plugin):
             return np.logical_not(sum(users[nodes] for users in rivals))
 
         return Check([Filter(passes, TAKEN)])
-
-    def book(self, pod: PodState) -> None:
-        self._count(pod, 1)
-
-    def release(self, pod: PodState, *, ran: bool) -> None:
-        self._count(pod, -1)
-
-    def _count(self, pod: PodState, change: int) -> None:
-        for port in pod.shape.ports:
-            self._users[port][pod.node] += change
-            self._users[port._replace(address=ANY_ADDRESS)][pod.node] += change

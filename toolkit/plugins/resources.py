@@ -2,34 +2,36 @@
 
 import numpy as np
 
-from toolkit.cluster.cluster import Index
+from toolkit.cluster.nodes import Index, scalar_view
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import Check, Filter, Plugin, Score
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Shape
+from toolkit.model.reasons import Code, Reason
+from toolkit.model.settings import FitArguments
 from toolkit.model.units import PODS
-from toolkit.plugins.allocation import allocation_score, scored_resources
-
-TOO_MANY_PODS = "Too many pods"
+from toolkit.plugins.allocation import (
+    Side,
+    allocation_score,
+    least_allocated_twin,
+    scored_resources,
+)
 
 
 class NodeResourcesFit(Plugin):
     name = "NodeResourcesFit"
+    arguments = FitArguments()
 
     def check(self, pod: PodState) -> Check:
         return Check([self._filter(pod.shape)], self._score(pod.shape))
 
-    def is_ignored(self, name: str) -> bool:
-        settings = self.cluster.settings
-        group, slash, _ = name.partition("/")
-        listed = name in settings.ignored_resources or group in settings.ignored_resource_groups
-        return listed and bool(slash) and not group.endswith("kubernetes.io")
+    def _insufficient(self, resource: str, missing: int) -> Reason:
+        text = "Too many pods" if resource == PODS else f"Insufficient {resource}"
+        return Reason(self.name, Code.ROOM, text, True, (resource,), missing)
 
     def _filter(self, shape: Shape) -> Filter:
-        settings = self.cluster.settings
-        wanted = {name: amount for name, amount in shape.request.items() if amount}
-        if settings.ignored_resources or settings.ignored_resource_groups:
-            wanted = {name: amount for name, amount in wanted.items() if not self.is_ignored(name)}
+        ignores = self.arguments.ignores
+        wanted = {name: n for name, n in shape.request.items() if n and not ignores(name)}
         wanted[PODS] = 1
         needs = [(self.cluster.resource(name), amount) for name, amount in wanted.items()]
         views = [(resource.free_at, amount) for resource, amount in needs]
@@ -46,11 +48,13 @@ class NodeResourcesFit(Plugin):
                     return False
             return True
 
-        def reasons(nodes: Ints) -> dict[str, Bools]:
-            return {
-                TOO_MANY_PODS if name == PODS else f"Insufficient {name}": r.free[nodes] < amount
-                for name, (r, amount) in zip(wanted, needs)
-            }
+        def reasons(nodes: Ints) -> dict[Reason, Bools]:
+            found = {}
+            for name, (resource, amount) in zip(wanted, needs):
+                free = resource.free[nodes]
+                if (short := free < amount).any():
+                    found[self._insufficient(name, amount - int(free[short].max()))] = short
+            return found
 
         def copies() -> Ints:
             most = needs[0][0].free // needs[0][1]
@@ -61,7 +65,7 @@ class NodeResourcesFit(Plugin):
         return Filter(passes, reasons, one, copies)
 
     def _score(self, shape: Shape) -> Score:
-        scoring = self.cluster.settings.fit_scoring
+        scoring = self.arguments.scoring_strategy
         score = allocation_score(scoring)
         parts = []
         for name, weight in scored_resources(scoring, shape.request):
@@ -73,7 +77,7 @@ class NodeResourcesFit(Plugin):
         if not any(part[3].everywhere or part[3].allocatable.any() for part in parts):
             return Score(0)
 
-        def marks(nodes: Index) -> Ints:
+        def points(nodes: Index) -> Ints:
             return score(
                 [
                     (w, free[nodes] - n, r.allocatable[nodes], r.everywhere)
@@ -81,4 +85,7 @@ class NodeResourcesFit(Plugin):
                 ]
             )
 
-        return Score(marks)
+        if scoring.strategy != "LeastAllocated" or len(parts) != 2:
+            return Score(points)
+        sides: list[Side] = [(w, scalar_view(free), n, r) for w, free, n, r in parts]
+        return Score(points, least_allocated_twin(*sides))

@@ -4,32 +4,44 @@ import math
 
 import numpy as np
 
-from toolkit.cluster.cluster import Cluster, Index
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.events import Plain
 from toolkit.model.pods import Pod
+from toolkit.model.reasons import Code, Reason
 from toolkit.model.selectors import Requirement, Selector, Spread, selects
-from toolkit.plugins.neighbours import Census, Label, anchors, has_label, in_domain, labels_of
+from toolkit.plugins.neighbours import (
+    NEIGHBOUR_CHANGES,
+    Census,
+    Label,
+    anchors,
+    has_label,
+    in_domain,
+    labels_of,
+)
 from toolkit.plugins.node_affinity import allowed_nodes
 from toolkit.plugins.taints import HARD, untolerated
 from toolkit.workloads.workload import Workload
 
-SKEWED = "node(s) didn't match pod topology spread constraints"
-UNLABELLED = f"{SKEWED} (missing required label)"
+_TEXT = "node(s) didn't match pod topology spread constraints"
+SKEWED = Reason("PodTopologySpread", Code.NEIGHBOURS, _TEXT, curable=True)
+UNLABELLED = Reason(SKEWED.plugin, Code.FORBIDDEN, f"{_TEXT} (missing required label)")
 HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
 SELECTING_OWNERS = ("ReplicaSet", "StatefulSet", "Deployment", "ReplicationController")
 
 
 class PodTopologySpread(Plugin):
-    name = "PodTopologySpread"
+    name = SKEWED.plugin
+    changes = NEIGHBOUR_CHANGES
     local = False
+    is_constraint = True
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, arguments: None = None) -> None:
         super().__init__(cluster)
-        self._census = Census(cluster)
         self._services: dict[Label, dict[str, None]] = {}  # the keys of those that may select it
         for service in cluster.contents.ever(Plain):
             if service.kind == "Service" and service.selector:
@@ -37,15 +49,12 @@ class PodTopologySpread(Plugin):
 
     def is_needed(self) -> bool:
         return bool(self._services) or any(
-            pod.spread or (pod.owner and pod.owner[0] in SELECTING_OWNERS)
+            pod.spread or (pod.owner and pod.owner.kind in SELECTING_OWNERS)
             for pod in self.cluster.contents.templates
         )
 
-    def book(self, pod: PodState) -> None:
-        self._census.change(pod, 1)
-
-    def release(self, pod: PodState, *, ran: bool) -> None:
-        self._census.change(pod, -1)
+    def prepare(self) -> None:
+        self._census = self.cluster.ledger(Census)
 
     def check(self, pod: PodState) -> Check:
         constraints = pod.pod.spread or self._defaults(pod.pod)
@@ -66,9 +75,9 @@ class PodTopologySpread(Plugin):
         return tuple(Spread(selector, *pair) for pair in DEFAULT_SKEWS.items()) if selector else ()
 
     def _owner_selector(self, pod: Pod) -> Selector:
-        if pod.owner is None or pod.owner[0] not in SELECTING_OWNERS:
+        if pod.owner is None or pod.owner.kind not in SELECTING_OWNERS:
             return ()
-        kind, key = pod.owner
+        kind, key, _ = pod.owner
         owner: Workload | Plain | None = self.cluster.of_kind(kind).get(key)
         if owner is None and kind == "ReplicaSet" and (tag := pod.labels.get("pod-template-hash")):
             owner = self.cluster.of_kind("Deployment").get(key.removesuffix(f"-{tag}"))
@@ -86,7 +95,7 @@ class PodTopologySpread(Plugin):
         return self._census.count((selector, namespace), anchors(selector), test)
 
     def _labelled(self, constraints: list[Spread]) -> Bools:
-        labelled = self.cluster.present.copy()
+        labelled = self.cluster.nodes.present.copy()
         for constraint in constraints:
             labelled &= has_label(self.cluster, constraint.topology_key)
         return labelled
@@ -95,7 +104,9 @@ class PodTopologySpread(Plugin):
         if constraint.honours_affinity:
             labelled = labelled & allowed_nodes(self.cluster, pod.shape)
         if constraint.honours_taints:
-            labelled = labelled & (untolerated(self.cluster, pod.shape.tolerations, HARD) == 0)
+            labelled = labelled & (
+                untolerated(self.cluster.nodes, pod.shape.tolerations, HARD) == 0
+            )
         return labelled
 
     def _filters(self, pod: Pod, constraints: list[Spread]) -> list[Filter]:
@@ -103,23 +114,24 @@ class PodTopologySpread(Plugin):
         for constraint in constraints:
             key, counting = constraint.topology_key, self._counting(pod, constraint, labelled)
             counts = in_domain(cluster, key, self._peers(pod, constraint) * counting)
-            domains = np.count_nonzero(np.bincount(cluster.label(key)[0][counting]))
+            domains = np.count_nonzero(np.bincount(cluster.nodes.label(key)[0][counting]))
             low = counts[counting].min() if domains >= constraint.min_domains else 0
             itself = constraint.selector is not None and selects(constraint.selector, pod.labels)
             filters += Filter.fixed(has_label(cluster, key), UNLABELLED)
-            filters += Filter.fixed(counts + itself - low <= constraint.max_skew, SKEWED)
+            even = counts + itself - low <= constraint.max_skew
+            filters += Filter.fixed(even, SKEWED, relents=True)
         return filters
 
     def _score(self, pod: Pod, constraints: list[Spread]) -> Score:
         cluster = self.cluster
         labelled = self._labelled(constraints if pod.spread else [])
 
-        def marks(feasible: Index) -> Ints:
+        def points(feasible: Index) -> Ints:
             kept = labelled[feasible]
             raw = np.zeros(len(kept))
             for constraint in constraints:
                 key, counts = constraint.topology_key, self._peers(pod, constraint)
-                codes = cluster.label(key)[0][feasible]
+                codes = cluster.nodes.label(key)[0][feasible]
                 size = np.count_nonzero(kept if key == HOSTNAME else np.bincount(codes[kept]))
                 if key != HOSTNAME:
                     counts = in_domain(
@@ -129,7 +141,7 @@ class PodTopologySpread(Plugin):
                 raw += cost * (codes > 0)
             return np.where(kept, np.floor(raw + 0.5).astype(np.int64), -1)
 
-        return Score(marks, normalise=_fewest_first)
+        return Score(points, normalise=_fewest_first)
 
 
 def _fewest_first(raw: Ints) -> Ints:
@@ -138,5 +150,5 @@ def _fewest_first(raw: Ints) -> Ints:
     highest = int(raw.max())
     if highest <= 0:
         return 100 * kept.astype(np.int64)
-    marks: Ints = 100 * (highest + raw[kept].min() - raw) // highest * kept
-    return marks
+    points: Ints = 100 * (highest + raw[kept].min() - raw) // highest * kept
+    return points

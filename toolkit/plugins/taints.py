@@ -2,22 +2,25 @@
 
 import numpy as np
 
-from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.nodes import Nodes
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score
-from toolkit.kernels.arrays import Ints
+from toolkit.kernels.arrays import Bools, Ints
 from toolkit.kernels.scores import share_of_best
 from toolkit.model.nodes import Node
+from toolkit.model.reasons import Code, Reason
 from toolkit.model.selectors import Taint, Toleration
 
-UNSCHEDULABLE = "node(s) were unschedulable"
-UNTOLERATED = "node(s) had untolerated taint(s)"
+UNSCHEDULABLE = Reason("NodeUnschedulable", Code.FORBIDDEN, "node(s) were unschedulable")
+UNTOLERATED = Reason("TaintToleration", Code.FORBIDDEN, "node(s) had untolerated taint(s)")
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+Effects = tuple[str, ...]
 HARD, SOFT = ("NoSchedule", "NoExecute"), ("PreferNoSchedule",)
 
 
 class NodeUnschedulable(Plugin):
-    name = "NodeUnschedulable"
+    name = UNSCHEDULABLE.plugin
+    is_constraint = True
 
     def is_needed(self) -> bool:
         return any(node.unschedulable for node in self.cluster.contents.ever(Node))
@@ -25,35 +28,50 @@ class NodeUnschedulable(Plugin):
     def check(self, pod: PodState) -> Check:
         if any(toleration.tolerates(CORDON) for toleration in pod.shape.tolerations):
             return NOTHING
-        codes, _ = self.cluster.grouped("cordoned", lambda node: node.unschedulable, False)
+        codes, _ = self.cluster.nodes.grouped("cordoned", lambda node: node.unschedulable, False)
         return Check(Filter.fixed(codes == 0, UNSCHEDULABLE))
 
 
 class TaintToleration(Plugin):
-    name = "TaintToleration"
+    name = UNTOLERATED.plugin
+    is_constraint = True
 
     def check(self, pod: PodState) -> Check:
         tolerations = pod.shape.tolerations
-        return self.cluster.derived((self.name, tolerations), lambda: self._check(tolerations))
+        return self.cluster.nodes.derived(
+            (self.name, tolerations), lambda: self._check(tolerations)
+        )
 
     def _check(self, tolerations: tuple[Toleration, ...]) -> Check:
-        soft = untolerated(self.cluster, tolerations, SOFT)
+        nodes = self.cluster.nodes
+        codes, blocking = _untolerated_by_kind(nodes, tolerations, HARD)
+
+        def reasons(rejected: Ints) -> dict[Reason, Bools]:
+            distinct = {taints: number for number, taints in enumerate(dict.fromkeys(blocking))}
+            own = np.array([distinct[taints] for taints in blocking])[codes[rejected]]
+            return {UNTOLERATED._replace(taints=t): own == n for t, n in distinct.items() if t}
+
+        soft = untolerated(nodes, tolerations, SOFT)
         return Check(
-            Filter.fixed(untolerated(self.cluster, tolerations, HARD) == 0, UNTOLERATED),
+            Filter.fixed(untolerated(nodes, tolerations, HARD) == 0, reasons),
             Score(soft.__getitem__, normalise=lambda raw: 100 - share_of_best(raw))
             if soft.any()
             else Score(100),
         )
 
 
-def untolerated(
-    cluster: Cluster, tolerations: tuple[Toleration, ...], effects: tuple[str, ...]
-) -> Ints:
+def untolerated(nodes: Nodes, tolerations: tuple[Toleration, ...], effects: Effects) -> Ints:
     """How many taints with one of `effects` each node has that nothing tolerates."""
+    codes, kinds = _untolerated_by_kind(nodes, tolerations, effects)
+    return np.array(list(map(len, kinds)), dtype=np.int64)[codes]
+
+
+def _untolerated_by_kind(
+    nodes: Nodes, tolerations: tuple[Toleration, ...], effects: Effects
+) -> tuple[Ints, list[tuple[Taint, ...]]]:
+    def counts(taint: Taint) -> bool:
+        return taint.effect in effects and not any(own.tolerates(taint) for own in tolerations)
+
     none: tuple[Taint, ...] = ()
-    codes, kinds = cluster.grouped("taints", lambda node: node.taints, none)
-    counts = [
-        sum(t.effect in effects and not any(o.tolerates(t) for o in tolerations) for t in taints)
-        for taints in kinds
-    ]
-    return np.array(counts, dtype=np.int64)[codes]
+    codes, kinds = nodes.grouped("taints", lambda node: node.taints, none)
+    return codes, [tuple(filter(counts, taints)) for taints in kinds]

@@ -1,11 +1,21 @@
 """The named policies."""
 
 from dataclasses import replace
+from functools import partial
 
 from toolkit.framework.plugin import Plugin
-from toolkit.model import doubts
+from toolkit.framework.profile import Rule
 from toolkit.model.errors import unknown
-from toolkit.model.settings import Scoring, Settings
+from toolkit.model.gangs import KOORDINATOR_READS, PLUGINS_LABEL, VOLCANO_ANNOTATION
+from toolkit.model.programs import (
+    COSCHEDULING,
+    KOORDINATOR,
+    KUBE,
+    SCHEDULER_PLUGINS,
+    VOLCANO,
+    Program,
+)
+from toolkit.model.settings import FitArguments, Scoring, Settings
 from toolkit.model.units import CPU, MEMORY
 from toolkit.plugins import packing
 from toolkit.plugins.balance import BalancedAllocation
@@ -19,13 +29,13 @@ from toolkit.plugins.resources import NodeResourcesFit
 from toolkit.plugins.shortcut import default_scores
 from toolkit.plugins.spread import PodTopologySpread
 from toolkit.plugins.taints import NodeUnschedulable, TaintToleration
-from toolkit.policies.policy import Policy, Rule
+from toolkit.policies.policy import Policy
 from toolkit.schedulers.coscheduling.gangs import Coscheduling
 from toolkit.schedulers.custom.baselines import easy_backfilling, shortest_first, strictly_in_order
-from toolkit.schedulers.koordinator.fair import Fair
-from toolkit.schedulers.koordinator.legacy import Legacy
-from toolkit.schedulers.koordinator.rounds import Koordinator
-from toolkit.schedulers.kube.scheduler import Kube
+from toolkit.schedulers.koordinator.cycles import Cycles
+from toolkit.schedulers.koordinator.rounds import Rounds
+from toolkit.schedulers.koordinator.turns import FairTurns, LegacyTurns, Turns
+from toolkit.schedulers.kube.scheduler import PodScheduler
 from toolkit.schedulers.volcano.scheduler import Volcano
 
 DEFAULT = "koordinator"
@@ -51,15 +61,47 @@ KUBE_RULES = (
 KOORDINATOR_RULES = (*KUBE_RULES, _rule(NodeNUMAResource, 1))
 
 _BATCH = ("kubernetes.io/batch-cpu", "kubernetes.io/batch-memory")
-_KOORDINATOR_SETTINGS = Settings(
-    fit_scoring=Scoring(weights=tuple((name, 1) for name in (CPU, MEMORY, *_BATCH))),
-    node_reservation=True,
+_KOORDINATOR_FIT = FitArguments(
+    Scoring(weights=tuple((name, 1) for name in (CPU, MEMORY, *_BATCH)))
 )
 
-_KUBE = Policy("kube", KUBE_RULES, Kube, shortcut=default_scores)
-_KOORDINATOR = replace(
-    _KUBE, rules=KOORDINATOR_RULES, settings=_KOORDINATOR_SETTINGS, program=doubts.KOORDINATOR
+_KUBE = Policy(
+    name="kube",
+    rules=KUBE_RULES,
+    shortcut=default_scores,
+    scheduler=PodScheduler,
+    program=Program(KUBE, answers_to=("default-scheduler",)),
 )
+_KOORDINATOR = replace(
+    _KUBE,
+    name="koordinator",
+    rules=KOORDINATOR_RULES,
+    arguments={NodeResourcesFit.name: _KOORDINATOR_FIT},
+    settings=Settings(node_reservation=True),
+    scheduler=partial(PodScheduler, gangs=Rounds),
+    program=Program(KOORDINATOR, SCHEDULER_PLUGINS, KOORDINATOR_READS, ("koord-scheduler",)),
+)
+_COSCHEDULING = replace(
+    _KUBE,
+    name="coscheduling",
+    scheduler=partial(PodScheduler, gangs=Coscheduling),
+    program=Program(COSCHEDULING, SCHEDULER_PLUGINS, (PLUGINS_LABEL,)),
+)
+_VOLCANO_CAVEAT = (
+    "A stock Volcano also loads its overcommit, proportion and drf plugins, which check "
+    "minResources and share the cluster among queues and jobs; they are not modelled"
+)
+_VOLCANO = replace(
+    _KUBE,
+    name="volcano",
+    scheduler=Volcano,
+    program=Program(VOLCANO, VOLCANO, (VOLCANO_ANNOTATION,), ("volcano",), _VOLCANO_CAVEAT),
+)
+
+
+def _older_koordinator(name: str, turns: type[Turns]) -> Policy:
+    scheduler = partial(PodScheduler, gangs=partial(Cycles, turns=turns))
+    return replace(_KOORDINATOR, name=name, scheduler=scheduler)
 
 
 def _packing(name: str, plugin: type[Plugin], *, random_ties: bool = False) -> Policy:
@@ -70,11 +112,11 @@ def _packing(name: str, plugin: type[Plugin], *, random_ties: bool = False) -> P
 
 _REAL = (
     _KUBE,
-    replace(_KOORDINATOR, name="koordinator", scheduler=Koordinator),
-    replace(_KOORDINATOR, name="koordinator-fair", scheduler=Fair),
-    replace(_KOORDINATOR, name="koordinator-legacy", scheduler=Legacy),
-    replace(_KUBE, name="coscheduling", scheduler=Coscheduling, program=doubts.COSCHEDULING),
-    replace(_KUBE, name="volcano", scheduler=Volcano, program=doubts.VOLCANO),
+    _KOORDINATOR,
+    _older_koordinator("koordinator-fair", FairTurns),
+    _older_koordinator("koordinator-legacy", LegacyTurns),
+    _COSCHEDULING,
+    _VOLCANO,
 )
 _TEXTBOOK = (
     _KUBE.with_scheduler(strictly_in_order).named("fifo"),

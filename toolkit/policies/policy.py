@@ -1,35 +1,27 @@
 """A policy: the rules, the queue order and the gang scheduler, as one frozen value."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
-from toolkit.cluster.cluster import Cluster
 from toolkit.formats.arguments import whole_number
-from toolkit.framework.plugin import Plugin, Shortcut
-from toolkit.model.doubts import KUBE, Doubt
+from toolkit.framework.profile import Profile, Rule
+from toolkit.model.doubts import Doubt
 from toolkit.model.errors import InputError, unknown
-from toolkit.model.settings import Settings
+from toolkit.model.programs import SCHEDULER_PLUGINS, Program
 from toolkit.schedulers.custom.functions import FunctionRule, NodeFunction
+from toolkit.schedulers.custom.instant import Instant
+from toolkit.schedulers.custom.scheduler import FunctionScheduler
+from toolkit.schedulers.moves import Moves
 from toolkit.schedulers.ordering import Order, name_of
 from toolkit.schedulers.scheduler import Scheduler
-
-if TYPE_CHECKING:
-    from toolkit.schedulers.custom.instant import Instant
 
 MAX_WEIGHT = 10**6
 
 
-class Rule(NamedTuple):
-    name: str
-    plugin: Callable[[Cluster], Plugin]
-    weight: int = 0  # 0 leaves its score out
-    filters: bool = True
-
-
-@dataclass(frozen=True, repr=False)
-class Policy:
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Policy(Profile):
     """How a scheduler decides. Get one from `toolkit.policy`.
 
     >>> import toolkit
@@ -38,15 +30,11 @@ class Policy:
     """
 
     name: str
-    rules: tuple[Rule, ...]
-    scheduler: type[Scheduler]
+    scheduler: Callable[[Moves, Order | None], Scheduler]
+    program: Program
     order: Order | None = None  # None leaves it to the scheduler
-    settings: Settings = Settings()
+    weights: tuple[tuple[str, int], ...] = ()  # the user's, which outrank a configuration's
     notes: tuple[str, ...] = ()
-    decide: "Callable[[Instant], object] | None" = None  # a user's gang scheduler
-    shortcut: Callable[[Cluster, Sequence[Rule]], Shortcut | None] | None = None
-    random_ties: bool = False  # even without a seed
-    program: str = KUBE  # the real scheduler whose objects it heeds
     doubts: tuple[Doubt, ...] = ()  # from its configuration
     assume: bool = False  # no doubt is an obstacle
 
@@ -77,7 +65,7 @@ class Policy:
     def with_score(
         self, function: NodeFunction, *, weight: int = 1, cached: bool = False
     ) -> "Policy":
-        """With one more score: `function(pod, nodes)` marks each feasible node from 0 to 100.
+        """With one more score: `function(pod, nodes)` scores each feasible node from 0 to 100.
 
         >>> import toolkit
         >>> def last(pod, nodes):
@@ -102,7 +90,7 @@ class Policy:
         """
         return self._with(function, order=function)
 
-    def with_scheduler(self, function: "Callable[[Instant], object]") -> "Policy":
+    def with_scheduler(self, function: Callable[[Instant], object]) -> "Policy":
         """With another gang scheduler: `function(instant)` starts the jobs that it chooses.
 
         >>> import toolkit
@@ -113,11 +101,9 @@ class Policy:
         >>> toolkit.simulate(toolkit.example("two-jobs"), mine).gangs["running"].tolist()
         [4, 0]
         """
-        from toolkit.schedulers.custom.instant import (
-            FunctionScheduler,  # it needs the engine, which needs this
-        )
-
-        return self._with(function, scheduler=FunctionScheduler, decide=function)
+        scheduler = partial(FunctionScheduler, decide=function)
+        program = Program(self.program.name, SCHEDULER_PLUGINS)
+        return self._with(function, scheduler=scheduler, program=program)
 
     def _with(self, function: object, /, **changes: Any) -> "Policy":
         if not callable(function):
@@ -132,6 +118,8 @@ class Policy:
     def with_weights(self, **weights: int) -> "Policy":
         """With other weights for some scores, by name. 0 switches a score off.
 
+        They hold even where the scenario's configuration gives others.
+
         >>> import toolkit
         >>> toolkit.policy("kube").with_weights(NodeResourcesFit=5, TaintToleration=0).name
         'kube'
@@ -144,7 +132,8 @@ class Policy:
         rules = (
             rule._replace(weight=int(weights.get(rule.name, rule.weight))) for rule in self.rules
         )
-        return replace(self, rules=tuple(rules))
+        own = dict(self.weights) | {name: int(weight) for name, weight in weights.items()}
+        return replace(self, rules=tuple(rules), weights=tuple(own.items()))
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{rule.name} × {rule.weight}" for rule in self.rules if rule.weight)

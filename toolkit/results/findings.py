@@ -3,21 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from toolkit.cluster import log
-from toolkit.cluster.pods import WAITING
-from toolkit.engine.clock import QUIET_HOUR
+from toolkit.engine.agenda import QUIET_HOUR
 from toolkit.model.nodes import Amounts
 from toolkit.model.notes import some_of
 from toolkit.model.units import CPU, GPU, SECOND, display_unit, format_amount, format_number
 from toolkit.results.history import History
 from toolkit.results.stalls import Stall, Stalls
-
-if TYPE_CHECKING:
-    from toolkit.results.result import Result
 
 MAX_OVERTAKERS = 20  # named for each gang; all are counted
 
@@ -42,12 +38,11 @@ class Finding:
         }
 
 
-def findings_of(result: "Result") -> list[Finding]:
-    history, horizon, quiet_hours = result.history, result.horizon, result.quiet_hours
-    replay, end = result.replay(), result.end
-    stalls = Stalls(replay, end, None if result.complete else horizon)
+def findings_of(
+    history: History, stalls: Stalls, horizon: int, quiet_hours: Sequence[int]
+) -> list[Finding]:
     found = [_deadlock(stall) for stall in stalls.deadlocks]
-    found += _livelocks(replay.records[:end] if quiet_hours else [], history, quiet_hours)
+    found += _livelocks(stalls.records() if quiet_hours else [], history, quiet_hours)
     found += [_starved(stall) for stall in stalls.starved]
     found += _overtaken(history)
     found += _idle(history, horizon)
@@ -132,8 +127,7 @@ def held_but_idle(history: History, horizon: int) -> dict[str, dict[str, float]]
     """For each gang, amount × seconds of each resource that its waiting pods held."""
     idle: dict[str, dict[str, float]] = {}
     for life in history.lives:
-        time = sum(until - since for since, until, _ in life.holds)
-        time += horizon - life.held if life.state is WAITING else 0
+        time = sum((horizon if until is None else until) - since for since, until in life.holds)
         if time and life.gang:
             sums = idle.setdefault(life.gang, {})
             for name, amount in life.pod.shape.request.items():
@@ -153,7 +147,6 @@ def _idle(history: History, horizon: int) -> Iterator[Finding]:
         names = sorted({name for sums in idle.values() for name in sums})
         totals = {name: sum(sums.get(name, 0) for sums in idle.values()) for name in names}
         amounts = ", ".join(_amount_seconds(name, total) for name, total in totals.items())
-        holders = (life for life in history.lives if life.holds or life.state is WAITING)
-        since = min(life.holds[0][0] if life.holds else life.held for life in holders)
+        since = min(holds[0][0] for life in history.lives if (holds := life.holds))
         text = f"Held but idle, by {some_of(list(idle))}: {amounts or 'pod slots'}."
         yield Finding("idle", since, None, tuple(idle), text, idle)

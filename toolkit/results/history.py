@@ -4,18 +4,28 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from toolkit.cluster import log
-from toolkit.cluster.pods import DELETED, FINISHED, LIVE, PENDING, RUNNING, UNKNOWN, WAITING
+from toolkit.cluster.pods import DELETED, FINISHED, LIVE, PENDING, RUNNING, UNKNOWN, WAITING, State
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Grant, Pod
 
 
+class Run(NamedTuple):
+    """One stay on a node: the pod waits there for its gang, or runs, or one and then the other."""
+
+    node: int
+    held: int | None
+    start: int | None
+    end: int | None
+
+
 class Life:
-    """One pod, from its creation. Times are in microseconds."""
+    """One pod, from its creation. `node`, `held` and `start` are of its latest run."""
 
     __slots__ = (
-        "created", "doubt", "end", "gang", "grant", "held", "holds", "node", "pod", "priority",
+        "created", "doubt", "end", "gang", "grant", "held", "node", "past", "pod", "priority",
         "said", "start", "state",
     )  # fmt: skip
 
@@ -23,21 +33,37 @@ class Life:
         self.pod, self.priority, self.created = pod, priority, created
         self.gang = pod.membership.gang if pod.membership else None
         self.state = PENDING
-        self.node = self.held = self.said = -1  # `said` is where the log last gave it a reason
+        self.node = self.said = -1  # `said` is where the log last gave it a reason
+        self.held: int | None = None
         self.start: int | None = None
         self.end: int | None = None
         self.grant: Grant | None = None
-        self.holds: tuple[tuple[int, int, int], ...] = ()  # from, until, node: those that lasted
+        self.past: tuple[Run, ...] = ()  # the runs that were cut short, if they lasted at all
         self.doubt: str | None = None  # why its placement is only a guess
 
     @property
-    def known_state(self) -> str:
+    def known_state(self) -> State:
         """What a result says of it."""
-        return UNKNOWN if self.doubt and self.state != DELETED else self.state
+        return UNKNOWN if self.doubt and self.state is not DELETED else self.state
 
-    def end_hold(self, time: int) -> None:
-        if self.state is WAITING and time > self.held:
-            self.holds += ((self.held, time, self.node),)
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        if self.node < 0:
+            return self.past
+        return *self.past, Run(self.node, self.held, self.start, self.end)
+
+    @property
+    def holds(self) -> list[tuple[int, int | None]]:
+        """From and until when it waited on a node, each time that this lasted."""
+        if not self.past and (self.held is None or self.held == self.start):
+            return []
+        spans = ((run.held, run.end if run.start is None else run.start) for run in self.runs)
+        return [(since, until) for since, until in spans if since is not None and since != until]
+
+    def lose_node(self, time: int) -> None:
+        if self.node >= 0 and time != (self.start if self.held is None else self.held):
+            self.past += (Run(self.node, self.held, self.start, time),)
+        self.node, self.held, self.start, self.grant = -1, None, None, None
 
 
 class Job:
@@ -83,7 +109,6 @@ class History:
                 self.lives.append(pods[key])
             elif event == log.STARTED:
                 life = pods[key]
-                life.end_hold(time)
                 life.state, life.node, life.start, life.grant = RUNNING, node, time, detail
                 if life.gang:
                     starts[life.gang] += 1
@@ -92,8 +117,9 @@ class History:
                 life.state, life.node, life.held, life.grant = WAITING, node, time, detail
             elif event in log.GIVES_REASON:
                 life = pods[key]
-                life.end_hold(time)
-                life.state, life.node, life.grant, life.said = PENDING, -1, None, position
+                if life.node >= 0:
+                    life.lose_node(time)
+                life.state, life.said = PENDING, position
             elif event in (log.FINISHED, log.DELETED):
                 self._end(pods[key], event, time)
             elif event == log.CHANGED:
@@ -108,14 +134,14 @@ class History:
                 self.last_retry = position
 
     @staticmethod
-    def _end(life: Life, event: str, time: int) -> None:
-        life.end_hold(time)
-        life.node = life.node if life.start is not None else -1
+    def _end(life: Life, event: log.Event, time: int) -> None:
+        if life.start is None:
+            life.lose_node(time)
         life.end = time if life.state in LIVE else life.end
         life.state, life.grant = FINISHED if event == log.FINISHED else DELETED, None
 
     @cached_property
-    def states(self) -> Counter[str]:
+    def states(self) -> Counter[State]:
         return Counter([life.known_state for life in self.pods.values()])
 
     @cached_property
@@ -125,7 +151,7 @@ class History:
 
     @cached_property
     def gangs(self) -> dict[str, dict[str, int | None]]:
-        states: dict[str, Counter[str]] = {key: Counter() for key in self.specs}
+        states: dict[str, Counter[State]] = {key: Counter() for key in self.specs}
         members: Counter[str] = Counter()
         for life in self.pods.values():
             if life.gang:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from toolkit.cluster import log
 from toolkit.cluster.pods import UNKNOWN
 from toolkit.formats.contents import SYSTEM_CLASSES
+from toolkit.model.reasons import Reason
 from toolkit.model.units import SECOND, format_cpus
 from toolkit.results.replay import Replay
 
@@ -31,18 +32,18 @@ def rows(replay: Replay, start: int, end: int, unknown: Mapping[str, str]) -> It
         gang = key if event in log.OF_GANGS else None
         if event not in log.NOT_OF_PODS and key in pods and (member := pods[key].pod.membership):
             gang = member.gang
-        name = replay.cluster.names[node] if node >= 0 else None
+        name = replay.cluster.nodes.names[node] if node >= 0 else None
         if key not in unknown or event not in (log.STARTED, log.FINISHED):
-            yield Row(time / SECOND, event, key, gang, name, _message(replay, position, name))
+            yield Row(time / SECOND, str(event), key, gang, name, _message(replay, position, name))
         elif event == log.STARTED:
-            yield Row(time / SECOND, UNKNOWN, key, gang, name, unknown[key])
+            yield Row(time / SECOND, str(UNKNOWN), key, gang, name, unknown[key])
 
 
 def _message(replay: Replay, position: int, node: str | None) -> str:
     _, event, key, _, detail = replay.records[position]
     match event:
         case log.FAILED if detail is None:
-            return replay.misfit_message(replay.pods[key]) or ""
+            return str(replay.misfit(replay.pods[key]) or "")
         case log.STARTED | log.HELD:
             cpus = f", CPUs {format_cpus(detail.cpus)}" if detail and detail.cpus else ""
             if event == log.HELD:
@@ -54,7 +55,7 @@ def _message(replay: Replay, position: int, node: str | None) -> str:
             return str(detail.kind)
         case log.RETRIED:
             return f"{detail:,} pods or gangs were retried, and none of them has room"
-    return detail if isinstance(detail, str) else ""
+    return detail.sentence(key) if isinstance(detail, Reason) else ""
 
 
 def as_table(found: Iterable[Row]) -> "pd.DataFrame":

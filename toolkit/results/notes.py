@@ -10,16 +10,16 @@ from toolkit.results.history import History
 
 
 def policy_notes(contents: Contents, policy: Policy, history: History) -> Iterator[Note]:
-    scheduler = policy.scheduler
-    yield from (Note(text) for text in (*policy.notes, scheduler.caveat) if text)
+    program = policy.program
+    yield from (Note(text) for text in (*policy.notes, program.caveat) if text)
     for life in history.pods.values():
         pod = life.pod
         if pod.node:
             continue
-        if pod.membership and scheduler.reads and pod.membership.declared_by not in scheduler.reads:
+        if pod.membership and program.reads and pod.membership.declared_by not in program.reads:
             text = f"The real scheduler does not read {pod.membership.declared_by}"
             yield Note(f"{text}, and would not see the gang", pod.membership.gang)
-        if pod.scheduler and scheduler.answers_to and pod.scheduler not in scheduler.answers_to:
+        if pod.scheduler and program.answers_to and pod.scheduler not in program.answers_to:
             text = f"spec.schedulerName is ignored, and so {policy.name} places pods meant for"
             yield Note(text, pod.scheduler)
     running = (life.priority for life in history.pods.values() if life.state is RUNNING)

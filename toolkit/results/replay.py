@@ -4,11 +4,12 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from toolkit.cluster import log
 from toolkit.cluster.cluster import Cluster
-from toolkit.cluster.pods import RUNNING, WAITING, PodState
+from toolkit.cluster.pods import RUNNING, WAITING, PodState, State
 from toolkit.formats.contents import Contents
 from toolkit.framework.placer import Placer
 from toolkit.framework.verdicts import Verdicts
 from toolkit.model.pods import Grant, Pod
+from toolkit.model.reasons import Reason
 from toolkit.policies.policy import Policy
 
 
@@ -19,7 +20,7 @@ class Replay:
         self.placer = Placer(self.cluster, policy)
         self.pods: dict[str, PodState] = {}  # the live ones
         self.position = 0
-        self._messages: dict[Hashable, tuple[int, str | None]] = {}
+        self._misfits: dict[Hashable, tuple[object, Reason | None]] = {}
 
     def advance(self, end: int) -> "Replay":
         """Forward, to just before the record at `end`."""
@@ -37,38 +38,40 @@ class Replay:
             elif event == log.CHANGED:
                 self._change(self.pods[key], *detail)
             elif event in (log.APPLIED, log.REMOVED):
-                self.placer.put(detail)
+                self.cluster.put(detail)
         self.position = max(self.position, end)
         return self
 
-    def _book(self, pod: PodState, node: int, grant: Grant | None, state: str) -> None:
+    def _book(self, pod: PodState, node: int, grant: Grant | None, state: State) -> None:
         if pod.node < 0:
-            self.placer.book(pod, node, grant)
+            self.cluster.book(pod, node, grant)
         pod.state = state
 
     def _release(self, pod: PodState) -> None:
         if pod.node >= 0:
-            self.placer.release(pod, ran=pod.state is RUNNING)
+            self.cluster.release(pod, ran=pod.state is RUNNING)
 
     def _change(self, pod: PodState, spec: Pod, priority: int) -> None:
         node, grant = pod.node, pod.grant
-        self._release(pod)
+        if node >= 0:
+            self.cluster.release(pod, ran=True)
         pod.pod, pod.shape, pod.priority = spec, spec.shape, priority
         if node >= 0:
-            self.placer.book(pod, node, grant)
+            self.cluster.book(pod, node, grant)
 
-    def misfit_message(self, pod: PodState) -> str | None:
+    def misfit(self, pod: PodState) -> Reason | None:
         """Why the pod fits nowhere now, or None if it fits."""
-        local = all(plugin.local for _, plugin in self.placer.plugins)
-        key, state = self.placer.likeness(pod) if local else pod, len(self.cluster.changes)
-        if self._messages.get(key, (-1, None))[0] != state:
+        local = not self.placer.rules.non_local
+        key = self.placer.rules.likeness(pod) if local else pod
+        state = (len(self.cluster.touched), len(self.cluster.edits))
+        if self._misfits.get(key, (-1, None))[0] != state:
             verdicts = Verdicts(self.placer, pod)
-            self._messages[key] = state, None if len(verdicts.feasible) else verdicts.message()
-        return self._messages[key][1]
+            self._misfits[key] = state, None if len(verdicts.feasible) else verdicts.summary()
+        return self._misfits[key][1]
 
-    def messages(self, wanted: Iterable[tuple[int, str]]) -> dict[tuple[int, str], str | None]:
+    def misfits(self, wanted: Iterable[tuple[int, str]]) -> dict[tuple[int, str], Reason | None]:
         """For each (position, pod's key), what the filters said of that pod there."""
         return {
-            (position, key): self.advance(position).misfit_message(self.pods[key])
+            (position, key): self.advance(position).misfit(self.pods[key])
             for position, key in sorted(wanted)
         }

@@ -13,6 +13,7 @@ from toolkit.cluster.pods import PENDING
 from toolkit.formats.arguments import time_of
 from toolkit.model.errors import InputError
 from toolkit.model.notes import grouped
+from toolkit.model.reasons import Code, Reason
 from toolkit.model.shown import Shown
 from toolkit.model.units import SECOND, format_cpus
 from toolkit.policies.policy import Policy
@@ -21,14 +22,18 @@ from toolkit.results.findings import Finding, findings_of
 from toolkit.results.history import History, Life
 from toolkit.results.notes import policy_notes
 from toolkit.results.replay import Replay
+from toolkit.results.stalls import Stalls
 from toolkit.results.unknowns import mark_unknown
 from toolkit.scenario import Scenario
 
 if TYPE_CHECKING:
     import pandas as pd
 
-GATED = "Scheduling is blocked due to non-empty scheduling gates"
-UNTRIED = "not tried yet"
+GATED = Reason(
+    "SchedulingGates", Code.UNTRIED, "Scheduling is blocked due to non-empty scheduling gates"
+)
+TERMINATING = Reason("", Code.UNTRIED, "the pod is being deleted")
+UNTRIED = Reason("", Code.UNTRIED, "not tried yet")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -138,9 +143,9 @@ class Result(Shown):
             texts[0] + (f" The findings list {len(texts) - 1:,} more." if len(texts) > 1 else "")
             for texts in by_kind.values()
         ]
-        remarks = policy_notes(self.scenario.contents, self.policy, self.history)
+        of_policy = policy_notes(self.scenario.contents, self.policy, self.history)
         stop = [self.cut_short] if self.cut_short else []
-        return (*stop, *found, *grouped(remarks), *self.scenario.notes)
+        return (*stop, *found, *grouped(of_policy), *self.scenario.notes)
 
     # For the rest of the package.
 
@@ -157,7 +162,10 @@ class Result(Shown):
 
     @cached_property
     def all_findings(self) -> list[Finding]:
-        return findings_of(self) if self.history.gangs else []
+        if not self.history.gangs:
+            return []
+        stalls = Stalls(self.replay(), self.end, None if self.complete else self.horizon)
+        return findings_of(self.history, stalls, self.horizon, self.quiet_hours)
 
     def rows(self, start: int) -> Iterator[narration.Row]:
         return narration.rows(self.replay(), start, self.end, self.history.unknown)
@@ -175,8 +183,8 @@ class Result(Shown):
         return cluster
 
     @cached_property
-    def reasons(self) -> dict[str, str]:
-        """Each pending pod's message, from its last attempt."""
+    def reasons(self) -> dict[str, Reason]:
+        """Each pending pod's, from its last attempt."""
         history, records = self.history, self.log
         pending = {key: life for key, life in history.pods.items() if life.state is PENDING}
         asked = {key: life.said for key, life in pending.items() if life.said >= 0}
@@ -186,11 +194,11 @@ class Result(Shown):
             (history.last_retry, k) for k, said in misfits.items() if said < history.last_retry
         ]
         wanted = [(said, key) for key, said in misfits.items()] + again
-        messages = self.replay().messages(wanted) if wanted else {}
+        messages = self.replay().misfits(wanted) if wanted else {}
         reasons = {}
         for key, life in pending.items():
             if life.pod.gated or life.pod.terminating:
-                reasons[key] = GATED if life.pod.gated else "the pod is being deleted"
+                reasons[key] = GATED if life.pod.gated else TERMINATING
             elif key in misfits:
                 latest = messages.get((history.last_retry, key))
                 reasons[key] = latest or messages[life.said, key] or UNTRIED
@@ -205,16 +213,20 @@ class Result(Shown):
 
     def pod_row(self, life: Life) -> dict[str, Any]:
         if life.doubt:
-            guess = {"state": life.known_state, "node": self.node_of(life), "reason": life.doubt}
+            guess = {
+                "state": str(life.known_state),
+                "node": self.node_of(life),
+                "reason": life.doubt,
+            }
             return dict.fromkeys("state node start end reason cpuset numa cards".split()) | guess
-        grant = life.grant
+        key, grant = life.pod.key, life.grant
         zones = sorted(grant.zones.items()) if grant else []
         return {
-            "state": life.state,
+            "state": str(life.state),
             "node": self.node_of(life),
             "start": None if life.start is None else life.start / SECOND,
             "end": None if life.end is None or life.pod.ended else life.end / SECOND,
-            "reason": self.reasons[life.pod.key] if life.state is PENDING else None,
+            "reason": self.reasons[key].sentence(key) if life.state is PENDING else None,
             "cpuset": format_cpus(grant.cpus) if grant and grant.cpus else None,
             "numa": {str(zone): dict(amounts) for zone, amounts in zones} or None,
             "cards": list(grant.cards) if grant and grant.cards else None,

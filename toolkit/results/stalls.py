@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from toolkit.cluster import log
 from toolkit.cluster.pods import RUNNING, PodState
-from toolkit.framework.placer import Placer
+from toolkit.framework.trial import Trial, would_fit
 from toolkit.framework.verdicts import Verdicts
 from toolkit.model.gangs import GangSpec
 from toolkit.model.units import SECOND
@@ -28,40 +27,13 @@ class Stall:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-@contextmanager
-def lifted(placer: Placer, pods: Iterable[PodState]) -> Iterator[None]:
-    """For a while, take those of `pods` that have a node off it."""
-    places = [(pod, pod.node, pod.grant) for pod in pods if pod.node >= 0]
-    for pod, _, _ in places:
-        placer.release(pod, ran=False)
-    try:
-        yield
-    finally:
-        for pod, node, grant in places:
-            placer.book(pod, node, grant)
-
-
-@contextmanager
-def tried(placer: Placer, pods: Sequence[PodState], wanted: int) -> Iterator[list[PodState]]:
-    """For a while, place up to `wanted` of some unplaced pods, in order, skipping misfits."""
-    placed: list[PodState] = []
-    try:
-        for pod in pods:
-            if len(placed) < wanted and placer.place(pod):
-                placed.append(pod)
-        yield placed
-    finally:
-        for pod in placed:
-            placer.release(pod, ran=False)
-
-
 class Stalls:
     def __init__(self, replay: Replay, end: int, horizon: int | None) -> None:
         """`horizon` is how far the run is known, or None if it is over."""
         self.deadlocks: list[Stall] = []
         self.starved: list[Stall] = []
         self.stopped_at: int | None = None
-        self._replay, self._work = replay, 0
+        self._replay, self._end, self._work = replay, end, 0
         self._specs: dict[str, GangSpec | None] = {}
         self._gathering: dict[str, dict[str, None]] = {}  # the pods of each gang yet to start
         self._started: set[str] = set()
@@ -81,6 +53,10 @@ class Stalls:
             for stall, until in zip(self.starved, ends)
             if until is None or until - stall.time >= STARVED_AFTER
         ]
+
+    def records(self) -> Sequence[log.Record]:
+        """Those that were searched."""
+        return self._replay.records[: self._end]
 
     def _ends_of_instants(self, end: int) -> Iterator[tuple[int, int]]:
         """(position, time) after each instant in which something changed."""
@@ -137,11 +113,14 @@ class Stalls:
         """Whether the rest of its minimum has room beside what it holds."""
         placer, unplaced = self._replay.placer, [pod for pod in pods if pod.node < 0]
         wanted = self._minimum(gang) - (len(pods) - len(unplaced))
-        if wanted > 0 and (need := placer.need_for(unplaced, wanted)) and placer.lacks(need):
+        if (
+            wanted > 0
+            and (need := placer.needs.of_some(unplaced, wanted))
+            and placer.needs.lacks(need)
+        ):
             return False
         self._work += 10 * len(unplaced)
-        with tried(placer, unplaced, wanted) as placed:
-            return len(placed) >= wanted
+        return would_fit(placer, unplaced, wanted)
 
     def _block_each_other(self, stuck: dict[str, list[PodState]]) -> bool:
         """Whether two of the gangs could each start if the others let go."""
@@ -149,7 +128,8 @@ class Stalls:
         for gang, pods in stuck.items():
             others = [pod for key, theirs in stuck.items() if key != gang for pod in theirs]
             self._work += len(others)
-            with lifted(self._replay.placer, others):
+            with Trial(self._replay.placer) as trial:
+                trial.release(others)
                 freed += self._fits(gang, pods)
             if freed == 2 or self._work > MAX_WORK:
                 break
@@ -158,12 +138,12 @@ class Stalls:
     def _stake(self, gang: str, pods: list[PodState]) -> dict[str, Any]:
         holders = [pod for pod in pods if pod.node >= 0]
         missing = [pod for pod in pods if pod.node < 0][: self._minimum(gang) - len(holders)]
-        reasons = Verdicts(self._replay.placer, missing[0]).rejected if missing else {}
+        scarce = Verdicts(self._replay.placer, missing[0]).scarce() if missing else []
         return {
             "minMember": self._minimum(gang),
-            "pods": {pod.key: self._replay.cluster.names[pod.node] for pod in holders},
+            "pods": {pod.key: self._replay.cluster.nodes.names[pod.node] for pod in holders},
             "holds": _total(holders),
-            "lacks": {r: n for r, n in _total(missing).items() if any(r in why for why in reasons)},
+            "lacks": {r: n for r, n in _total(missing).items() if r in scarce},
         }
 
 

@@ -5,25 +5,26 @@ from collections.abc import Iterator, Mapping
 
 from toolkit.cluster.pods import WAITING
 from toolkit.formats.contents import Contents
-from toolkit.model.doubts import VOLCANO, Doubt, Scope
+from toolkit.formats.kinds.known import VOLCANO_QUEUES
+from toolkit.model.doubts import Doubt, Scope
 from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec, PodGroup
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod
+from toolkit.model.programs import VOLCANO
 from toolkit.policies.policy import Policy
 from toolkit.results.history import History, Life
 
 ASSUME = "`--assume`, or `assume=True`, takes it as no obstacle"
-VOLCANO_QUEUES = "queues.scheduling.volcano.sh"
 
 
 class Doubts:
     """Those of one scenario that apply under one policy."""
 
     def __init__(self, contents: Contents, policy: Policy, history: History) -> None:
-        self.contents, self._program, self._specs = contents, policy.program, history.specs
+        self.contents, self._program, self._specs = contents, policy.program.name, history.specs
         self._by_scope: dict[Scope | None, list[Doubt]] = {}
         found = [*contents.doubts, *policy.doubts]
-        found += _of_volcano(contents, history) if policy.program == VOLCANO else ()
+        found += _of_volcano(contents, history) if self._program == VOLCANO else ()
         for doubt in filter(self._applies, found):
             self._by_scope.setdefault(doubt.scope, []).append(doubt)
 
@@ -63,13 +64,13 @@ def mark_unknown(history: History, contents: Contents, policy: Policy) -> None:
     partners: dict[tuple[str, int | None], Life] = {}
     for life in placed:
         life.doubt = doubts.about(life.pod, contents.node_names[life.node])
-        if life.doubt and life.gang and policy.scheduler.flavour:
+        if life.doubt and life.gang and policy.program.pod_group_api:
             spec = history.specs.get(life.gang)
             for gang in (spec and spec.group) or (life.gang,):
                 partners.setdefault((gang, life.start), life)
     for life in placed if partners else ():
         partner = partners.get((life.gang or "", life.start))
-        if partner and not life.doubt and (life.start is not None or life.state == WAITING):
+        if partner and not life.doubt and (life.start is not None or life.state is WAITING):
             life.doubt = f"It starts with {partner.pod.key}, which is unknown: {partner.doubt}"
 
 

@@ -1,23 +1,28 @@
-"""What schedulers share that have no pod queue and look at whole jobs: a gang, or a lone pod."""
+"""A part for schedulers that have no queue of pods, and sweep over whole jobs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from toolkit.cluster.pods import Entry, Gang, PodState
-from toolkit.engine.world import World
+from toolkit.cluster.changes import Watcher
+from toolkit.cluster.pods import Entry, Gang, PodState, State
+from toolkit.model.reasons import Code, Reason
 from toolkit.model.units import SECOND
-from toolkit.schedulers.ordering import expected_time, keys_from
-from toolkit.schedulers.scheduler import Scheduler
+from toolkit.schedulers.moves import Gathering, Moves
+from toolkit.schedulers.ordering import Order, expected_time, keys_from
+from toolkit.schedulers.scheduler import Lineup
 
 Key = tuple[Any, ...]
+Subject = Gang | PodState
+PLUGIN = "gang"
+_UNDEFINED = Reason(PLUGIN, Code.UNDEFINED, "PodGroup not found")
 
 
 class Job(Entry):
-    """As it was when it last changed: any change makes a new one."""
+    """A gang or a lone pod, as it was when it last changed: any change makes a new one."""
 
     __slots__ = ("gang", "key", "subject", "untried")
 
-    def __init__(self, subject: Gang | PodState, pods: list[PodState], priority: int) -> None:
+    def __init__(self, subject: Subject, pods: list[PodState], priority: int) -> None:
         Entry.__init__(self, priority, subject.age)
         self.subject, self.untried = subject, pods
         self.gang = subject if isinstance(subject, Gang) else None
@@ -48,125 +53,112 @@ class Job(Entry):
         return gang.spec.min_member - gang.running - len(gang.waiting) - len(gang.succeeded)
 
 
-class ByJob(Scheduler):
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
-        self.jobs: dict[Gang | PodState, Job] = {}  # those with a pod to try
-        self._changed: dict[Gang | PodState, None] = {}
-        self._sweep: Iterator[None] | None = None
-        self._due = True
+class JobRules:
+    """What a scheduler may change about its jobs."""
 
-    # What a subclass decides.
-
-    def sweep(self, fresh: list[Job]) -> Iterator[None]:
-        """Look at the jobs, yielding after each decision. `fresh` are new since the last sweep."""
-        raise NotImplementedError
-
-    def make_job(self, subject: Gang | PodState, pods: list[PodState]) -> Job:
+    def make_job(self, subject: Subject, pods: list[PodState]) -> Job:
         return Job(subject, pods, pods[0].priority)
+
+    def key(self, job: Job) -> Key:
+        return (job.stamp,)
+
+    def precheck(self, pod: PodState) -> Reason | None:
+        if pod.gang is None or pod.gang.spec is None:
+            return None
+        valid, minimum = len(pod.gang.members) + len(pod.gang.succeeded), pod.gang.spec.min_member
+        if valid >= minimum:
+            return None
+        text = f"Not enough valid tasks for gang-scheduling, valid: {valid}, min: {minimum}"
+        return Reason(PLUGIN, Code.MEMBERS, text)
+
+    def obstacle(self, pod: PodState) -> Reason | None:
+        """Why the pod's job is left out of a sweep."""
+        return _UNDEFINED if pod.gang and pod.gang.spec is None else self.precheck(pod)
 
     def job_gone(self, job: Job) -> None:
         """It has started, or changed."""
 
-    def own_key(self, job: Job) -> Key:
-        return (job.stamp,)
 
-    def obstacle(self, pod: PodState) -> str | None:
-        """Why the pod's job is left out of a sweep."""
-        if pod.gang and pod.gang.spec is None:
-            return "PodGroup not found"
-        return self.precheck(pod)
+class JobBoard(Watcher):
+    """The jobs that have a pod to try."""
 
-    def precheck(self, pod: PodState) -> str | None:
-        if pod.gang is None or pod.gang.spec is None:
-            return None
-        valid, minimum = len(pod.gang.members) + len(pod.gang.succeeded), pod.gang.spec.min_member
-        if valid < minimum:
-            return f"Not enough valid tasks for gang-scheduling, valid: {valid}, min: {minimum}"
-        return None
+    def __init__(self, moves: Moves, order: Order | None, rules: JobRules) -> None:
+        self._moves, self._order, self._rules = moves, order, rules
+        self._jobs: dict[Subject, Job] = {}
+        self._changed: dict[Subject, None] = {}
+        self._again = False
 
-    # Changes.
+    def begin(self) -> None:
+        for pod in self._moves.roster.pods.values():
+            self.pod_added(pod)
+        self._moves.roster.watchers.add(self)
 
-    def touch(self, subject: Gang | PodState) -> None:
+    def touch(self, subject: Subject) -> None:
         self._changed[subject] = None
-        self._due = True
 
     def pod_added(self, pod: PodState) -> None:
-        self.touch(pod.gang or pod)
+        self._changed[pod.gang or pod] = None
 
-    def pod_changed(self, pod: PodState, *, freed_room: bool) -> None:
-        self.touch(pod.gang or pod)
+    def pod_changed(self, pod: PodState, freed_room: bool) -> None:
+        self._changed[pod.gang or pod] = None
 
-    def pod_left(self, pod: PodState, was: str) -> None:
-        self.touch(pod.gang or pod)
+    def pod_left(self, pod: PodState, was: State) -> None:
+        self._changed[pod.gang or pod] = None
 
     def gang_changed(self, gang: Gang) -> None:
-        self.touch(gang)
+        self._changed[gang] = None
 
-    def run_timers(self) -> None:
-        self._due = True
+    def pod_started(self, pod: PodState) -> None:
+        if self._moves.awaits_company:
+            self._again, self._moves.awaits_company = True, False
 
-    def is_stuck(self) -> bool:
-        return True
-
-    # Sweeps.
-
-    def decide(self) -> bool:
-        while self._sweep is not None or self._due:
-            if self._sweep is None:
-                self._due = False
-                self._sweep = self.sweep(self._fresh_jobs())
-            for _ in self._sweep:
-                return True
-            self._sweep = None
-        return False
+    def sweeps(self, sweep: Callable[[list[Job]], Iterator[None]]) -> Iterator[None]:
+        """As many as can still start something. Each is given the jobs that are new."""
+        self._again = True
+        while self._again or self._changed:
+            self._again = self._moves.awaits_company = False
+            yield from sweep(self._fresh_jobs())
 
     def _fresh_jobs(self) -> list[Job]:
-        changed, self._changed = self._changed, {}
+        changed, self._changed, moves = self._changed, {}, self._moves
         fresh = []
         for subject in changed:
             self.drop(subject)
             members = subject.unstarted if isinstance(subject, Gang) else (subject,)
-            if not (pods := [pod for pod in members if pod.can_be_tried]):
+            if not (pods := [pod for pod in members if moves.can_try(pod)]):
                 continue
-            if message := self.obstacle(pods[0]):
+            if reason := self._rules.obstacle(pods[0]):
                 for pod in pods:
-                    self.world.block(pod, message)
+                    moves.block(pod, reason)
             else:
-                self.jobs[subject] = job = self.make_job(subject, pods)
+                self._jobs[subject] = job = self._rules.make_job(subject, pods)
                 fresh.append(job)
         self.set_keys(fresh)
         return fresh
 
-    def drop(self, subject: Gang | PodState) -> None:
-        if job := self.jobs.pop(subject, None):
-            self.job_gone(job)
+    def drop(self, subject: Subject) -> None:
+        if job := self._jobs.pop(subject, None):
+            self._rules.job_gone(job)
 
     def set_keys(self, jobs: list[Job]) -> None:
-        order = self.world.policy.order
-        keys = keys_from(order, jobs) if order and jobs else map(self.own_key, jobs)
+        keys = keys_from(self._order, jobs) if self._order and jobs else map(self._rules.key, jobs)
         for job, key in zip(jobs, keys):
             job.key = key
 
     def is_current(self, job: Job) -> bool:
-        return self.jobs.get(job.subject) is job
+        return self._jobs.get(job.subject) is job
 
-    def drop_holds(self, job: Job, holders: list[PodState]) -> None:
-        if job.gang and job.gang.spec:
-            pods = len(job.gang.members)
-            message = (
-                f"pod group is not ready, {len(holders)} of {pods} tasks found a node, "
-                f"{job.gang.spec.min_member} minAvailable"
-            )
-            self.world.reject(job.gang, message)
-            for pod in holders:
-                self.world.undo(pod, message)
+    def give_up(self, job: Job, gathering: Gathering) -> None:
+        if gathering.holders and job.gang and job.gang.spec:
+            found = f"{len(gathering.holders)} of {len(job.gang.members)} tasks found a node"
+            text = f"pod group is not ready, {found}, {job.gang.spec.min_member} minAvailable"
+            self._moves.reject(job.gang, reason := Reason(PLUGIN, Code.REJECTED, text, True))
+            gathering.give_up(reason)
 
-    def lineup(self) -> list[tuple[PodState, str]]:
-        jobs = sorted(self.jobs.values(), key=lambda job: job.key)
-        queued = {pod: "active" for job in jobs for pod in job.pods if pod.can_be_tried}
-        others = [pod for pod, _ in super().lineup() if pod not in queued]
-        return [
-            *queued.items(),
-            *[(p, "outside" if self.obstacle(p) else "active") for p in others],
-        ]
+    def lineup(self) -> Lineup:
+        jobs = sorted(self._jobs.values(), key=lambda job: job.key)
+        places = {pod: "active" for job in jobs for pod in job.pods if pod.can_be_tried}
+        for pod in filter(self._moves.can_try, self._moves.roster.pods.values()):
+            if pod not in places:
+                places[pod] = "outside" if self._rules.obstacle(pod) else "active"
+        return list(places.items())

@@ -62,8 +62,9 @@ Order = Callable[[QueueTable], ArrayLike | Sequence[ArrayLike]]
 
 
 def expected_time(pod: PodState) -> float:
+    """For how much longer it is expected to run, from its next or current start."""
     known = pod.pod.duration if pod.pod.estimate is None else pod.pod.estimate
-    return float("inf") if known is None else known
+    return float("inf") if known is None else max(known - pod.worked, 0)
 
 
 def name_of(function: object) -> str:

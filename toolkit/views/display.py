@@ -1,6 +1,6 @@
 """Which report and which picture each kind of value shows."""
 
-from collections.abc import Callable
+from functools import singledispatch
 from typing import Any
 
 from toolkit.analysis.fixes.remedy import Fix
@@ -35,33 +35,33 @@ def result_picture(result: Result, change: Diff | None = None) -> Picture:
     return Picture([gantt_chart(result) if lasts else cluster_chart(result, change=change)])
 
 
-_REPORTS: dict[type, Callable[[Any], Report]] = {
-    Scenario: summaries.scenario_report,
-    Result: summaries.result_report,
-    Simulation: lambda run: summaries.brief_report(run.result),
-    Diagnosis: diagnoses.diagnosis_report,
-    Fix: lambda fix: Report(diagnoses.fix_words(fix)),
-    Lint: diagnoses.lint_report,
-    Demand: studies.demand_report,
-    Optimum: studies.optimum_report,
-    Packing: studies.packing_report,
-    Diff: summaries.diff_report,
-    Explanation: explanations.explanation_report,
-}
-_PICTURES: dict[type, Callable[[Any], Picture]] = {
-    Scenario: _as_given,
-    Result: result_picture,
-    Packing: lambda packing: Picture([studies.packing_chart([packing])]),
-    Simulation: lambda run: Picture([cluster_chart(run.result)], [queue_chart(run)]),
-}
-
-
+@singledispatch
 def report(value: object) -> Report:
-    return _REPORTS[type(value)](value)
+    raise TypeError(f"a {type(value).__name__} has no report")
 
 
+report.register(Scenario, summaries.scenario_report)
+report.register(Result, summaries.result_report)
+report.register(Simulation, lambda run: summaries.brief_report(run.result))
+report.register(Diagnosis, diagnoses.diagnosis_report)
+report.register(Fix, lambda fix: Report(diagnoses.fix_words(fix)))
+report.register(Lint, diagnoses.lint_report)
+report.register(Demand, studies.demand_report)
+report.register(Optimum, studies.optimum_report)
+report.register(Packing, studies.packing_report)
+report.register(Diff, summaries.diff_report)
+report.register(Explanation, explanations.explanation_report)
+
+
+@singledispatch
 def picture(value: object) -> Picture | None:
-    return _PICTURES[type(value)](value) if type(value) in _PICTURES else None
+    return None
+
+
+picture.register(Scenario, _as_given)
+picture.register(Result, result_picture)
+picture.register(Packing, lambda packing: Picture([studies.packing_chart([packing])]))
+picture.register(Simulation, lambda run: Picture([cluster_chart(run.result)], [queue_chart(run)]))
 
 
 def show(value: object) -> None:

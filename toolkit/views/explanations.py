@@ -100,23 +100,25 @@ def scores_chart(explanation: Explanation) -> Chart:
     best = set(_ranked(explanation)[:MAX_NODES])
     nodes = {name: node for name, node in explanation.nodes.items() if name in best}
     fitting = [node["scores"] for node in nodes.values() if node["fits"]]
-    rules = [r for r in explanation.weights if {marks[r] for marks in fitting} not in ({0}, {100})]
-    boxes, remarks, longest = [], {}, 1
+    rules = [
+        r for r in explanation.weights if {scores[r] for scores in fitting} not in ({0}, {100})
+    ]
+    boxes, captions, longest = [], {}, 1
     for row, (name, node) in enumerate(nodes.items()):
         left = 0
         for turn, rule in enumerate(rules if node["fits"] else ()):
-            mark, weight = node["scores"][rule], explanation.weights[rule]
-            text = f"{_SHORT_NAMES.get(rule, rule)} {mark}" + (f" ×{weight}" if weight > 1 else "")
-            hover = [rule, f"{mark} × {weight} = {mark * weight}"]
+            score, weight = node["scores"][rule], explanation.weights[rule]
+            text = f"{_SHORT_NAMES.get(rule, rule)} {score}" + (f" ×{weight}" if weight > 1 else "")
+            hover = [rule, f"{score} × {weight} = {score * weight}"]
             colour = PALETTE[turn % len(PALETTE)]
-            boxes.append(Box(row, left, mark * weight, colour, text=text, hover=hover))
-            left += mark * weight
-        remark = f"{left}{' ◀ chosen' * (name == explanation.best)}"
-        remarks[left, row] = " " + (remark if node["fits"] else "; ".join(node["reasons"])[:90])
+            boxes.append(Box(row, left, score * weight, colour, text=text, hover=hover))
+            left += score * weight
+        caption = f"{left}{' ◀ chosen' * (name == explanation.best)}"
+        captions[left, row] = " " + (caption if node["fits"] else "; ".join(node["reasons"])[:90])
         longest = max(longest, left)
     return Chart(
         f"{short(explanation.pod)} → {explanation.best or 'no node'}",
-        [shapes.bars(boxes), shapes.texts(remarks, "middle right")],
+        [shapes.bars(boxes), shapes.texts(captions, "middle right")],
         shapes.axis("weighted score, in points", 1.25 * longest),
         shapes.rows_axis(list(nodes)),
         32 * max(len(nodes), 1),

@@ -1,7 +1,8 @@
 """The reports of scenarios, results and their differences."""
 
 import math
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from toolkit.analysis.questions.diff import Diff
 from toolkit.cluster.pods import DELETED, FINISHED, PENDING, RUNNING, UNKNOWN, WAITING
@@ -13,6 +14,7 @@ from toolkit.model.units import SECOND, format_number
 from toolkit.results.result import Result
 from toolkit.results.unknowns import ASSUME
 from toolkit.scenario import Scenario
+from toolkit.views.charts.picture import Chart
 from toolkit.views.report import Report, Table, short
 
 if TYPE_CHECKING:
@@ -23,14 +25,14 @@ _ORDER = (RUNNING, WAITING, UNKNOWN, PENDING, FINISHED, DELETED)
 
 def gang_keys(scenario: Scenario) -> list[str]:
     contents = scenario.contents
-    keys = [group.key for group in contents.ever(PodGroup)]
+    keys = [group.key for group in contents.ever(PodGroup)] + [*contents.namesakes.values()]
     keys += [w.key for w in contents.workloads if hasattr(w, "gang") and contents.is_live(w)]
     return sorted({*keys, *[pod.membership.gang for pod in contents.templates if pod.membership]})
 
 
 def scenario_report(scenario: Scenario) -> Report:
     contents = scenario.contents
-    live = {(w.kind, w.key): w for w in reversed(contents.workloads) if contents.is_live(w)}
+    live = {w.ref: w for w in reversed(contents.workloads) if contents.is_live(w)}
     made = sum(
         len(replicas.numbers) for workload in live.values() for replicas in workload.replicas
     )
@@ -50,6 +52,11 @@ def headline(result: Result) -> str:
     return f"{result.policy.name} at {format_number(result.time)} s: {counts or 'no pods'}"
 
 
+def run_chart(result: Result, *parts: Any) -> Chart:
+    """A chart under the result's headline."""
+    return replace(Chart(headline(result), *parts), policy=result.policy.name)
+
+
 def gang_states(result: Result) -> str:
     """Such as `a: 3/4 running; b: 0/4 running, 1 waiting`, for the first few gangs."""
     gangs = [(key, gang) for key, gang in result.history.gangs.items() if gang["members"]]
@@ -66,7 +73,7 @@ def pending_table(result: Result, limit: int = 8) -> Table:
     """Pods that wait for the same reason share a row."""
     reasons: dict[str, list[str]] = {}
     for key, reason in result.reasons.items():
-        reasons.setdefault(reason.removesuffix(f", podName: {key}"), []).append(short(key))
+        reasons.setdefault(reason.text, []).append(short(key))
     return Table(("pending", "why"), [(some_of(p), why) for why, p in reasons.items()], limit=limit)
 
 
@@ -96,7 +103,7 @@ def brief_report(result: Result) -> Report:
 def result_report(result: Result, *, placements: bool = False) -> Report:
     history, limit = result.history, 100 if placements else 12
     starts = {job.key: job.start for job in history.jobs if job.is_gang and not job.is_unknown}
-    counts = ["minMember", "members", "waiting", "running"] + [UNKNOWN] * bool(history.unknown)
+    counts = ["minMember", "members", "waiting", "running"] + [str(UNKNOWN)] * bool(history.unknown)
     gangs = [
         (
             short(key),
@@ -121,7 +128,7 @@ def _placements(result: Result) -> Table:
     rows = [
         (
             short(life.pod.key),
-            life.known_state,
+            str(life.known_state),
             result.node_of(life),
             _seconds(None if life.doubt else life.start),
             _seconds(None if life.doubt else life.end),

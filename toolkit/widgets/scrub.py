@@ -104,7 +104,7 @@ class _Tape:
 
     def _rewind(self) -> None:
         self._run = rerun(self.result, decisions=0)
-        self._starts = [len(self._run._world.log)]  # where each decision's records begin
+        self._starts = [len(self._run.roster.log)]  # where each decision's records begin
 
     def instants(self) -> set[int]:
         records, until = self.result.log[: self.result.end], shown_until(self.result)
@@ -116,16 +116,16 @@ class _Tape:
 
     def at_time(self, seconds: float) -> Simulation:
         time = round(seconds * SECOND)
-        if time < self._run._world.now:
+        if time < self._run.roster.clock.now:
             self._rewind()
-        self._run._clock.run_until(time)
+        self._run.agenda.run_until(time)
         return self._run
 
     def after(self, decisions: int) -> Simulation:
         if decisions < len(self._starts) - 1:
             self._rewind()
-        while len(self._starts) <= decisions and self._run._clock.step():
-            self._starts.append(len(self._run._world.log))
+        while len(self._starts) <= decisions and self._run.agenda.step():
+            self._starts.append(len(self._run.roster.log))
         return self._run
 
     def last_start(self, state: Result, by: str) -> int:

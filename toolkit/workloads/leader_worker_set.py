@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from toolkit.model.gangs import GangSpec, PodGroup
 from toolkit.model.pods import Pod
-from toolkit.workloads.workload import VOLCANO, Plan, Progress, Replicas, Workload
+from toolkit.model.programs import VOLCANO
+from toolkit.workloads.workload import Plan, Progress, Replicas, Workload
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +30,8 @@ class LeaderWorkerSet(Workload):
             group = [Replicas.one(self.leader).renamed(key)]
             if not self.leader_first or seen.tally(group[0]).started:
                 group.append(Replicas(self.worker, range(1, self.size)).renamed(key))
-            plan = self.as_gang(group, spec, VOLCANO, key) if seen.flavour == VOLCANO else None
+            is_gang = seen.pod_group_api == VOLCANO
+            plan = self.as_gang(group, spec, VOLCANO, key) if is_gang else None
             pods += plan.pods if plan else group
             gangs += plan.groups if plan else ()
         return Plan(tuple(pods), tuple(gangs))

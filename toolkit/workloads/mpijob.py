@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from toolkit.model.gangs import GangSpec
+from toolkit.model.programs import SCHEDULER_PLUGINS
 from toolkit.model.units import whole_units
 from toolkit.workloads.workload import (
-    SCHEDULER_PLUGINS,
     Plan,
     Progress,
     Replicas,
     Workload,
-    for_flavour,
+    for_api,
 )
 
 Thousandths = Mapping[str, int]
@@ -57,6 +57,6 @@ class MPIJob(Workload):
         pods = self.replicas if ready or not self.waits_for_workers else (self.workers,)
         needs = self.min_resources(seen.priority_of) or {}
         spec = replace(self.gang, min_resources={r: whole_units(r, n) for r, n in needs.items()})
-        flavour = seen.flavour or SCHEDULER_PLUGINS
-        plan = self.as_gang(list(pods), for_flavour(spec, flavour), flavour)
+        api = seen.pod_group_api or SCHEDULER_PLUGINS
+        plan = self.as_gang(list(pods), for_api(spec, api), api)
         return plan._replace(ended=bool(launcher.finished))

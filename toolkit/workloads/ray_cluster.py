@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from toolkit.model.gangs import GangSpec
-from toolkit.workloads.workload import VOLCANO, Plan, Progress, Replicas, Workload
+from toolkit.model.programs import VOLCANO
+from toolkit.workloads.workload import Plan, Progress, Replicas, Workload
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +17,7 @@ class RayCluster(Workload):
         return self.groups
 
     def plan(self, seen: Progress) -> Plan:
-        if seen.flavour != VOLCANO:
+        if seen.pod_group_api != VOLCANO:
             return Plan(self.groups)
         key = self.key.replace("/", "/ray-") + "-pg"
         return self.as_gang(list(self.groups), self.gang, VOLCANO, key)

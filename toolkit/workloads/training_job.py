@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from toolkit.model.gangs import GangSpec
-from toolkit.workloads.workload import Plan, Progress, Replicas, Workload, for_flavour
+from toolkit.workloads.workload import Plan, Progress, Replicas, Workload, for_api
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +16,6 @@ class TrainingJob(Workload):
         return self.roles
 
     def plan(self, seen: Progress) -> Plan:
-        if seen.flavour is None:
+        if (api := seen.pod_group_api) is None:
             return Plan(self.roles)
-        return self.as_gang(list(self.roles), for_flavour(self.gang, seen.flavour), seen.flavour)
+        return self.as_gang(list(self.roles), for_api(self.gang, api), api)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from toolkit.model.gangs import GangSpec
-from toolkit.workloads.workload import Plan, Progress, Replicas, Workload, for_flavour
+from toolkit.model.gangs import VOLCANO_GROUP, GangSpec
+from toolkit.workloads.workload import Plan, Progress, Replicas, Workload, for_api
 
 
 class Task(NamedTuple):
@@ -33,6 +33,6 @@ class VolcanoJob(Workload):
             for task in self.tasks.values()
             if not task.after or (any if task.after_any else all)(ready[n] for n in task.after)
         ]
-        if seen.flavour is None:
+        if (api := seen.pod_group_api) is None:
             return Plan(tuple(pods))
-        return self.as_gang(pods, for_flavour(self.gang, seen.flavour), seen.flavour)
+        return self.as_gang(pods, for_api(self.gang, api), api, seen.gang_key(VOLCANO_GROUP))

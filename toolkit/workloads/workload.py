@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
+from toolkit.model.events import Ref
 from toolkit.model.gangs import (
     PLUGINS_LABEL,
     VOLCANO_ANNOTATION,
@@ -12,10 +13,8 @@ from toolkit.model.gangs import (
     PodGroup,
 )
 from toolkit.model.pods import Pod
+from toolkit.model.programs import VOLCANO
 from toolkit.model.selectors import Selector
-
-# Whose PodGroups the operators write.
-VOLCANO, SCHEDULER_PLUGINS = "volcano", "scheduler-plugins"
 
 
 class Replicas(NamedTuple):
@@ -35,8 +34,8 @@ class Replicas(NamedTuple):
     def renamed(self, key: str) -> "Replicas":
         return self._replace(template=self.template._replace(key=key))
 
-    def joining(self, gang: str, flavour: str) -> "Replicas":
-        declared_by = VOLCANO_ANNOTATION if flavour == VOLCANO else PLUGINS_LABEL
+    def joining(self, gang: str, api: str) -> "Replicas":
+        declared_by = VOLCANO_ANNOTATION if api == VOLCANO else PLUGINS_LABEL
         membership = Membership(gang, declared_by)
         return self._replace(template=self.template._replace(membership=membership))
 
@@ -52,12 +51,15 @@ class Tally(NamedTuple):
 
 class Progress(Protocol):
     @property
-    def flavour(self) -> str | None:
-        """None where no gang scheduler runs."""
+    def pod_group_api(self) -> str | None:
+        """Whose PodGroups the operators write. None where no gang scheduler runs."""
 
     def tally(self, replicas: Replicas) -> Tally: ...
 
     def priority_of(self, priority_class: str) -> int: ...
+
+    def gang_key(self, api_group: str) -> str:
+        """The workload's own key, unless a PodGroup of another API group has that."""
 
 
 class Plan(NamedTuple):
@@ -70,6 +72,7 @@ class Plan(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Workload(ABC):
+    group: str  # its API group
     kind: str
     key: str
     created: float
@@ -79,6 +82,10 @@ class Workload(ABC):
     volcano_min: int | None = None  # from the annotation that Volcano reads on any owner
 
     @property
+    def ref(self) -> Ref:
+        return Ref(self.kind, self.key, self.group)
+
+    @property
     @abstractmethod
     def replicas(self) -> tuple[Replicas, ...]:
         """Each template, with as many numbers as it can ever have pods."""
@@ -86,21 +93,21 @@ class Workload(ABC):
     @abstractmethod
     def plan(self, seen: Progress) -> Plan: ...
 
-    def as_gang(self, pods: list[Replicas], spec: GangSpec, flavour: str, key: str = "") -> Plan:
+    def as_gang(self, pods: list[Replicas], spec: GangSpec, api: str, key: str = "") -> Plan:
         key = key or self.key
-        members = tuple(replicas.joining(key, flavour) for replicas in pods)
+        members = tuple(replicas.joining(key, api) for replicas in pods)
         return Plan(members, (PodGroup(key, spec, self.created),))
 
     def ungrouped(self, pods: Replicas, seen: Progress) -> Plan:
         """Volcano gives the pods of any owner a PodGroup, if they have none."""
-        if seen.flavour != VOLCANO or pods.template.membership:
+        if seen.pod_group_api != VOLCANO or pods.template.membership:
             return Plan((pods,))
         spec = GangSpec(self.volcano_min or 1, priority_class=pods.template.priority_class)
         return self.as_gang([pods], spec, VOLCANO, self.key.replace("/", "/podgroup-"))
 
 
-def for_flavour(spec: GangSpec, flavour: str) -> GangSpec:
-    """Without the settings that this flavour's PodGroup has no field for."""
-    if flavour == VOLCANO:
+def for_api(spec: GangSpec, api: str) -> GangSpec:
+    """Without the settings that this API's PodGroup has no field for."""
+    if api == VOLCANO:
         return replace(spec, timeout=0)
     return GangSpec(spec.min_member, spec.timeout, min_resources=spec.min_resources)

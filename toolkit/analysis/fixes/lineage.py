@@ -27,7 +27,7 @@ class Lineage:
         self.objects = {name_of(item.raw): item.raw for item in named}
         self._pods = [item.value for item in named if type(item.value) is Pod]
         self._live = {
-            (item.value.kind, item.value.key): item.raw
+            item.value.ref: item.raw
             for item in named
             if isinstance(item.value, Workload) and contents.is_live(item.value)
         }

@@ -12,7 +12,6 @@ from toolkit.analysis.fixes.lineage import Name, name_of
 from toolkit.analysis.fixes.remedy import TEMPLATED, Edit, Fix, Remedy
 from toolkit.analysis.fixes.victims import fewest_victims
 from toolkit.analysis.questions.causes import Case
-from toolkit.analysis.questions.cpu_sums import books_of
 from toolkit.analysis.questions.diff import diff
 from toolkit.cluster.pods import RUNNING, PodState
 from toolkit.formats.contents import Contents
@@ -27,9 +26,9 @@ from toolkit.model.gangs import KOORDINATOR_READS
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
+from toolkit.model.reasons import Code
 from toolkit.model.selectors import is_warning
 from toolkit.model.units import CPU, PODS, format_quantity
-from toolkit.plugins import node_affinity, taints
 from toolkit.results.result import Result
 from toolkit.run import simulate
 
@@ -37,12 +36,6 @@ T = TypeVar("T")
 RATIOS = [round(1 + step / 20, 2) for step in range(1, 61)]
 MAX_TRIES = 3  # kinds of node, or sets of taints
 MAX_PRUNED = 12  # victims that are each tried for whether they can stay
-_FORBIDDING = (
-    taints.UNSCHEDULABLE,
-    taints.UNTOLERATED,
-    node_affinity.MISMATCH,
-    node_affinity.NOT_NAMED,
-)
 # These make a deleted pod again, and count no failure. A DaemonSet's would come straight back.
 _REPLACING = tuple(kind for kind in TEMPLATED if kind != "DaemonSet")
 
@@ -133,7 +126,8 @@ class Search:
         def in_template(template: Raw) -> Raw:
             return manifests.with_gang_minimum(template, key, minimum)
 
-        holders = [i.raw for i in self.contents.items if key in gangs_defined_by(i.value)]
+        contents = self.contents
+        holders = [i.raw for i in contents.items if key in gangs_defined_by(i.value, contents)]
         for group in [raw for raw in holders if raw["kind"] == "PodGroup"]:
             writer = self.lineage.controller(group)
             if writer is None or type_of(writer)[0] in ("", "apps", "batch"):
@@ -203,18 +197,9 @@ class Search:
         return self.proved(self._edited("Remove the scheduling gates", manifests.without_gates))
 
     def toleration(self) -> Remedy | None:
-        assert self.case.verdicts and self.case.misfit
-        tolerations = self.case.misfit.shape.tolerations
-        tainted = self.case.verdicts.rejected.get(taints.UNTOLERATED, np.zeros(0, np.int64))
-        on_nodes = {
-            tuple(
-                t
-                for t in node.taints
-                if t.effect in taints.HARD and not any(o.tolerates(t) for o in tolerations)
-            ): None
-            for node in (self.cluster.nodes[number] for number in tainted)
-            if node
-        }
+        assert self.case.verdicts is not None
+        rejected = self.case.verdicts.rejected
+        on_nodes = [r.taints for r in sorted(rejected, key=lambda r: rejected[r][0]) if r.taints]
         sets = [missing for missing in on_nodes if not any(is_warning(t.key) for t in missing)]
         together = tuple(dict.fromkeys(taint for missing in sets for taint in missing))
         fewest_first = [*sorted(sets, key=len)[: 2 * MAX_TRIES], together] if sets else []
@@ -266,9 +251,9 @@ class Search:
     def _allowed(self) -> Bools:
         """The nodes that the first misfit may use, were they empty."""
         assert self.case.verdicts is not None
-        allowed = self.cluster.present.copy()
-        for reason in self.case.verdicts.rejected.keys() & _FORBIDDING:
-            allowed[self.case.verdicts.rejected[reason]] = False
+        allowed = self.cluster.nodes.present.copy()
+        for reason, nodes in self.case.verdicts.rejected.items():
+            allowed[nodes] &= reason.code is not Code.FORBIDDEN
         return allowed
 
     def stuck_pods(self) -> Remedy | None:
@@ -287,11 +272,11 @@ class Search:
         return self.proved(remedy)
 
     def ratio(self) -> Remedy | None:
-        if CPU not in self.case.scarce() or not books_of(self.case.replay.placer):
+        if CPU not in self.case.scarce() or not self.case.numa:
             return None
         if not _has_koordinator(self.contents, [pod.pod for pod in self.case.unstarted]):
             return None
-        names = [self.cluster.names[number] for number in np.flatnonzero(self._allowed())]
+        names = [self.cluster.nodes.names[number] for number in np.flatnonzero(self._allowed())]
         nodes = [item for name in names if (item := self.items.get((Node.kind, name)))]
 
         def make(ratio: float) -> Remedy:
@@ -323,7 +308,9 @@ class Search:
     def _more_nodes_like(self, name: str, count: int) -> Remedy:
         models = [i.raw for kind in (Node, Topology) if (i := self.items.get((kind.kind, name)))]
         names = (f"{name}-new-{number}" for number in itertools.count())
-        unused = itertools.islice((new for new in names if new not in self.cluster.index), count)
+        unused = itertools.islice(
+            (new for new in names if new not in self.cluster.nodes.index), count
+        )
         remedy = Remedy(self.lineage, f"Add {counted(count, 'node')} like {name}")
         remedy.suppose(*[manifests.twin_of(raw, new) for new in unused for raw in models])
         remedy.advise("It takes new machines", {"more machines": count, "like": name})
@@ -338,7 +325,7 @@ class Search:
         )
         copies = sizes.min(axis=0) * self._allowed()
         for count in np.unique(copies[copies > 0])[::-1].tolist():
-            yield self.cluster.names[int((copies == count).argmax())], count
+            yield self.cluster.nodes.names[int((copies == count).argmax())], count
 
     def removal(self) -> Remedy | None:
         assert self.case.misfit is not None

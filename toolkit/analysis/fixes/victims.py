@@ -29,7 +29,7 @@ def fewest_victims(case: Case, removable: Sequence[PodState], allowed: Bools) ->
         removable, key=lambda pod: (pod.priority, [pod.shape.request.get(r, 0) for r in scarce])
     ):
         on_node.get(pod.node, []).append(pod)
-    alike = {case.replay.placer.likeness(pod): pod for pod in removable}
+    alike = {case.replay.placer.rules.likeness(pod): pod for pod in removable}
     sizes = {key: tuple(case.cost(pod, name) for name in resources) for key, pod in alike.items()}
     wanted = max(case.minimum or 1, 1) - case.fit
     covers = cache(_covers)
@@ -39,7 +39,7 @@ def fewest_victims(case: Case, removable: Sequence[PodState], allowed: Bools) ->
     cheapest[0] = 0
     steps = []
     for node, pods in on_node.items():
-        vectors = tuple(sizes[case.replay.placer.likeness(pod)] for pod in pods)
+        vectors = tuple(sizes[case.replay.placer.rules.likeness(pod)] for pod in pods)
         options = covers(tuple(free[node]), need, vectors, wanted)
         before, choice = cheapest.copy(), np.zeros(wanted + 1, dtype=np.int64)
         for more, cover in enumerate(options, 1):

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from toolkit.analysis.fixes.lineage import Lineage
-from toolkit.analysis.questions.cpu_sums import books_of
+from toolkit.analysis.questions.cpu_sums import numa_rule
 from toolkit.cluster.pods import DELETED, LIVE, RUNNING, WAITING, PodState
 from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import describe
 from toolkit.formats.kinds.unmodelled import KUEUE_QUEUE, QUOTAS, is_kueue_gate
 from toolkit.formats.text.wrappers import Raw
+from toolkit.framework.trial import Trial, would_fit
 from toolkit.framework.verdicts import Verdicts
 from toolkit.kernels.amplification import amplify_one
 from toolkit.kernels.arrays import Ints
@@ -20,19 +21,13 @@ from toolkit.model.doubts import Scope
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
 from toolkit.model.units import CPU, PODS, SECOND, display_unit, format_amount, format_number
-from toolkit.plugins.numa.demand import demand_of
 from toolkit.results.history import Life
 from toolkit.results.replay import Replay
 from toolkit.results.result import Result
-from toolkit.results.stalls import lifted, tried
 from toolkit.scenario import resolve
 from toolkit.workloads.workload import Workload
 
 _GATES = "schedulingGates"
-CONSTRAINTS = frozenset(
-    "NodeUnschedulable TaintToleration NodeAffinity NodePorts PodTopologySpread "
-    "InterPodAffinity".split()
-)
 
 
 class Subject(NamedTuple):
@@ -102,7 +97,7 @@ def _is_over(life: Life) -> bool:
 
 def _owner_keys(pod: Pod) -> list[str]:
     """A ReplicaSet's pod also goes by its Deployment."""
-    key = pod.owner[1] if pod.owner else ""
+    key = pod.owner.key if pod.owner else ""
     return [key, key.removesuffix(f"-{pod.labels.get('pod-template-hash')}")]
 
 
@@ -122,16 +117,14 @@ class Case:
         self.unstarted = self._prepare(self.replay)
         self.misfit: PodState | None = None
         self.verdicts: Verdicts | None = None
-        placer, placed = self.replay.placer, []
-        for pod in self.unstarted:
-            if placer.place(pod):
-                placed.append(pod)
-            elif self.misfit is None:
-                failure, self.misfit, self.verdicts = placer.failure, pod, Verdicts(placer, pod)
-                self.message = failure or self.verdicts.message()
-        for pod in placed:
-            placer.release(pod, ran=False)
-        self.fit = self.running + len(placed)
+        self.numa, self.fit = numa_rule(self.replay.placer), self.running
+        with Trial(placer := self.replay.placer) as trial:
+            for pod in self.unstarted:
+                if trial.place(pod):
+                    self.fit += 1
+                elif self.misfit is None:
+                    self.misfit, self.verdicts = pod, Verdicts(placer, pod)
+                    self.message = str(placer.failure or self.verdicts.summary())
 
     def _suspended_owners(self) -> list[Raw]:
         def gangs_of(workload: Workload) -> list[str]:
@@ -148,8 +141,8 @@ class Case:
     def stuck(self) -> list[Pod]:
         """The pods that should have left long ago, from nodes on which it lacks room."""
         rejected = self.verdicts.rejected if self.verdicts else {}
-        full = {int(n) for why, nodes in rejected.items() if self.scarce_in(why) for n in nodes}
-        index, live = self.replay.cluster.index, self.replay.pods
+        full = {int(n) for why, nodes in rejected.items() if why.resources for n in nodes}
+        index, live = self.replay.cluster.nodes.index, self.replay.pods
         stuck = self.result.scenario.contents.stuck
         return [pod for pod in stuck if pod.key in live and index.get(pod.node or "") in full]
 
@@ -158,7 +151,7 @@ class Case:
         pods = [replay.pods[life.pod.key] for life in self.members if life.state is not RUNNING]
         for pod in pods:
             if pod.node >= 0:
-                replay.placer.release(pod, ran=False)
+                replay.cluster.release(pod)
         return pods
 
     def cause(self) -> tuple[str, str]:
@@ -209,13 +202,13 @@ class Case:
         if len(self.members) < max(self.minimum, 1):
             return "members", f"It needs {self.minimum} members, and has {len(self.members)}."
         if self.fit - self.running >= self.needed:
-            reason = next(
-                filter(None, (self.result.reasons.get(p.key) for p in self.unstarted)), ""
-            )
+            reasons, keys = self.result.reasons, (pod.key for pod in self.unstarted)
+            reason = next((reasons[key].sentence(key) for key in keys if key in reasons), "")
             return "queue", f"There is room for it, but the scheduler keeps it out: {reason}"
         holders = [p for p in self.replay.cluster.placed if p.state is WAITING]
-        with lifted(self.replay.placer, holders):
-            if holders and self._fits(self.replay, self.unstarted):
+        with Trial(self.replay.placer) as trial:
+            trial.release(holders)
+            if holders and trial.fits(self.unstarted, self.needed):
                 gangs = {p.pod.membership.gang: None for p in holders if p.pod.membership}
                 return "queue", f"It would fit, but {some_of([*gangs])} holds nodes while it waits."
         if words := self._constraint():
@@ -224,47 +217,39 @@ class Case:
             return "shortage", words
         return "fragmentation", self._fragmentation()
 
-    def _fits(self, replay: Replay, pods: list[PodState]) -> bool:
-        with tried(replay.placer, pods, self.needed) as placed:
-            return len(placed) >= self.needed
-
     def _constraint(self) -> str | None:
-        policy = self.result.policy
-        rules = [r._replace(filters=False) if r.name in CONSTRAINTS else r for r in policy.rules]
+        policy, plugins = self.result.policy, self.replay.placer.rules.plugins
+        constraints = [rule for rule, plugin in plugins if plugin.is_constraint]
+        rules = [r._replace(filters=False) if r in constraints else r for r in policy.rules]
         contents = self.result.scenario.contents
         relaxed = Replay(contents, replace(policy, rules=tuple(rules)), self.result.log)
-        if not self.verdicts or not self._fits(relaxed, self._prepare(relaxed)):
+        if not self.verdicts or not would_fit(relaxed.placer, self._prepare(relaxed), self.needed):
             return None
-        rules_broken = [why for why in self.verdicts.rejected if not self.scarce_in(why)]
-        return f"There is room, but not on nodes that it may use: {'; '.join(rules_broken)}."
-
-    def scarce_in(self, reason: str) -> list[str]:
-        """The misfit's resources that one of the scheduler's reasons is about."""
-        words = reason.replace(",", " ").replace("cpus", CPU).split()
-        names = self.misfit.shape.request if self.misfit else ()
-        return [PODS] if reason == "Too many pods" else [name for name in names if name in words]
+        broken = dict.fromkeys(why.text for why in self.verdicts.rejected if not why.resources)
+        return f"There is room, but not on nodes that it may use: {'; '.join(broken)}."
 
     def scarce(self) -> list[str]:
         """The resources for which nodes turn the first misfit away, the commonest first."""
-        rejected = self.verdicts.rejected if self.verdicts else {}
-        reasons = sorted(rejected, key=lambda reason: -len(rejected[reason]))
-        return list(dict.fromkeys(name for reason in reasons for name in self.scarce_in(reason)))
+        if not (self.verdicts and self.misfit):
+            return []
+        asked = (PODS, *self.misfit.shape.request)
+        return [name for name in self.verdicts.scarce() if name in asked]
 
     def free(self, resource: str) -> Ints:
         """(N,), with pinned CPUs at their amplified cost."""
-        cluster, books = self.replay.cluster, books_of(self.replay.placer)
-        free = cluster.resource(resource).free - (books.surplus if books and resource == CPU else 0)
-        room: Ints = np.maximum(free, 0) * cluster.present
+        cluster, numa = self.replay.cluster, self.numa if resource == CPU else None
+        free = cluster.resource(resource).free - (numa.books.surplus if numa else 0)
+        room: Ints = np.maximum(free, 0) * cluster.nodes.present
         return room
 
     def cost(self, pod: PodState, resource: str) -> int:
         """On the node where it is lowest."""
-        cluster, books = self.replay.cluster, books_of(self.replay.placer)
+        present, numa = self.replay.cluster.nodes.present, self.numa
         amount = 1 if resource == PODS else pod.shape.request.get(resource, 0)
-        if resource != CPU or books is None or not cluster.present.any():
+        if resource != CPU or numa is None or not present.any():
             return amount
-        pins = demand_of(pod.shape, pod.priority, cluster.settings.default_bind).wish
-        return amplify_one(amount, books.node_ratio[cluster.present].min()) if pins else amount
+        pins = numa.demand(pod.shape, pod.priority).wish
+        return amplify_one(amount, numa.books.node_ratio[present].min()) if pins else amount
 
     def _shortage(self) -> str | None:
         asked = [name for pod in self.unstarted for name in pod.shape.request]

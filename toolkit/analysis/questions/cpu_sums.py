@@ -6,8 +6,8 @@ from toolkit.cluster.pods import PodState
 from toolkit.framework.placer import Placer
 from toolkit.kernels.amplification import amplify_one
 from toolkit.model.units import CPU
-from toolkit.plugins.numa.books import Books, Ledger
-from toolkit.plugins.numa.demand import Demand, demand_of
+from toolkit.plugins.numa.books import Books, Page
+from toolkit.plugins.numa.demand import Demand
 from toolkit.plugins.numa.plugin import NodeNUMAResource
 
 
@@ -35,30 +35,29 @@ class NodeSum(NamedTuple):
         return self.node._asdict() | {"zones": zones}
 
 
-def books_of(placer: Placer) -> Books | None:
+def numa_rule(placer: Placer) -> NodeNUMAResource | None:
     """None under a policy that knows nothing of cpusets."""
-    found = (plugin.books for _, plugin in placer.plugins if isinstance(plugin, NodeNUMAResource))
-    return next(found, None)
+    plugins = (plugin for _, plugin in placer.rules.plugins)
+    return next((plugin for plugin in plugins if isinstance(plugin, NodeNUMAResource)), None)
 
 
 def node_sums(placer: Placer, pod: PodState) -> dict[str, NodeSum]:
     """For the nodes that are amplified or have a topology."""
-    cluster, books = placer.cluster, books_of(placer)
-    if books is None:
+    if (rule := numa_rule(placer)) is None:
         return {}
-    demand = demand_of(pod.shape, pod.priority, cluster.settings.default_bind)
+    books, demand = rule.books, rule.demand(pod.shape, pod.priority)
     return {
         node.key: node_sum(books, number, demand)
-        for number, node in enumerate(cluster.nodes)
-        if node and (node.ratios.get(CPU, 1) > 1 or number in books.ledgers)
+        for number, node in enumerate(books.nodes)
+        if node and (node.ratios.get(CPU, 1) > 1 or number in books.pages)
     }
 
 
 def node_sum(books: Books, number: int, demand: Demand | None = None) -> NodeSum:
     terms, request = (demand.on(books.machine_of(number)), demand.cpu) if demand else (None, 0)
-    node, cpu = books.cluster.nodes[number], books.cluster.resource(CPU)
+    node, cpu = books.nodes[number], books.resource(CPU)
     assert node is not None
-    ledger, ratio = books.ledgers.get(number), float(books.node_ratio[number])
+    page, ratio = books.pages.get(number), float(books.node_ratio[number])
     amplified, offered = node.allocatable.get(CPU, 0), cpu.allocatable_at[number]
     requested, pinned = offered - cpu.free_at[number], books.pinned_at[number]
     cost = amplify_one(pinned, ratio) if requested >= pinned else requested
@@ -73,30 +72,28 @@ def node_sum(books: Books, number: int, demand: Demand | None = None) -> NodeSum
         pinned_cost=cost,
         left=offered - shared - cost,
         needs=amplify_one(request, ratio) if terms and terms.bound else request,
-        free_cpus=ledger.free_cpus().bit_count() if ledger and ledger.layout else None,
+        free_cpus=page.free_cpus().bit_count() if page and page.layout else None,
     )
-    zones = range(len(ledger.sizes)) if ledger else ()
+    zones = range(len(page.sizes)) if page else ()
     asked = request if terms and terms.numa_policy else None
-    return NodeSum(whole, tuple(_zone_sum(ledger, zone, asked) for zone in zones if ledger))
+    return NodeSum(whole, tuple(_zone_sum(page, zone, asked) for zone in zones if page))
 
 
-def _zone_sum(ledger: Ledger, zone: int, request: int | None) -> Sum:
+def _zone_sum(page: Page, zone: int, request: int | None) -> Sum:
     """A zone is charged only for what is booked in it, and is asked for the raw request."""
-    cpus, size = ledger.zone_cpus[zone], ledger.sizes[zone].get(CPU, 0)
-    booked = [
-        (g.zones[zone].get(CPU, 0), g.cpus) for g in ledger.grants.values() if zone in g.zones
-    ]
-    shared = sum(amount for amount, cpuset in booked if not cpuset) if ledger.layout else 0
-    used, raw = ledger.used(zone, CPU), ledger.raw_sizes[zone].get(CPU, 0)
+    cpus, size = page.zone_cpus[zone], page.sizes[zone].get(CPU, 0)
+    booked = [(g.zones[zone].get(CPU, 0), g.cpus) for g in page.grants.values() if zone in g.zones]
+    shared = sum(amount for amount, cpuset in booked if not cpuset) if page.layout else 0
+    used, raw = page.used(zone, CPU), page.raw_sizes[zone].get(CPU, 0)
     return Sum(
-        raw=raw if ledger.topology.ratios is None else round(raw / max(ledger.ratio, 1)),
-        ratio=max(ledger.ratio, 1.0),
+        raw=raw if page.topology.ratios is None else round(raw / max(page.ratio, 1)),
+        ratio=max(page.ratio, 1.0),
         amplified=size,
         reserved=0,  # taken off before amplifying
         shared=shared,
-        pinned=1000 * (ledger.pinned & cpus).bit_count(),
+        pinned=1000 * (page.pinned & cpus).bit_count(),
         pinned_cost=used - shared,
         left=size - used,
         needs=request,
-        free_cpus=(ledger.free_cpus() & cpus).bit_count() if ledger.layout else None,
+        free_cpus=(page.free_cpus() & cpus).bit_count() if page.layout else None,
     )

@@ -68,35 +68,36 @@ def explain(
     (True, 95)
     """
     run = Simulation(scenario, policy, assume=assume)
-    world, notes = run._world, [Note(text) for text in run._policy.notes]
-    subject = world.pods[resolve("pod", pod, world.pods)]
-    placer, names = world.placer, world.cluster.names
+    roster, notes = run.roster, [Note(text) for text in run.policy.notes]
+    subject = roster.pods[resolve("pod", pod, roster.pods)]
+    scheduler = next(own for own in run.schedulers if own.moves.owns(subject))
+    placer, names = scheduler.moves.placer, roster.cluster.nodes.names
     if subject.node >= 0:
         notes.append(Note(f"It runs on {names[subject.node]}, and is tried as if it did not"))
-        placer.release(subject, ran=False)
+        roster.cluster.release(subject)
     elif not subject.can_be_tried:
-        notes.append(Note(GATED if subject.pod.gated else "It has ended, or is being deleted"))
+        notes.append(Note(GATED.text if subject.pod.gated else "It has ended, or is being deleted"))
     verdicts = Verdicts(placer, subject)
     nodes: dict[str, dict[str, Any]] = {
         name: {"fits": False, "reasons": [], "scores": {}, "total": None}
-        for name, node in zip(names, world.cluster.nodes)
+        for name, node in zip(names, roster.cluster.nodes)
         if node
     }
     sums, best, weights = node_sums(placer, subject), None, {}
-    if message := run._clock.scheduler.precheck(subject):
+    if reason := scheduler.precheck(subject):
         for node in nodes.values():
-            node["reasons"].append(message)
+            node["reasons"].append(reason.sentence(subject.key))
     else:
         weights = _fill_in(nodes, names, verdicts)
         best = names[subject.node] if placer.place(subject) else None
-        message = None if best else placer.failure or verdicts.message()
-    unknown = None
-    if best and not (run._policy.assume or subject.pod.node):
-        doubts = Doubts(scenario.contents, run._policy, run.result.history)
+        reason = None if best else placer.failure or verdicts.summary()
+    message, unknown = reason.sentence(subject.key) if reason else None, None
+    if best and not (run.policy.assume or subject.pod.node):
+        doubts = Doubts(scenario.contents, run.policy, run.result.history)
         unknown = doubts.about(subject.pod, best)
     all_notes = (*grouped(notes), *scenario.notes)
     return Explanation(
-        subject.key, run._policy.name, best, message, unknown, all_notes, nodes, weights, sums
+        subject.key, run.policy.name, best, message, unknown, all_notes, nodes, weights, sums
     )
 
 
@@ -106,12 +107,12 @@ def _fill_in(
     """Returns the weight of each score."""
     for reason, rejected in verdicts.rejected.items():
         for number in rejected.tolist():
-            nodes[names[number]]["reasons"].append(reason)
+            nodes[names[number]]["reasons"].append(reason.text)
     scores = verdicts.scores()
     weights = {name: weight for name, (weight, _) in scores.items()}
-    marks = {name: column.tolist() for name, (_, column) in scores.items()}
+    points = {name: column.tolist() for name, (_, column) in scores.items()}
     for position, number in enumerate(verdicts.feasible.tolist()):
-        own = {name: column[position] for name, column in marks.items()}
-        total = sum(weights[name] * mark for name, mark in own.items())
+        own = {name: column[position] for name, column in points.items()}
+        total = sum(weights[name] * score for name, score in own.items())
         nodes[names[number]] |= {"fits": True, "scores": own, "total": total}
     return weights

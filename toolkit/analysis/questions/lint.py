@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from toolkit import build
+from toolkit.formats.contents import NO_NODES
 from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
+from toolkit.formats.edit.minimums import gangs_defined_by
 from toolkit.formats.kinds.objects import Parsed, type_of
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node
@@ -62,13 +64,14 @@ def lint(scenario: Scenario, policy: str | Policy | None = None, assume: bool = 
     check_scenario(scenario)
     chosen = catalogue.policy(policy) if isinstance(policy, str) else policy
     meant = {_BY_SCHEDULER_NAME.get(pod.scheduler) for pod in scenario.contents.templates}
-    gangs_aware = chosen if chosen and chosen.scheduler.flavour else None
+    gangs_aware = chosen if chosen and chosen.program.pod_group_api else None
     runner = gangs_aware or catalogue.policy("volcano" if "volcano" in meant else "koordinator")
     result = simulate(_with_room_for_all(scenario), replace(runner, rules=()), assume=assume)
     members: dict[str, list[Life]] = {key: [] for key in result.history.gangs}
     for life in result.history.pods.values():
         members.get(life.gang or "", []).append(life)
-    groups = {i.value.key: i for i in scenario.items if isinstance(i.value, PodGroup)}
+    given = [item for item in scenario.items if isinstance(item.value, PodGroup)]
+    groups = {gangs_defined_by(item.value, scenario.contents)[0]: item for item in given}
     findings = [
         (key, text)
         for key, lives in members.items()
@@ -78,7 +81,8 @@ def lint(scenario: Scenario, policy: str | Policy | None = None, assume: bool = 
     notes = grouped(
         Note("These can form, but whether they start is unknown", key) for key in unknown
     )
-    return Lint(tuple(findings), (*notes, *[n for n in scenario.notes if "no Node" not in n]))
+    of_input = grouped(note for note in scenario.contents.notes() if note != NO_NODES)
+    return Lint(tuple(findings), (*notes, *of_input))
 
 
 def _with_room_for_all(scenario: Scenario) -> Scenario:
@@ -106,11 +110,12 @@ def _never_forms(result: Result, key: str, lives: list[Life]) -> Iterator[str]:
             yield f"its pods name it by {_declared_by(live[0])}, but there is no PodGroup {key}"
     elif len(live) < spec.min_member:
         owners = {life.pod.owner for life in live}
-        workloads = [w for w in result.scenario.contents.workloads if (w.kind, w.key) in owners]
+        workloads = [w for w in result.scenario.contents.workloads if w.ref in owners]
         why = "".join(dict.fromkeys(map(_why_so_few, workloads)))
         yield f"minMember is {spec.min_member}, but it has only {counted(len(live), 'pod')}{why}"
     elif live:
-        yield result.reasons.get(live[-1].pod.key, "its pods wait for ever")
+        reason = result.reasons.get(last := live[-1].pod.key)
+        yield reason.sentence(last) if reason else "its pods wait for ever"
 
 
 def _why_so_few(workload: Workload) -> str:
@@ -137,8 +142,8 @@ def _unread(lives: list[Life], chosen: Policy | None, group: Parsed | None) -> I
     for label, scheduler in pairs:
         policy = chosen or catalogue.POLICIES.get(_BY_SCHEDULER_NAME.get(scheduler, ""))
         version = POD_GROUP_VERSIONS.get(label)
-        if policy and label not in policy.scheduler.reads:
-            reads = ", ".join(policy.scheduler.reads) or "no gang label"
+        if policy and label not in policy.program.reads:
+            reads = ", ".join(policy.program.reads) or "no gang label"
             yield f"{policy.name} does not read {label}, so it sees no gang; it reads {reads}"
         elif group and version and not version.startswith(f"{type_of(group.raw)[0]}/"):
             yield f"{label} wants a PodGroup of {version}, but this one is {type_of(group.raw)[0]}"

@@ -8,22 +8,17 @@ from toolkit.analysis.studies.usage import amount_of
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import PodState
 from toolkit.framework.placer import Placer
+from toolkit.framework.trial import would_fit
 from toolkit.model.nodes import Node, Topology
+from toolkit.model.programs import SCHEDULER_PLUGINS, Program
 from toolkit.model.shown import Shown
 from toolkit.model.units import GPU
 from toolkit.policies import catalogue
 from toolkit.policies.configured import policy_for
 from toolkit.policies.policy import Policy
 from toolkit.results.history import Job
-from toolkit.results.stalls import tried
 from toolkit.run import check_scenario, simulate
 from toolkit.scenario import Scenario
-from toolkit.schedulers.kube.scheduler import Kube
-from toolkit.workloads.workload import SCHEDULER_PLUGINS
-
-
-class _AllAtOnce(Kube):
-    flavour = SCHEDULER_PLUGINS  # so that operators still write their PodGroups
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,12 +54,13 @@ def demand(
     check_scenario(scenario)
     chosen, contents = policy_for(scenario.contents, policy, assume), scenario.contents
     # With no rule, every pod starts as it arrives, and so controllers make all their pods.
-    unhindered = replace(catalogue.policy("kube"), rules=(), scheduler=_AllAtOnce)
+    with_gangs = Program(pod_group_api=SCHEDULER_PLUGINS)
+    unhindered = replace(catalogue.policy("kube"), rules=(), program=with_gangs)
     history = simulate(scenario, unhindered).history
     placer = Placer(Cluster(contents, chosen.settings), chosen)
     for event in contents.events:
         if type(event.change) in (Node, Topology):
-            placer.put(event.change)
+            placer.cluster.put(event.change)
     lives = [life for life in history.lives if not life.pod.ended]
     last = max([life.created for life in lives], default=0)
     span = last - min([life.created for life in lives], default=0)
@@ -86,8 +82,7 @@ def demand(
 
 def _fits(placer: Placer, job: Job, known: dict[Hashable, bool]) -> bool:
     pods = [PodState(life.pod, life.priority, age) for age, life in enumerate(job.lives)]
-    key = job.minimum, *[(placer.likeness(p), p.pod.affinity, p.pod.spread) for p in pods]
+    key = job.minimum, *[(placer.rules.likeness(p), p.pod.affinity, p.pod.spread) for p in pods]
     if key not in known:
-        with tried(placer, pods, job.minimum) as placed:
-            known[key] = len(placed) >= job.minimum
+        known[key] = would_fit(placer, pods, job.minimum)
     return known[key]

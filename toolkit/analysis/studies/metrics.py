@@ -120,16 +120,17 @@ def metrics(run: Result | Scenario) -> dict[str, Any]:
 def _stranded(result: Result, resource: str, since: int, until: int) -> float:
     """Amount × microseconds that were free on nodes which were partly in use."""
     changes = [
-        (life.node, time, sign * amount_of(life.pod.shape, resource))
+        (run.node, time, sign * amount_of(life.pod.shape, resource))
         for life in result.history.lives
-        if life.start is not None
-        for time, sign in ((life.start, 1), (until if life.end is None else life.end, -1))
+        for run in life.runs
+        if run.start is not None
+        for time, sign in ((run.start, 1), (until if run.end is None else run.end, -1))
     ]
     if not changes:
         return 0.0
     nodes, times, amounts = map(np.array, zip(*sorted(changes)))
     used = amounts.cumsum().round(6)  # back to 0 at the end of each node's changes
-    sizes = result.replay().advance(result.end).cluster.resource(resource).allocatable[nodes]
+    sizes = result.empty_cluster().resource(resource).allocatable[nodes]
     free = np.maximum(sizes - used, 0) * (used > 0)
     return float(free[:-1] @ np.diff(times.clip(since, until)))
 

@@ -11,12 +11,15 @@ import numpy as np
 from toolkit.analysis.studies.program import BOUND_ONLY, Kind, Problem, solve
 from toolkit.analysis.studies.usage import amount_of, check_resource
 from toolkit.cluster.pods import RUNNING, PodState
-from toolkit.engine.world import World
+from toolkit.cluster.roster import Roster
 from toolkit.formats.arguments import positive_number
+from toolkit.framework.placer import Placer
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.pods import CpuWish
+from toolkit.model.settings import FitArguments
 from toolkit.model.shown import Shown
 from toolkit.model.units import GPU, PODS, display_unit
+from toolkit.plugins.resources import NodeResourcesFit
 from toolkit.policies import catalogue
 from toolkit.policies.configured import policy_for
 from toolkit.results.result import Result
@@ -81,17 +84,14 @@ def optimum(scenario: Scenario, *, resource: str | None = None, time_limit: floa
     check_scenario(scenario)
     kube = policy_for(scenario.contents, "kube")
     rules = tuple(rule._replace(weight=0) for rule in kube.rules if rule.name in _KEPT_RULES)
-    run = Simulation(
-        scenario,
-        replace(kube, rules=rules, scheduler=catalogue.POLICIES["koordinator"].scheduler),
-        until=0,
-    )
-    resource, world = check_resource(run.result, resource), run._world
-    jobs, scale = _pending_jobs(world), display_unit(resource)[0]
+    with_gangs = catalogue.POLICIES["koordinator"].program  # so that operators write PodGroups
+    run = Simulation(scenario, replace(kube, rules=rules, program=with_gangs), until=0)
+    resource, placer = check_resource(run.result, resource), run.schedulers[0].moves.placer
+    jobs, scale = _pending_jobs(run.roster), display_unit(resource)[0]
     value, bound, status = solve(
-        _problem(world, jobs, resource), positive_number(time_limit, "time_limit", 10**6)
+        _problem(placer, jobs, resource), positive_number(time_limit, "time_limit", 10**6)
     )
-    if _is_relaxed(world, jobs):
+    if kube.doubts or _is_relaxed(run.roster, jobs):
         value, status = None, BOUND_ONLY
     per_unit = scale * _fineness(resource)
     worths = tuple(
@@ -102,14 +102,13 @@ def optimum(scenario: Scenario, *, resource: str | None = None, time_limit: floa
     )
 
 
-def _is_relaxed(world: World, jobs: list[tuple[int, list[PodState]]]) -> bool:
+def _is_relaxed(roster: Roster, jobs: list[tuple[int, list[PodState]]]) -> bool:
     """Whether a rule that the program leaves out could put its best out of reach."""
-    contents, pending = world.cluster.contents, [pod for _, pods in jobs for pod in pods]
-    present = [*pending, *world.cluster.placed]
+    contents, pending = roster.cluster.contents, [pod for _, pods in jobs for pod in pods]
+    present = [*pending, *roster.cluster.placed]
     specs = [pod.gang.spec for pod in pending if pod.gang and pod.gang.spec]
     return bool(
         contents.doubts
-        or world.policy.doubts
         or any(pod.pod.doubts or pod.shape.ports for pod in pending)
         or any(spread.hard for pod in pending for spread in pod.pod.spread)
         or any(pod.pod.affinity and pod.pod.affinity.required for pod in pending)
@@ -125,25 +124,23 @@ def _fineness(resource: str) -> int:
     return 1000 if resource == GPU else 1  # shares of a card are whole numbers then
 
 
-def _pending_jobs(world: World) -> list[tuple[int, list[PodState]]]:
-    jobs = [(1, [pod]) for pod in world.pods.values() if pod.can_be_tried and not pod.gang]
-    for gang in world.gangs.values():
+def _pending_jobs(roster: Roster) -> list[tuple[int, list[PodState]]]:
+    jobs = [(1, [pod]) for pod in roster.pods.values() if pod.can_be_tried and not pod.gang]
+    for gang in roster.gangs.values():
         if gang.spec and (pods := [pod for pod in gang.unstarted if pod.can_be_tried]):
             begun = gang.running or gang.succeeded  # some schedulers then ask for no quorum
             jobs.append((1 if begun else max(gang.spec.min_member, 1), pods))
     return jobs
 
 
-def _problem(world: World, jobs: list[tuple[int, list[PodState]]], resource: str) -> Problem:
-    cluster, placer = world.cluster, world.placer
-    examples = {placer.likeness(pod): pod for _, pods in jobs for pod in pods}
+def _problem(placer: Placer, jobs: list[tuple[int, list[PodState]]], resource: str) -> Problem:
+    cluster, likeness_of = placer.cluster, placer.rules.likeness
+    examples = {likeness_of(pod): pod for _, pods in jobs for pod in pods}
     numbers: dict[Hashable, int] = {likeness: n for n, likeness in enumerate(examples)}
     shapes = [pod.shape for pod in examples.values()]
-    ignored = cluster.settings.ignored_resources, cluster.settings.ignored_resource_groups
+    fit = placer.profile.arguments.get(NodeResourcesFit.name, FitArguments())
     asked = {name for shape in shapes for name in shape.request} | {GPU, PODS}
-    names = sorted(
-        n for n in asked if n not in ignored[0] and n.partition("/")[0] not in ignored[1]
-    )
+    names = sorted(name for name in asked if not fit.ignores(name))
 
     def amounts(name: str) -> list[int]:
         return [round(amount_of(shape, name) * _fineness(name)) for shape in shapes]
@@ -151,9 +148,9 @@ def _problem(world: World, jobs: list[tuple[int, list[PodState]]], resource: str
     free = np.array([cluster.resource(name).free * _fineness(name) for name in names])
     for pod in cluster.placed if GPU in names else ():
         free[names.index(GPU), pod.node] -= pod.shape.gpu_share
-    makeups = (Counter(numbers[placer.likeness(pod)] for pod in pods) for _, pods in jobs)
+    makeups = (Counter(numbers[likeness_of(pod)] for pod in pods) for _, pods in jobs)
     kinds = Counter(Kind(n, tuple(sorted(makeup.items()))) for (n, _), makeup in zip(jobs, makeups))
-    allowed = [placer.row(pod).totals >= 0 for pod in examples.values()]
+    allowed = [placer.cache.row(pod).totals >= 0 for pod in examples.values()]
     return Problem(
         requests=np.array([amounts(name) for name in names], dtype=np.int64),
         worth=np.array(amounts(resource), dtype=np.int64),

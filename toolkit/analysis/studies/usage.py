@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from toolkit.cluster import log
-from toolkit.cluster.pods import WAITING
 from toolkit.kernels.arrays import Floats, Ints
 from toolkit.model.errors import unknown
 from toolkit.model.nodes import Node
@@ -73,9 +72,8 @@ def usage(result: Result, resource: str) -> Steps:
     for life in result.history.lives:
         if life.pod.ended or not (amount := amount_of(life.pod.shape, resource)):
             continue
-        spans = [(life.created, life.end, alive), *[(a, b, held) for a, b, _ in life.holds]]
-        spans += [(life.held, None, held)] if life.state is WAITING else []
-        spans += [] if life.start is None else [(life.start, life.end, running)]
+        spans = [(life.created, life.end, alive), *[(*hold, held) for hold in life.holds]]
+        spans += [(run.start, run.end, running) for run in life.runs if run.start is not None]
         if life.doubt:
             spans[1:] = [(since, until, unknown) for since, until, _ in spans[1:]]
         for since, until, row in spans:

@@ -9,9 +9,10 @@ from toolkit.formats.edit.manifests import with_gang_minimum, with_templates
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import ObjectReader, Parsed, type_of
 from toolkit.formats.text.wrappers import Raw, unwrap
-from toolkit.model.events import Object, Timeline
-from toolkit.model.gangs import PodGroup
+from toolkit.model.events import Object, Ref, Timeline, ref_to
+from toolkit.model.gangs import VOLCANO_GROUP, PodGroup
 from toolkit.model.pods import Pod
+from toolkit.workloads.volcano_job import VolcanoJob
 from toolkit.workloads.workload import Workload
 
 _KUBEFLOW = ("spec", "runPolicy", "schedulingPolicy", "minAvailable")
@@ -23,35 +24,33 @@ QUORUM_FIELDS: dict[tuple[str, str], edits.Path] = {
 }
 
 
-def gangs_defined_by(value: Object | None) -> list[str]:
+def gangs_defined_by(value: Object | None, contents: Contents) -> list[str]:
     """The gangs whose minimum is a field of this object."""
     if isinstance(value, PodGroup):
-        return [value.key]
+        return [contents.namesakes.get((value.key, value.group), value.key)]
     if isinstance(value, Pod):
         return [value.membership.gang] if value.membership and value.membership.spec else []
+    if isinstance(value, VolcanoJob):
+        return [contents.namesakes.get((value.key, VOLCANO_GROUP), value.key)]
     if not isinstance(value, Workload):
         return []
     if hasattr(value, "gang") and value.kind != "RayCluster":
         return [value.key]
-    return [gang for replicas in value.replicas for gang in gangs_defined_by(replicas.template)]
+    return [gang for made in value.replicas for gang in gangs_defined_by(made.template, contents)]
 
 
 def defined_gangs(contents: Contents) -> list[str]:
-    values: tuple[Object, ...] = (
-        *contents.ever(PodGroup),
-        *contents.workloads,
-        *contents.ever(Pod),
-    )
-    return list(dict.fromkeys(gang for value in values for gang in gangs_defined_by(value)))
+    values: list[Object] = [*contents.ever(PodGroup), *contents.workloads, *contents.ever(Pod)]
+    return list(dict.fromkeys(g for value in values for g in gangs_defined_by(value, contents)))
 
 
 def with_minimum(contents: Contents, gangs: set[str], minimum: int) -> Iterator[Parsed]:
     """The scenario's objects, with the first definition of each of `gangs` changed."""
-    seen = {(value.kind, value.key) for value in contents.values}
+    seen = set(map(ref_to, contents.values))
     reader = None
     for item in contents.items:
         value = item.value
-        if type(value) is not Timeline and gangs.isdisjoint(gangs_defined_by(value)):
+        if type(value) is not Timeline and gangs.isdisjoint(gangs_defined_by(value, contents)):
             yield item
         elif isinstance(value, PodGroup):
             yield edits.pod_group_with_min(item, value, minimum)
@@ -60,7 +59,7 @@ def with_minimum(contents: Contents, gangs: set[str], minimum: int) -> Iterator[
         else:
             reader = reader or ObjectReader(other.raw for other in contents.items)
             if isinstance(value, Timeline):
-                raw = _timeline_with_min(item.raw, reader, gangs, minimum, seen)
+                raw = _timeline_with_min(item.raw, reader, contents, gangs, minimum, seen)
             else:
                 raw = object_with_min(item.raw, gangs, minimum)
             yield item if raw is item.raw else reader.read(raw, item.origin)
@@ -79,14 +78,19 @@ def object_with_min(raw: Raw, gangs: set[str], minimum: int) -> Raw:
 
 
 def _timeline_with_min(
-    timeline: Raw, reader: ObjectReader, gangs: set[str], minimum: int, seen: set[tuple[str, str]]
+    timeline: Raw,
+    reader: ObjectReader,
+    contents: Contents,
+    gangs: set[str],
+    minimum: int,
+    seen: set[Ref],
 ) -> Raw:
     def first_definition(raw: Raw) -> Raw:
         item = reader.read(raw)
-        if item.value is None or (item.value.kind, item.value.key) in seen:
+        if item.value is None or ref_to(item.value) in seen:
             return raw
-        seen.add((item.value.kind, item.value.key))
-        defines = not gangs.isdisjoint(gangs_defined_by(item.value))
+        seen.add(ref_to(item.value))
+        defines = not gangs.isdisjoint(gangs_defined_by(item.value, contents))
         return object_with_min(item.raw, gangs, minimum) if defines else raw
 
     events = list(timeline["events"])

@@ -8,12 +8,23 @@ from toolkit.formats.kinds.constraints import REQUIRED
 from toolkit.formats.kinds.gangs import MATCH_POLICIES
 from toolkit.formats.kinds.unmodelled import doubt
 from toolkit.model.doubts import Doubt, Scope
-from toolkit.model.settings import PluginSet, SchedulerConfig, Scoring
+from toolkit.model.settings import (
+    GANG_PLUGIN,
+    AffinityArguments,
+    BalanceArguments,
+    FitArguments,
+    GangArguments,
+    NumaArguments,
+    PluginSet,
+    SchedulerConfig,
+    Scoring,
+)
 from toolkit.model.units import SECOND
 
 Overrides = Iterator[tuple[str, Any]]
 EXTENDERS = "Scheduler extenders are not modelled"
 ADDED_AFFINITY = "NodeAffinity's addedAffinity is not modelled"
+_WITHOUT_EFFECT = ("DefaultPreemption", "VolumeBinding", "DynamicResources", "NodeAffinity")
 _STRATEGIES = ("LeastAllocated", "MostAllocated")
 
 
@@ -24,15 +35,16 @@ def read_config(config: Field) -> SchedulerConfig:
     settings |= _seconds(config, podMaxBackoffSeconds="max_backoff", low=1)
     if percentage := profile["percentageOfNodesToScore"] or config["percentageOfNodesToScore"]:
         settings["percentage_of_nodes"] = percentage.integer(high=100)
+    arguments = {}
     for plugin in profile["pluginConfig"]:
         name = plugin["name"].required().text()
         doubts += _unread_arguments(name, plugin["args"])
         if name in _ARGUMENTS:
-            settings |= _ARGUMENTS[name](plugin["args"])
-        elif name not in ("DefaultPreemption", "VolumeBinding", "DynamicResources"):
+            arguments[name] = _ARGUMENTS[name](plugin["args"])
+        elif name == "NodeAffinity" and "addedAffinity" in plugin["args"]:
+            plugin["args"].note(ADDED_AFFINITY)
+        elif name not in _WITHOUT_EFFECT:
             config.note(f"The arguments of the plugin {name} are not modelled")
-    if unchecked := tuple(_left_to_extenders(config["extenders"])):
-        settings["ignored_resources"] = unchecked  # they replace the plugin's own list
     plugins = {
         point: PluginSet(
             tuple(item["name"].required().text() for item in changes["disabled"]),
@@ -43,7 +55,8 @@ def read_config(config: Field) -> SchedulerConfig:
         )
         for point, changes in profile["plugins"].items()
     }
-    return SchedulerConfig(_name(profile), plugins, settings, tuple(doubts))
+    unchecked = tuple(_left_to_extenders(config["extenders"]))
+    return SchedulerConfig(_name(profile), plugins, arguments, settings, unchecked, tuple(doubts))
 
 
 def _name(profile: Field) -> str:
@@ -104,51 +117,52 @@ def _scoring(strategy: Field, *others: str) -> Scoring:
     return Scoring(kind, _weights(strategy["resources"]), shape)
 
 
-def _fit(arguments: Field) -> Overrides:
-    yield "fit_scoring", _scoring(arguments["scoringStrategy"], "RequestedToCapacityRatio")
-    yield "ignored_resources", arguments["ignoredResources"].texts()
-    yield "ignored_resource_groups", arguments["ignoredResourceGroups"].texts()
-
-
-def _balanced(arguments: Field) -> Overrides:
-    yield "balanced_resources", tuple(name for name, _ in _weights(arguments["resources"]))
-
-
-def _node_affinity(arguments: Field) -> Overrides:
-    if "addedAffinity" in arguments:
-        arguments.note(ADDED_AFFINITY)
-    yield from ()
-
-
-def _pod_affinity(arguments: Field) -> Overrides:
-    yield "hard_affinity_weight", arguments["hardPodAffinityWeight"].integer(1, high=100)
-    yield "ignore_placed_preferences", arguments["ignorePreferredTermsOfExistingPods"].flag()
-
-
-def _numa(arguments: Field) -> Overrides:
-    if bind := arguments["defaultCPUBindPolicy"]:
-        yield "default_bind", bind.choice(("", "FullPCPUs", "SpreadByPCPUs"))
-    yield "numa_scoring", _scoring(arguments["scoringStrategy"])
-    yield "zone_scoring", _scoring(arguments["numaScoringStrategy"])
-
-
-def _coscheduling(arguments: Field) -> Overrides:
-    if "defaultTimeout" in arguments and (timeout := arguments["defaultTimeout"].duration()):
-        yield "default_timeout", timeout
-    if match := arguments["defaultMatchPolicy"]:
-        yield "default_match", MATCH_POLICIES[match.choice(MATCH_POLICIES)]
-    yield "skip_cycle_check", arguments["skipCheckScheduleCycle"].flag()
-    yield "reject_percentage", arguments["podGroupRejectPercentage"].integer(10, high=100)
-    yield from _seconds(
-        arguments, permitWaitingTimeSeconds="permit_wait", podGroupBackoffSeconds="gang_backoff"
+def _fit(arguments: Field) -> FitArguments:
+    return FitArguments(
+        _scoring(arguments["scoringStrategy"], "RequestedToCapacityRatio"),
+        arguments["ignoredResources"].texts(),
+        arguments["ignoredResourceGroups"].texts(),
     )
 
 
-_ARGUMENTS: dict[str, Callable[[Field], Overrides]] = {
+def _balanced(arguments: Field) -> BalanceArguments:
+    return BalanceArguments(tuple(name for name, _ in _weights(arguments["resources"])))
+
+
+def _pod_affinity(arguments: Field) -> AffinityArguments:
+    return AffinityArguments(
+        arguments["hardPodAffinityWeight"].integer(1, high=100),
+        arguments["ignorePreferredTermsOfExistingPods"].flag(),
+    )
+
+
+def _numa(arguments: Field) -> NumaArguments:
+    bind, usual = arguments["defaultCPUBindPolicy"], NumaArguments().default_cpu_bind_policy
+    return NumaArguments(
+        bind.choice(("", "FullPCPUs", "SpreadByPCPUs")) if bind else usual,
+        _scoring(arguments["scoringStrategy"]),
+        _scoring(arguments["numaScoringStrategy"]),
+    )
+
+
+def _coscheduling(arguments: Field) -> GangArguments:
+    given = dict(_seconds(arguments, permitWaitingTimeSeconds="permit_waiting_time"))
+    given |= _seconds(arguments, podGroupBackoffSeconds="pod_group_backoff")
+    if "defaultTimeout" in arguments and (timeout := arguments["defaultTimeout"].duration()):
+        given["default_timeout"] = timeout
+    if match := arguments["defaultMatchPolicy"]:
+        given["default_match_policy"] = MATCH_POLICIES[match.choice(MATCH_POLICIES)]
+    return GangArguments(
+        skip_check_schedule_cycle=arguments["skipCheckScheduleCycle"].flag(),
+        pod_group_reject_percentage=arguments["podGroupRejectPercentage"].integer(10, high=100),
+        **given,
+    )
+
+
+_ARGUMENTS: dict[str, Callable[[Field], object]] = {
     "NodeResourcesFit": _fit,
     "NodeResourcesBalancedAllocation": _balanced,
-    "NodeAffinity": _node_affinity,
     "InterPodAffinity": _pod_affinity,
     "NodeNUMAResource": _numa,
-    "Coscheduling": _coscheduling,
+    GANG_PLUGIN: _coscheduling,
 }

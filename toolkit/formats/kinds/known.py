@@ -50,6 +50,7 @@ def _known(group: str, entry: str) -> KnownKind:
 
 KNOWN_KINDS = tuple(_known(group, e) for group, entries in _KINDS.items() for e in entries.split())
 RESOURCES = {(known.group, known.kind): known.resource for known in KNOWN_KINDS}
+VOLCANO_QUEUES = RESOURCES["scheduling.volcano.sh", "Queue"]
 
 # The plugins of kube-scheduler, Koordinator and scheduler-plugins that the toolkit knows by name.
 MODELLED_PLUGINS = frozenset(

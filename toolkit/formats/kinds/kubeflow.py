@@ -13,10 +13,11 @@ from toolkit.formats.kinds.templates import common_fields, read_count, read_temp
 from toolkit.formats.text.documents import copy_values
 from toolkit.model.errors import unknown
 from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec
+from toolkit.model.programs import SCHEDULER_PLUGINS, VOLCANO
 from toolkit.model.units import CPU, SECOND, format_quantity
 from toolkit.workloads.mpijob import MPIJob
 from toolkit.workloads.training_job import TrainingJob
-from toolkit.workloads.workload import SCHEDULER_PLUGINS, VOLCANO, Replicas
+from toolkit.workloads.workload import Replicas
 
 QUEUE = "scheduling.volcano.sh/queue-name"
 API_VERSIONS = {

@@ -2,10 +2,12 @@
 
 from toolkit.formats.fields import Field
 from toolkit.formats.limits import MAX_REQUEST
+from toolkit.model.gangs import KOORDINATOR_GROUP
 from toolkit.model.selectors import Requirement, Selector
 from toolkit.model.units import whole_units
 
 _SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
+_USUAL_GROUPS = {"Job": "batch", "PodGroup": KOORDINATOR_GROUP}
 _SELECTOR_FIELDS = frozenset({"matchLabels", "matchExpressions"})
 
 
@@ -29,6 +31,12 @@ def _namespace(metadata: Field) -> str:
     if "/" in (namespace := metadata.text_at("namespace")):
         raise metadata["namespace"].expected("a name without a slash")
     return namespace or "default"
+
+
+def read_group(item: Field) -> str:
+    """Its API group, if its kind is one that several groups have, such as a Job."""
+    usual = _USUAL_GROUPS.get(item.text_at("kind"))
+    return (item.text_at("apiVersion").rpartition("/")[0] or usual) if usual else ""
 
 
 def read_created(item: Field) -> float:

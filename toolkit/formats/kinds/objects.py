@@ -10,7 +10,7 @@ from toolkit.formats.kinds.config import read_config
 from toolkit.formats.kinds.dumps import read_dump
 from toolkit.formats.kinds.gangs import read_pod_group
 from toolkit.formats.kinds.known import RESOURCES
-from toolkit.formats.kinds.metadata import equalities, read_created, read_key, read_name
+from toolkit.formats.kinds.metadata import equalities, read_created, read_group, read_key, read_name
 from toolkit.formats.kinds.nodes import read_node, read_topology
 from toolkit.formats.kinds.pods import PodReader
 from toolkit.formats.kinds.workloads import WORKLOADS
@@ -159,7 +159,7 @@ class ObjectReader:
 
 
 def read_reference(reference: Field) -> Ref:
-    """`{kind, namespace, name}`, or a whole object."""
+    """`{kind, namespace, name}`, perhaps with an `apiVersion`; or a whole object."""
     kind = reference["kind"].required().text()
     if kind not in _USUAL_GROUP:
         raise reference["kind"].error(str(unknown("kind", kind, _USUAL_GROUP)))
@@ -169,4 +169,5 @@ def read_reference(reference: Field) -> Ref:
     name = named["name"].required().text()
     if kind in _WITHOUT_NAMESPACE or kind == "RuntimeClass":
         return Ref(kind, name)
-    return Ref(kind, f"{named['namespace'].text() or 'default'}/{name}")
+    group = read_group(reference) if reference["apiVersion"].text() else ""
+    return Ref(kind, f"{named['namespace'].text() or 'default'}/{name}", group)

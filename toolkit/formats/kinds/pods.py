@@ -11,6 +11,7 @@ from toolkit.formats.kinds.metadata import (
     equalities,
     read_amounts,
     read_created,
+    read_group,
     read_key,
     read_thousandths,
 )
@@ -19,6 +20,7 @@ from toolkit.formats.kinds.requests import is_sidecar, read_requests
 from toolkit.formats.kinds.unmodelled import doubts_in_pod
 from toolkit.formats.limits import MAX_ALLOCATABLE, MAX_INT32, MAX_ZONES
 from toolkit.model.doubts import Doubt
+from toolkit.model.events import Ref
 from toolkit.model.pods import CpuWish, Grant, Pod, Shape
 from toolkit.model.selectors import Toleration
 from toolkit.model.units import GPU
@@ -200,10 +202,11 @@ def tagged(image: str) -> str:
     return image if image.rfind(":") > image.rfind("/") else f"{image}:latest"
 
 
-def _controller(metadata: Field, namespace: str) -> tuple[str, str] | None:
+def _controller(metadata: Field, namespace: str) -> Ref | None:
     for owner in metadata["ownerReferences"]:
         if owner["controller"].flag():
-            return owner.text_at("kind"), f"{namespace}/{owner.text_at('name')}"
+            key = f"{namespace}/{owner.text_at('name')}"
+            return Ref(owner.text_at("kind"), key, read_group(owner))
     return None
 
 

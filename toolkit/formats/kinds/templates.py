@@ -3,10 +3,11 @@
 from typing import Any
 
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds.metadata import read_created, read_key
+from toolkit.formats.kinds.metadata import read_created, read_group, read_key
 from toolkit.formats.kinds.pods import PodReader
 from toolkit.formats.kinds.unmodelled import doubts_in_workload
 from toolkit.formats.limits import MAX_PODS
+from toolkit.model.events import Ref
 from toolkit.model.pods import Pod
 
 VOLCANO_MIN = "scheduling.volcano.sh/group-min-member"
@@ -22,6 +23,7 @@ def common_fields(item: Field) -> dict[str, Any]:
     if suspended:
         item.note("A suspended workload makes no pods")
     return {
+        "group": read_group(item),
         "kind": item["kind"].text(),
         "key": read_key(item),
         "created": read_created(item),
@@ -49,4 +51,4 @@ def read_template(owner: Field, template: Field, pods: PodReader, suffix: str = 
     name = f"{key}-{suffix}" if suffix else key
     pod = pods.template(template.required(), name, read_created(owner))
     doubts = (*pod.doubts, *doubts_in_workload(owner))
-    return pod._replace(owner=(owner["kind"].text(), key), doubts=doubts)
+    return pod._replace(owner=Ref(owner["kind"].text(), key, read_group(owner)), doubts=doubts)

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.known import RESOURCES
-from toolkit.model.doubts import KOORDINATOR, VOLCANO, Doubt, Scope
+from toolkit.model.doubts import Doubt, Scope
 from toolkit.model.pods import Pod
+from toolkit.model.programs import KOORDINATOR, VOLCANO
 
 VOLUMES = "Volumes are not modelled"
 CLAIMS = "Resource claims (dynamic resource allocation) are not modelled"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from toolkit.formats.kinds.constraints import REQUIRED
 from toolkit.formats.kinds.objects import ObjectReader, Parsed
 from toolkit.formats.kinds.pods import DURATION, ESTIMATE, GPU_SHARE
-from toolkit.model.gangs import KOORDINATOR_LABEL, GangSpec, Membership, PodGroup
+from toolkit.model.gangs import KOORDINATOR_GROUP, KOORDINATOR_LABEL, GangSpec, Membership, PodGroup
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod
 from toolkit.model.units import CPU, GPU, MEMORY, format_duration, format_quantity
@@ -75,7 +75,8 @@ class Maker:
     def pod_group(self, name: str, size: int) -> Parsed:
         raw: dict[str, Any] = {"apiVersion": "scheduling.sigs.k8s.io/v1alpha1", "kind": "PodGroup"}
         raw |= {"metadata": {"name": name}, "spec": {"minMember": size}}
-        return Parsed(raw, PodGroup(f"default/{name}", GangSpec(size)), (), self.origin)
+        group = PodGroup(f"default/{name}", GangSpec(size), group=KOORDINATOR_GROUP)
+        return Parsed(raw, group, (), self.origin)
 
 
 def _pod(name: str, size: Size, priority: int) -> dict[str, Any]:

@@ -1,10 +1,12 @@
-"""What each node and zone has, and what pods hold of it: a ledger a node, and arrays over all."""
+"""What each node and zone has, and what pods hold of it: a page a node, and arrays over all."""
 
 from collections import Counter
 
 import numpy as np
 
-from toolkit.cluster.cluster import Cluster, scalar_view
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.ledgers import Ledger
+from toolkit.cluster.nodes import scalar_view
 from toolkit.cluster.pods import PodState
 from toolkit.kernels.amplification import amplify_one
 from toolkit.kernels.arrays import Ints
@@ -17,7 +19,7 @@ from toolkit.plugins.numa.demand import Machine
 IDLE, SINGLE, SHARED = range(3)
 
 
-class Ledger:
+class Page:
     """One node that has a topology."""
 
     def __init__(self) -> None:
@@ -85,13 +87,15 @@ class Ledger:
         return amount
 
 
-class Books:
+class Books(Ledger):
     """`table[node]` has a column for each zone, and these rows: `size` and `used` for each
     resource, the usable CPUs under each bind policy, and the zone's status.
     """
 
     def __init__(self, cluster: Cluster) -> None:
-        self.cluster, count = cluster, cluster.size
+        self.nodes, self.resource = cluster.nodes, cluster.resource
+        self._placed: dict[PodState, None] = {}  # those with a grant
+        self._amplified, count = cluster.settings.amplified_accounting, cluster.size
         topologies = cluster.contents.ever(Topology)
         self.resources = sorted({CPU} | {r for t in topologies for z in t.zones for r in z})
         self.size_row = {name: row for row, name in enumerate(self.resources)}
@@ -105,7 +109,7 @@ class Books:
         self._usable_at = [scalar_view(row) for row in self._usable]
         self._stale: set[int] = set()
         self._binds = [Bind.NONE]  # the usable CPUs are counted only for policies in use
-        self.ledgers: dict[int, Ledger] = {}
+        self.pages: dict[int, Page] = {}
         self.machines = [Machine()]
         self._codes = {Machine(): 0}
         self.machine = np.zeros(count, dtype=np.int64)  # each node's place in `machines`
@@ -116,29 +120,28 @@ class Books:
         self.machine_at = scalar_view(self.machine)
         for number, node in enumerate(cluster.nodes):
             if node and (
-                node.ratios or node.bind or node.numa_policy or cluster.topologies[number]
+                node.ratios or node.bind or node.numa_policy or cluster.nodes.topologies[number]
             ):
-                self.describe(number)
+                self.node_changed(number)
 
-    def describe(self, number: int) -> None:
-        """Take in a node, or its topology, anew."""
-        node, topology = self.cluster.nodes[number], self.cluster.topologies[number]
-        amplified = self.cluster.settings.amplified_accounting
+    def node_changed(self, number: int) -> None:
+        node, topology = self.nodes[number], self.nodes.topologies[number]
+        amplified = self._amplified
         ratio = node.ratios.get(CPU, 1.0) if node and amplified else 1.0
         self.node_ratio[number] = self.zone_ratio[number] = ratio
         machine = Machine(node.numa_policy, node.bind, ratio > 1) if node else Machine()
         if node and topology:
-            ledger = self.ledgers.get(number) or self._open_ledger(number)
-            ledger.describe(node, topology, amplified=amplified)
-            self.zone_ratio[number] = ledger.ratio
-            machine = _with_topology(machine, ledger)
+            page = self.pages.get(number) or self._open_page(number)
+            page.describe(node, topology, amplified=amplified)
+            self.zone_ratio[number] = page.ratio
+            machine = _with_topology(machine, page)
             self._table[number] = 0
-            for zone, size in enumerate(ledger.sizes):
+            for zone, size in enumerate(page.sizes):
                 for name, amount in size.items():
                     self._table[number, self.size_row[name], zone] = amount
-            self._changed(number, ledger)
+            self._changed(number, page)
         else:
-            self.ledgers.pop(number, None)
+            self.pages.pop(number, None)
             self._stale.discard(number)
             self.pinned[number] = self.surplus[number] = self._usable[:, number] = 0
         if machine not in self._codes:
@@ -149,33 +152,40 @@ class Books:
     def machine_of(self, node: int) -> Machine:
         return self.machines[int(self.machine[node])]
 
-    def _open_ledger(self, number: int) -> Ledger:
-        ledger = self.ledgers[number] = Ledger()
-        for pod in self.cluster.placed:  # a topology may arrive after its node's pods
+    def _open_page(self, number: int) -> Page:
+        page = self.pages[number] = Page()
+        for pod in self._placed:  # a topology may arrive after its node's pods
             if pod.node == number and pod.grant:
-                ledger.grants[pod] = pod.grant
-                ledger.visits.update(pod.grant.zones.keys())
-        return ledger
+                page.grants[pod] = pod.grant
+                page.visits.update(pod.grant.zones.keys())
+        return page
 
     def book(self, pod: PodState) -> None:
-        if pod.grant and (ledger := self.ledgers.get(pod.node)):
-            ledger.grants[pod] = pod.grant
-            ledger.enter(pod, pod.grant)
+        if pod.grant:
+            self._placed[pod] = None
+        if pod.grant and (page := self.pages.get(pod.node)):
+            page.grants[pod] = pod.grant
+            page.enter(pod, pod.grant)
             for zone in pod.grant.zones:
-                ledger.visits[zone] += 1
-            self._changed(pod.node, ledger)
+                page.visits[zone] += 1
+            self._changed(pod.node, page)
 
-    def release(self, pod: PodState, *, ran: bool) -> None:
-        if pod.grant and (ledger := self.ledgers.get(pod.node)):
-            del ledger.grants[pod]
-            ledger.recount()  # a dump's cpusets can overlap, so subtracting would be wrong
-            if not ran:
-                ledger.visits.subtract(pod.grant.zones.keys())
-            self._changed(pod.node, ledger)
+    def remember(self, pod: PodState) -> None:
+        if pod.grant and (page := self.pages.get(pod.node)):
+            page.visits.update(pod.grant.zones.keys())
 
-    def _changed(self, number: int, ledger: Ledger) -> None:
-        pinned = self.pinned_at[number] = 1000 * ledger.pinned.bit_count()
-        self.surplus_at[number] = amplify_one(pinned, ledger.ratio) - pinned
+    def release(self, pod: PodState) -> None:
+        if pod.grant:
+            self._placed.pop(pod, None)
+        if pod.grant and (page := self.pages.get(pod.node)):
+            del page.grants[pod]
+            page.recount()  # a dump's cpusets can overlap, so subtracting would be wrong
+            page.visits.subtract(pod.grant.zones.keys())
+            self._changed(pod.node, page)
+
+    def _changed(self, number: int, page: Page) -> None:
+        pinned = self.pinned_at[number] = 1000 * page.pinned.bit_count()
+        self.surplus_at[number] = amplify_one(pinned, page.ratio) - pinned
         self._stale.add(number)
 
     @property
@@ -187,7 +197,7 @@ class Books:
         """From now on, keep the rows for this bind policy up to date."""
         if strict not in self._binds:
             self._binds.append(strict)
-            self._stale.update(self.ledgers)
+            self._stale.update(self.pages)
 
     def usable_counts(self, strict: Bind) -> Ints:
         """(N,): how many CPUs of each node a pod under that strict policy may be given."""
@@ -200,23 +210,23 @@ class Books:
             self._write(self._stale.pop())
 
     def _write(self, number: int) -> None:
-        ledger, cells = self.ledgers[number], self._cells
+        page, cells = self.pages[number], self._cells
         _, rows, width = self._table.shape
-        pools = [(strict, ledger.usable(strict)) for strict in self._binds]
+        pools = [(strict, page.usable(strict)) for strict in self._binds]
         for strict, pool in pools:
             self._usable_at[strict][number] = pool.bit_count()
-        for zone, cpus in enumerate(ledger.zone_cpus):
+        for zone, cpus in enumerate(page.zone_cpus):
             first = number * rows * width + zone
             for name, row in self.used_row.items():
-                cells[first + row * width] = ledger.used(zone, name)
+                cells[first + row * width] = page.used(zone, name)
             for strict, pool in pools:
                 cells[first + (self.usable_row + strict) * width] = (pool & cpus).bit_count()
-            status = SHARED if ledger.spanning & cpus else SINGLE if ledger.pinned & cpus else IDLE
+            status = SHARED if page.spanning & cpus else SINGLE if page.pinned & cpus else IDLE
             cells[first + self.status_row * width] = status
 
 
-def _with_topology(machine: Machine, ledger: Ledger) -> Machine:
-    topology, layout = ledger.topology, ledger.layout
+def _with_topology(machine: Machine, page: Page) -> Machine:
+    topology, layout = page.topology, page.layout
     tracked = sorted({name for zone in topology.zones for name in zone})
     return Machine(
         numa_policy=machine.numa_policy or topology.numa_policy,
@@ -226,6 +236,6 @@ def _with_topology(machine: Machine, ledger: Ledger) -> Machine:
         threads=layout.threads if layout else 0,
         zones=len(topology.zones),
         tracked=tuple(tracked),
-        sized=tuple(name for name in tracked if all(size.get(name) for size in ledger.sizes)),
+        sized=tuple(name for name in tracked if all(size.get(name) for size in page.sizes)),
         regular=layout is None or layout.regular,
     )

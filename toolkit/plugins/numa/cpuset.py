@@ -4,22 +4,21 @@ from collections.abc import Mapping
 
 from toolkit.kernels.cpusets import pick_cpus
 from toolkit.model.nodes import Amounts, Bind
+from toolkit.model.reasons import Reason
 from toolkit.model.units import CPU
-from toolkit.plugins.numa.books import Ledger
+from toolkit.plugins.numa.books import Page
 from toolkit.plugins.numa.demand import Demand, Terms
-
-NOT_ENOUGH_CPUS = "not enough cpus available to satisfy request"
-NOT_WHOLE_CORES = "insufficient CPUs to satisfy required cpu bind policy FullPCPUs"
+from toolkit.plugins.numa.reasons import NOT_ENOUGH_CPUS, NOT_WHOLE_CORES
 
 
 def choose_cpus(
-    ledger: Ledger, demand: Demand, terms: Terms, zones: Mapping[int, Amounts], *, packs: bool
-) -> int | str:
+    page: Page, demand: Demand, terms: Terms, zones: Mapping[int, Amounts], *, packs: bool
+) -> int | Reason:
     """The pod's cpuset, out of `zones` if it has any, or why there is none."""
-    layout, pool, count = ledger.layout, ledger.usable(terms.strict), demand.cpu // 1000
+    layout, pool, count = page.layout, page.usable(terms.strict), demand.cpu // 1000
     if layout is None or pool.bit_count() < count:
         return NOT_ENOUGH_CPUS
-    parts = [(pool & ledger.zone_cpus[z], share.get(CPU, 0) // 1000) for z, share in zones.items()]
+    parts = [(pool & page.zone_cpus[z], share.get(CPU, 0) // 1000) for z, share in zones.items()]
     cpus = 0
     for part, wanted in parts or [(pool, count)]:
         cpus |= pick_cpus(
@@ -27,9 +26,9 @@ def choose_cpus(
             part,
             min(wanted, part.bit_count()),
             whole_cores=terms.bind is Bind.FULL,
-            pack=packs if ledger.packs is None else ledger.packs,
-            avoid_cores=ledger.core_exclusive if demand.exclusive == "PCPULevel" else None,
-            avoid_zones=ledger.zone_exclusive if demand.exclusive == "NUMANodeLevel" else None,
+            pack=packs if page.packs is None else page.packs,
+            avoid_cores=page.core_exclusive if demand.exclusive == "PCPULevel" else None,
+            avoid_zones=page.zone_exclusive if demand.exclusive == "NUMANodeLevel" else None,
         )
     if zones and cpus.bit_count() != count:
         return NOT_ENOUGH_CPUS

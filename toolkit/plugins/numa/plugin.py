@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from toolkit.cluster.cluster import Cluster, Index, scalar_view
+from toolkit.cluster.nodes import Index, scalar_view
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import Check, Filter, Plugin, Score, Stage
 from toolkit.kernels.amplification import amplified_fit, amplify, amplify_one
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
-from toolkit.model.pods import Grant
+from toolkit.model.pods import Grant, Shape
+from toolkit.model.reasons import Reason
+from toolkit.model.settings import NumaArguments
 from toolkit.model.units import CPU
 from toolkit.plugins.allocation import (
     Side,
@@ -19,46 +21,41 @@ from toolkit.plugins.allocation import (
     scored_resources,
 )
 from toolkit.plugins.numa.books import Books
-from toolkit.plugins.numa.cpuset import NOT_ENOUGH_CPUS, choose_cpus
+from toolkit.plugins.numa.cpuset import choose_cpus
 from toolkit.plugins.numa.demand import Demand, Machine, Terms, demand_of
+from toolkit.plugins.numa.reasons import (
+    BIND_CONFLICT,
+    INSUFFICIENT,
+    INVALID_TOPOLOGY,
+    NAME,
+    NO_ZONES,
+    NOT_ENOUGH_CPUS,
+    NOT_INTEGER,
+    PARTIAL_CORE,
+    POLICY_MISMATCH,
+)
 from toolkit.plugins.numa.zones import REFUSED, ZoneFit
-
-NAME = "NodeNUMAResource"
-NOT_INTEGER = "the requested CPUs must be integer"
-POLICY_MISMATCH = "node(s) NUMA Topology policy not match"
-INVALID_TOPOLOGY = "node(s) invalid CPU Topology"
-INSUFFICIENT = "Insufficient amplified cpu"
-BIND_CONFLICT = "node(s) cpu bind policy conflicts with pod's required cpu bind policy"
-PARTIAL_CORE = "node(s) requested cpus not multiple cpus per core"
-NO_ZONES = "node(s) missing NUMA resources"
 
 
 class NodeNUMAResource(Plugin):
     name = NAME
+    arguments = NumaArguments()
 
-    def __init__(self, cluster: Cluster) -> None:
-        super().__init__(cluster)
-        self.books = Books(cluster)
+    def prepare(self) -> None:
+        self.books = self.cluster.ledger(Books)
+
+    def demand(self, shape: Shape, priority: int) -> Demand:
+        return demand_of(shape, priority, self.arguments.default_cpu_bind_policy)
 
     def check(self, pod: PodState) -> Check:
         if not any(pod.shape.request.values()):
             return Check(score=Score(0))
-        demand = demand_of(pod.shape, pod.priority, self.cluster.settings.default_bind)
-        fit = _PodFit(self.books, demand)
+        fit = _PodFit(self, self.demand(pod.shape, pod.priority))
         reserves = any(terms.bound or terms.numa_policy for terms in fit.terms)
         return Check(list(fit.filters()), fit.score(), fit.reserve if reserves else None)
 
-    def book(self, pod: PodState) -> None:
-        self.books.book(pod)
 
-    def release(self, pod: PodState, *, ran: bool) -> None:
-        self.books.release(pod, ran=ran)
-
-    def node_changed(self, node: int) -> None:
-        self.books.describe(node)
-
-
-def _early_refusal(demand: Demand, machine: Machine, terms: Terms) -> str | None:
+def _early_refusal(demand: Demand, machine: Machine, terms: Terms) -> Reason | None:
     """What is checked before the amplified sum."""
     if machine.numa_policy and terms.numa_policy != machine.numa_policy:
         return POLICY_MISMATCH
@@ -69,7 +66,7 @@ def _early_refusal(demand: Demand, machine: Machine, terms: Terms) -> str | None
     return None
 
 
-def _late_refusal(demand: Demand, machine: Machine, terms: Terms) -> str | None:
+def _late_refusal(demand: Demand, machine: Machine, terms: Terms) -> Reason | None:
     if terms.bound and not machine.threads:
         return INVALID_TOPOLOGY
     if terms.bound and machine.bind and terms.strict != machine.bind:
@@ -84,13 +81,14 @@ def _late_refusal(demand: Demand, machine: Machine, terms: Terms) -> str | None:
 class _PodFit:
     """One shape of pod against all nodes. Loops here are over kinds of machine."""
 
-    def __init__(self, books: Books, demand: Demand) -> None:
-        self.books, self.cluster, self.demand = books, books.cluster, demand
+    def __init__(self, rule: NodeNUMAResource, demand: Demand) -> None:
+        self.cluster, self.demand, self.arguments = rule.cluster, demand, rule.arguments
+        self.books = books = rule.books
         self.terms = [demand.on(machine) for machine in books.machines]
         for terms in self.terms:
             books.count_usable(terms.strict)
         self.zone_fits = {
-            code: ZoneFit(books, demand, machine)
+            code: ZoneFit(books, demand, machine, rule.arguments)
             for code, (machine, terms) in enumerate(zip(books.machines, self.terms))
             if terms.numa_policy and machine.zones and not _late_refusal(demand, machine, terms)
         }
@@ -128,7 +126,7 @@ class _PodFit:
             yield Filter(self._aligns, self._alignment_reasons, self._aligns_one, relents=True)
 
     def _refusals(
-        self, refusal: Callable[[Demand, Machine, Terms], str | None]
+        self, refusal: Callable[[Demand, Machine, Terms], Reason | None]
     ) -> Iterator[Filter]:
         reasons = [refusal(self.demand, *pair) for pair in zip(self.books.machines, self.terms)]
         for reason in dict.fromkeys(filter(None, reasons)):
@@ -154,7 +152,7 @@ class _PodFit:
             charge = amplify_one(request, ratio) if bound_at[node] else request
             return bool(charge <= free or ratio <= 1)
 
-        return Filter(passes, INSUFFICIENT, one, relents=bool(books.ledgers))
+        return Filter(passes, INSUFFICIENT, one, relents=bool(books.pages))
 
     def _has_cpus(self, strict: Bind, policy: NumaPolicy) -> Callable[[Index], Bools]:
         """Whether a cpuset can be had without a mask, on the nodes where those terms hold."""
@@ -186,8 +184,8 @@ class _PodFit:
 
         return one if all(twins.values()) else None
 
-    def _alignment_reasons(self, nodes: Ints) -> dict[str, Bools]:
-        found: dict[str, Bools] = {}
+    def _alignment_reasons(self, nodes: Ints) -> dict[Reason, Bools]:
+        found: dict[Reason, Bools] = {}
         for fit, some in self._by_machine(nodes):
             for reason, refused in fit.refusals(some):
                 found[reason] = np.isin(nodes, refused) | found.get(reason, False)
@@ -197,44 +195,47 @@ class _PodFit:
 
     def score(self) -> Score:
         whole_node = self._node_score()
-        trials = [
+        cpu_checks = [
             self._has_cpus(strict, NumaPolicy.BEST_EFFORT)
             for strict in {t.strict for t in self.terms if _is_tried_while_scoring(t)}
         ]
-        if not (trials or self.aligning):
+        if not (cpu_checks or self.aligning):
             return whole_node
 
-        def marks(nodes: Index) -> Ints:
-            assert not isinstance(whole_node.marks, int)
-            found: Ints = self.zone_scores[nodes] if self.aligning else whole_node.marks(nodes)
+        def points(nodes: Index) -> Ints:
+            assert not isinstance(whole_node.points, int)
+            found: Ints = self.zone_scores[nodes] if self.aligning else whole_node.points(nodes)
             if self.aligning and np.count_nonzero(found < 0):
-                found = np.where(found < 0, whole_node.marks(nodes), found)
-            for has_cpus in trials:
+                found = np.where(found < 0, whole_node.points(nodes), found)
+            for has_cpus in cpu_checks:
                 found = found * has_cpus(nodes)
             return found
 
-        def error(nodes: Ints) -> str | None:
-            if all(has_cpus(nodes).all() for has_cpus in trials):
+        def error(nodes: Ints) -> Reason | None:
+            if all(has_cpus(nodes).all() for has_cpus in cpu_checks):
                 return None
-            return f'running Score plugins: plugin "{NAME}" failed with: {NOT_ENOUGH_CPUS}'
+            text = f'running Score plugins: plugin "{NAME}" failed with: {NOT_ENOUGH_CPUS}'
+            return NOT_ENOUGH_CPUS._replace(text=text)
 
-        if trials or not (self._aligns_one and (one_whole := whole_node.one)):
-            return Score(marks, error=error if trials else None)
+        if cpu_checks or not (self._aligns_one and (one_whole := whole_node.one)):
+            return Score(points, error=error if cpu_checks else None)
         score_at = scalar_view(self.zone_scores)
-        return Score(marks, lambda node: score_at[node] if score_at[node] >= 0 else one_whole(node))
+        return Score(
+            points, lambda node: score_at[node] if score_at[node] >= 0 else one_whole(node)
+        )
 
     def _node_score(self) -> Score:
         """The score where the pod holds nothing in any zone."""
-        scoring, request = self.cluster.settings.numa_scoring, self.demand.request
+        scoring, request = self.arguments.scoring_strategy, self.demand.request
         score = allocation_score(scoring)
         parts = [
             (weight, self.cluster.resource(name), request.get(name, 0), name == CPU)
             for name, weight in scored_resources(scoring, request)
         ]
-        at_face_value = not self.demand.cpu or not self.books.ledgers
+        at_face_value = not self.demand.cpu or not self.books.pages
         cpu_left = None if at_face_value else self._cpu_left()
 
-        def marks(nodes: Index) -> Ints:
+        def points(nodes: Index) -> Ints:
             if not parts:
                 return np.zeros_like(self.books.pinned[nodes])
             return score(
@@ -250,13 +251,13 @@ class _PodFit:
             )
 
         if scoring.strategy != "LeastAllocated" or len(parts) != 2:
-            return Score(marks)
+            return Score(points)
         sides: list[Side] = [
             (weight, resource.free.data, amount, resource) for weight, resource, amount, _ in parts
         ]
         if cpu_left:
             sides = [(s[0], _CpuLeft(self), 0, s[3]) if p[3] else s for s, p in zip(sides, parts)]
-        return Score(marks, least_allocated_twin(*sides))
+        return Score(points, least_allocated_twin(*sides))
 
     def _cpu_left(self) -> Callable[[Index], Ints]:
         books, cpu, request = self.books, self.cluster.resource(CPU), self.demand.cpu
@@ -276,23 +277,23 @@ class _PodFit:
 
     # The reservation.
 
-    def reserve(self, node: int, grant: Grant) -> Grant | str:
+    def reserve(self, node: int, grant: Grant) -> Grant | Reason:
         code = self.books.machine_at[node]
         terms, cpus = self.terms[code], 0
         zones = self._zones(node, code) if terms.numa_policy else {}
-        if terms.bound and not isinstance(zones, str):
-            packs = self.cluster.settings.zone_scoring.strategy == "MostAllocated"
-            ledger = self.books.ledgers.get(node)
-            chosen = choose_cpus(ledger, self.demand, terms, zones, packs=packs) if ledger else None
+        if terms.bound and not isinstance(zones, Reason):
+            packs = self.arguments.numa_scoring_strategy.strategy == "MostAllocated"
+            page = self.books.pages.get(node)
+            chosen = choose_cpus(page, self.demand, terms, zones, packs=packs) if page else None
             if isinstance(chosen, int):
                 cpus = chosen
             else:
                 zones = chosen or INVALID_TOPOLOGY
-        if isinstance(zones, str):
-            return f'running Reserve plugin "{NAME}": {zones}'
+        if isinstance(zones, Reason):
+            return zones._replace(text=f'running Reserve plugin "{NAME}": {zones}')
         return Grant(cpus, zones, grant.cards) if cpus or zones else grant
 
-    def _zones(self, node: int, code: int) -> dict[int, Amounts] | str:
+    def _zones(self, node: int, code: int) -> dict[int, Amounts] | Reason:
         if (fit := self.zone_fits.get(code)) is None:
             return NO_ZONES
         if code not in self.aligning:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolkit.cluster.cluster import scalar_view
+from toolkit.cluster.nodes import scalar_view
 from toolkit.kernels.amplification import amplify
 from toolkit.kernels.arrays import Bools, Ints
+from toolkit.kernels.scores import least_allocated_one
 from toolkit.kernels.zones import (
     choose_mask,
     fallback_mask,
@@ -17,12 +18,14 @@ from toolkit.kernels.zones import (
     zone_masks,
 )
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
-from toolkit.model.settings import Scoring
+from toolkit.model.reasons import Reason
+from toolkit.model.settings import NumaArguments, Scoring
 from toolkit.model.units import CPU, MEMORY
 from toolkit.plugins.allocation import allocation_score, scored_resources
 from toolkit.plugins.numa.books import SHARED, SINGLE, Books
 from toolkit.plugins.numa.cpuset import choose_cpus
 from toolkit.plugins.numa.demand import Demand, Machine
+from toolkit.plugins.numa.reasons import no_room
 
 REFUSED = -1  # in place of a mask's value; 0 is a placement without a mask
 MAX_CELLS = 2_000_000  # nodes × masks × zones in one step, to bound memory
@@ -34,7 +37,7 @@ class Room(NamedTuple):
     free: dict[str, Ints]  # (K, Z) for each tracked resource
 
 
-class Trial(NamedTuple):
+class Split(NamedTuple):
     """M masks of one size on K nodes."""
 
     amounts: dict[str, Ints]  # (K, M, size) for each resource that the pod names
@@ -43,20 +46,21 @@ class Trial(NamedTuple):
 
 
 class ZoneFit:
-    def __init__(self, books: Books, demand: Demand, machine: Machine) -> None:
-        self.books, self.demand, self.machine = books, demand, machine
+    def __init__(
+        self, books: Books, demand: Demand, machine: Machine, arguments: NumaArguments
+    ) -> None:
+        self.books, self.demand, self.machine, self._arguments = books, demand, machine, arguments
         self.terms = demand.on(machine)
         self.named = {
             name: demand.request[name] for name in machine.tracked if name in demand.request
         }
         self._is_plain = machine.regular and CPU in self.named and all(self.named.values())
         self.everything = (1 << machine.zones) - 1
-        settings = books.cluster.settings
-        self.packs = settings.zone_scoring.strategy == "MostAllocated"
-        weights = scored_resources(settings.numa_scoring, demand.request)
+        self.packs = arguments.numa_scoring_strategy.strategy == "MostAllocated"
+        weights = scored_resources(arguments.scoring_strategy, demand.request)
         self._scored = [(name, weight) for name, weight in weights if name in machine.tracked]
-        self._merit = allocation_score(settings.zone_scoring)
-        self._score = allocation_score(settings.numa_scoring)
+        self._merit = allocation_score(arguments.numa_scoring_strategy)
+        self._score = allocation_score(arguments.scoring_strategy)
         self._cpu_charge = amplify(demand.cpu, books.zone_ratio) if self.terms.bound else None
         whole = self.terms.strict is Bind.FULL
         self._cpu_step = (
@@ -81,7 +85,7 @@ class ZoneFit:
 
     # Placing.
 
-    def trial(self, room: Room, masks: Ints) -> Trial:
+    def split(self, room: Room, masks: Ints) -> Split:
         amounts, placed = {}, {}
         for name, amount in self.named.items():
             unit, group = self._cpu_step if name == CPU else (1, 1)
@@ -91,33 +95,32 @@ class ZoneFit:
         feasible = np.ones((len(room.nodes), len(masks)), dtype=np.bool_)
         for even in placed.values():
             feasible &= even
-        trial = Trial(amounts, placed, feasible)
+        split = Split(amounts, placed, feasible)
         if self.terms.bound:
-            feasible &= self._cpus_suffice(room, masks, trial)
-        return trial
+            feasible &= self._cpus_suffice(room, masks, split)
+        return split
 
-    def _cpus_suffice(self, room: Room, masks: Ints, trial: Trial) -> Bools:
-        if not self.machine.regular or CPU not in trial.amounts:
-            suffice = trial.feasible.copy()  # only the real choice can tell
+    def _cpus_suffice(self, room: Room, masks: Ints, split: Split) -> Bools:
+        if not self.machine.regular or CPU not in split.amounts:
+            suffice = split.feasible.copy()  # only the real choice can tell
             for row, mask in np.argwhere(suffice):
-                ledger = self.books.ledgers[room.nodes[row]]
-                zones = _shares(trial, row, mask, masks)
-                cpus = choose_cpus(ledger, self.demand, self.terms, zones, packs=self.packs)
-                suffice[row, mask] = not isinstance(cpus, str)
+                page = self.books.pages[room.nodes[row]]
+                zones = _shares(split, row, mask, masks)
+                cpus = choose_cpus(page, self.demand, self.terms, zones, packs=self.packs)
+                suffice[row, mask] = not isinstance(cpus, Reason)
             return suffice
         usable = room.table[:, self.books.usable_row + self.terms.strict][:, masks]
-        counts = np.minimum(usable, trial.amounts[CPU] // 1000)
+        counts = np.minimum(usable, split.amounts[CPU] // 1000)
         enough: Bools = counts.sum(axis=2) == self.demand.cpu // 1000
         return enough & ~(counts % self._cpu_step[1]).any(axis=2)
 
-    def place(self, node: int, value: int) -> dict[int, Amounts] | str:
+    def place(self, node: int, value: int) -> dict[int, Amounts] | Reason:
         """What each zone of a mask gives the pod on one node, or why that fails."""
         masks = np.array([[zone for zone in range(self.machine.zones) if value >> zone & 1]])
-        trial = self.trial(self.room(np.array([node])), masks)
-        short = [
-            f"Insufficient NUMA {name}" for name, even in trial.placed.items() if not even[0, 0]
-        ]
-        return ", ".join(short) or _shares(trial, 0, 0, masks)
+        split = self.split(self.room(np.array([node])), masks)
+        if short := [name for name, even in split.placed.items() if not even[0, 0]]:
+            return no_room(", ".join(f"Insufficient NUMA {name}" for name in short), *short)
+        return _shares(split, 0, 0, masks)
 
     # Choosing.
 
@@ -167,13 +170,14 @@ class ZoneFit:
     def one_zone_twin(self) -> Callable[[int], tuple[int, int]] | None:
         """`choose` for a single node, in the common case: `SingleNUMANode`, default scoring."""
         books, machine, demand, terms = self.books, self.machine, self.demand, self.terms
-        settings = books.cluster.settings
         if not (
             self._is_plain
             and terms.numa_policy is NumaPolicy.SINGLE_NODE
             and machine.zones > 1
             and (*self.named,) == machine.sized == machine.tracked == (CPU, MEMORY)
-            and settings.numa_scoring == settings.zone_scoring == Scoring()
+            and self._arguments.scoring_strategy
+            == self._arguments.numa_scoring_strategy
+            == Scoring()
         ):
             return None
         rows = [table[name] for table in (books.size_row, books.used_row) for name in (CPU, MEMORY)]
@@ -197,36 +201,35 @@ class ZoneFit:
                 )
                 left = bytes_[zone] - used_bytes[zone] - memory
                 if free >= cpu and left >= 0 and usable[zone] >= pinned and status[zone] != avoided:
-                    mark = left * 100 // bytes_[zone]
-                    merit = (max(free - charge, 0) * 100 // sizes[zone] + mark) // 2
+                    of_memory = least_allocated_one(left, bytes_[zone])
+                    merit = (least_allocated_one(free - charge, sizes[zone]) + of_memory) // 2
                     if merit > best_merit:
-                        best, best_merit, memory_mark = zone, merit, mark
+                        best, best_merit, best_of_memory = zone, merit, of_memory
             if best < 0:
                 return REFUSED, -1
             load = books.pinned_at[node] + books.surplus_at[node] if charge_at else used[best]
-            return 1 << best, (
-                max(sizes[best] - load - charge, 0) * 100 // sizes[best] + memory_mark
-            ) // 2
+            of_cpu = least_allocated_one(sizes[best] - load - charge, sizes[best])
+            return 1 << best, (of_cpu + best_of_memory) // 2
 
         return choose
 
     def _choose_among(self, room: Room, masks: Ints) -> tuple[Ints, Ints]:
-        trial, values = self.trial(room, masks), mask_values(masks)
+        split, values = self.split(room, masks), mask_values(masks)
         candidates = ~self._forbidden(room, masks)
-        for hints in self._hints(room, masks, trial).values():
+        for hints in self._hints(room, masks, split).values():
             candidates &= hints
         chosen = choose_mask(candidates, self.merit(room, masks), values)
         rows = np.arange(len(chosen))
         holds = np.zeros((len(rows), self.machine.zones), dtype=np.bool_)
-        for amounts in trial.amounts.values():
+        for amounts in split.amounts.values():
             holds[rows[:, None], masks[chosen]] |= amounts[rows, chosen] > 0
         held = holds.any(axis=1) & (chosen >= 0)
         holds[~held] = True  # those scores are dropped, but must not divide by 0
         scores = self._scores(room.nodes, (room.table * holds[:, None, :]).sum(axis=2))
         return np.where(chosen < 0, REFUSED, values[chosen]), np.where(held, scores, -1)
 
-    def _hints(self, room: Room, masks: Ints, trial: Trial) -> dict[str, Bools]:
-        return {r: trial.feasible & room.free[r][:, masks].all(axis=2) for r in self.named}
+    def _hints(self, room: Room, masks: Ints, split: Split) -> dict[str, Bools]:
+        return {r: split.feasible & room.free[r][:, masks].all(axis=2) for r in self.named}
 
     def _forbidden(self, room: Room, masks: Ints) -> Bools:
         status = room.table[:, self.books.status_row][:, masks]
@@ -264,13 +267,13 @@ class ZoneFit:
         """The values of all M masks in list order, and each resource's (K, M) hints."""
         room, zones = self.room(nodes), self.machine.zones
         sizes = [zone_masks(zones, size) for size in range(1, zones + 1)]
-        found = [self._hints(room, masks, self.trial(room, masks)) for masks in sizes]
+        found = [self._hints(room, masks, self.split(room, masks)) for masks in sizes]
         values = np.concatenate([mask_values(masks) for masks in sizes])
         return values, {name: np.hstack([hints[name] for hints in found]) for name in self.named}
 
     def best_effort_mask(self, node: int) -> int:
         values, table = self.all_hints(np.array([node]))
-        hints = [values[marks[0]].tolist() for marks in table.values()]
+        hints = [values[hinted[0]].tolist() for hinted in table.values()]
         if not hints or not all(hints):
             return self.everything
         room, sizes = self.room(np.array([node])), {masks[0].bit_count() for masks in hints}
@@ -284,12 +287,12 @@ class ZoneFit:
         )
         return fallback_mask(hints, dict(zip(values.tolist(), merits[0].tolist())), self.everything)
 
-    def refusals(self, nodes: Ints) -> Iterator[tuple[str, Ints]]:
+    def refusals(self, nodes: Ints) -> Iterator[tuple[Reason, Ints]]:
         """Each reason, with the nodes that it applies to."""
         for part in _in_parts(nodes, self.machine.zones << self.machine.zones):
             values, table = self.all_hints(part)
-            marks = np.hstack([np.zeros((len(part), 1), dtype=np.bool_), *table.values()])
-            patterns, kinds = np.unique(marks, axis=0, return_inverse=True)
+            hinted = np.hstack([np.zeros((len(part), 1), dtype=np.bool_), *table.values()])
+            patterns, kinds = np.unique(hinted, axis=0, return_inverse=True)
             for kind, pattern in enumerate(patterns[:, 1:]):
                 rows = pattern.reshape(len(table), len(values))
                 hints = {name: values[row].tolist() for name, row in zip(table, rows)}
@@ -302,8 +305,8 @@ def _in_parts(rows: Ints, cells: int) -> Iterator[Ints]:
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
-def _shares(trial: Trial, row: int, mask: int, masks: Ints) -> dict[int, Amounts]:
-    given = {name: amounts[row, mask].tolist() for name, amounts in trial.amounts.items()}
+def _shares(split: Split, row: int, mask: int, masks: Ints) -> dict[int, Amounts]:
+    given = {name: amounts[row, mask].tolist() for name, amounts in split.amounts.items()}
     shares = {
         zone: {name: amounts[position] for name, amounts in given.items() if amounts[position]}
         for position, zone in enumerate(masks[mask].tolist())
@@ -311,14 +314,15 @@ def _shares(trial: Trial, row: int, mask: int, masks: Ints) -> dict[int, Amounts
     return {zone: share for zone, share in shares.items() if share}
 
 
-def _reasons(hints: dict[str, list[int]], policy: NumaPolicy) -> list[str]:
-    if empty := [f"Unsatisfied NUMA {name}" for name, masks in hints.items() if not masks]:
-        return empty
+def _reasons(hints: dict[str, list[int]], policy: NumaPolicy) -> list[Reason]:
+    if empty := [name for name, masks in hints.items() if not masks]:
+        return [no_room(f"Unsatisfied NUMA {name}", name) for name in empty]
     restricted, summaries = policy is NumaPolicy.RESTRICTED, []
     for name, masks in hints.items():
         preferred = [m for m in masks if restricted or m.bit_count() == masks[0].bit_count()]
         summaries.append(f"{name} prefer [{_written(preferred)}] among [{_written(masks)}]")
-    return ["Unaligned NUMA Hint cause " + (" & " if restricted else ",").join(sorted(summaries))]
+    causes = (" & " if restricted else ",").join(sorted(summaries))
+    return [no_room(f"Unaligned NUMA Hint cause {causes}", *hints)]
 
 
 def _written(masks: list[int]) -> str:

@@ -5,26 +5,41 @@ from typing import Any
 
 import numpy as np
 
-from toolkit.cluster.pods import FINISHED, PENDING, Entry, Gang, PodState
-from toolkit.engine.world import World
-from toolkit.model.gangs import PLUGINS_LABEL, GangSpec
+from toolkit.cluster.changes import Change
+from toolkit.cluster.pods import FINISHED, PENDING, Entry, Gang, PodState, State
+from toolkit.framework.trial import would_fit
+from toolkit.model.gangs import GangSpec
+from toolkit.model.reasons import Code, Reason
+from toolkit.model.settings import GANG_PLUGIN
 from toolkit.model.units import PODS, format_quantity
-from toolkit.schedulers.kube.permit import Holding
-from toolkit.schedulers.kube.queue import GANG, ROOM, Keys
+from toolkit.schedulers.kube.gangs import GangRules
+from toolkit.schedulers.kube.permit import GANG_CHANGES, Permit
+from toolkit.schedulers.kube.queue import Queue
+from toolkit.schedulers.moves import Moves
+
+_UNDEFINED = Reason(GANG_PLUGIN, Code.UNDEFINED, "PodGroup not found")
+_IN_POST_FILTER = Reason(GANG_PLUGIN, Code.REJECTED, "optimistic rejection in PostFilter", True)
+_IN_UNRESERVE = Reason(GANG_PLUGIN, Code.REJECTED, "rejection in Unreserve")
+_GANG = Change.GANG
 
 
-class Coscheduling(Holding):
-    reads, answers_to = (PLUGINS_LABEL,), ()
+class Coscheduling(GangRules):
+    permit: Permit
 
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
+    def __init__(self, moves: Moves, queue: Queue) -> None:
+        super().__init__(moves, queue)
+        self.keys = self._keys
+        self.permit = Permit(
+            moves,
+            queue,
+            companions=lambda gang: [gang],
+            hold_lost=self._hold_lost,
+            release_cures=GANG_CHANGES,
+        )
         self._failure_stamps: dict[Gang, int] = {}
         self._barred_until: dict[Gang, int] = {}
         self._trusted_until: dict[Gang, int] = {}  # its minResources were there a moment ago
-        self._has_gates = any(pod.gated for pod in world.cluster.contents.templates)
-
-    def own_keys(self) -> Keys:
-        return self._keys
+        self._has_gates = any(pod.gated for pod in moves.placer.cluster.contents.templates)
 
     def _keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
         pods = [entry.pods[0] for entry in entries]
@@ -35,100 +50,118 @@ class Coscheduling(Holding):
             return pod.age
         return self._failure_stamps.get(pod.gang, pod.gang.age)
 
-    def pod_left(self, pod: PodState, was: str) -> None:
-        super().pod_left(pod, was)
+    # Changes.
+
+    def pod_added(self, pod: PodState) -> None:
+        if pod.gang:
+            self.queue.wake_members(pod.gang)
+
+    def pod_left(self, pod: PodState, was: State) -> None:
+        self.permit.pod_left(pod, was)
         if pod.state is FINISHED and pod.gang and pod.gang.by_pod_group:  # its status is updated
-            self.queue.wake_all(GANG)
+            self.queue.wake_on(_GANG)
 
     def gang_changed(self, gang: Gang) -> None:
-        if gang.spec is None:
-            for table in (self._failure_stamps, self._barred_until, self._trusted_until):
-                table.pop(gang, None)
-        super().gang_changed(gang)
+        if gang.spec is not None:
+            self.queue.wake_on(_GANG)
+            return
+        for by_gang in (self._failure_stamps, self._barred_until, self._trusted_until):
+            by_gang.pop(gang, None)
 
-    def pods_started(self, pods: list[PodState]) -> None:
-        gang = pods[0].gang
-        if gang and self._failure_stamps.pop(gang, None) is not None and gang.unstarted:
-            self.queue.reorder_backoff()
-        self.queue.wake_all(GANG)
+    def lone_pod_started(self, pod: PodState) -> None:
+        self.queue.wake_on(_GANG)
 
-    def precheck(self, pod: PodState) -> str | None:
-        gang = pod.gang
+    # Attempts.
+
+    def precheck(self, pod: PodState) -> Reason | None:
+        gang, now = pod.gang, self.moves.clock.now
         if gang is None or (spec := gang.spec) is None:
             return None
-        if self.world.now < self._barred_until.get(gang, 0):
-            return f"podGroup {gang.key} failed recently"
+        if now < self._barred_until.get(gang, 0):
+            return Reason(GANG_PLUGIN, Code.QUEUE, f"podGroup {gang.key} failed recently")
         if len(gang.members) < spec.min_member:
-            return (
+            text = (
                 f"pre-filter pod {pod.pod.name} cannot find enough sibling pods, "
                 f"current pods number: {len(gang.members)}, minMember of group: {spec.min_member}"
             )
+            return Reason(GANG_PLUGIN, Code.MEMBERS, text)
         if self._has_gates and sum(not p.pod.gated for p in gang.members) < spec.min_member:
             problem = "cannot proceed due to gated pods in the same PodGroup"
-            return f"pre-filter pod {pod.pod.name} {problem}"
-        if spec.min_resources and self.world.now >= self._trusted_until.get(gang, 0):
-            if gap := self._resource_gap(gang, spec):
-                return f"resource gap: {gap}"
-            self._trusted_until[gang] = self.world.now + self.world.settings.permit_wait
+            return Reason(GANG_PLUGIN, Code.MEMBERS, f"pre-filter pod {pod.pod.name} {problem}")
+        if spec.min_resources and now >= self._trusted_until.get(gang, 0):
+            if gaps := self._resource_gaps(gang, spec):
+                listed = ", ".join(f"{name} {format_quantity(name, n)}" for name, n in gaps.items())
+                details = tuple(gaps), next(iter(gaps.values()))
+                return Reason(GANG_PLUGIN, Code.ROOM, f"resource gap: {listed}", True, *details)
+            self._trusted_until[gang] = now + self.arguments.permit_waiting_time
         return None
 
-    def _resource_gap(self, gang: Gang, spec: GangSpec) -> str:
-        cluster = self.world.cluster
-        placed = [p for p in gang.members if p.state is not PENDING and cluster.present[p.node]]
-        gaps = []
+    def _resource_gaps(self, gang: Gang, spec: GangSpec) -> dict[str, int]:
+        cluster = self.moves.placer.cluster
+        present = cluster.nodes.present
+        placed = [pod for pod in gang.members if pod.state is not PENDING and present[pod.node]]
+        gaps = {}
         for name, wanted in {**spec.min_resources, PODS: spec.min_member}.items():
             free = cluster.resource(name).free.copy()
             for pod in placed:
                 free[pod.node] += 1 if name == PODS else pod.shape.request.get(name, 0)
             if (gap := wanted - sum(np.maximum(free, 0).tolist())) > 0:
-                gaps.append(f"{name} {format_quantity(name, gap)}")
-        return ", ".join(gaps)
+                gaps[name] = gap
+        return gaps
 
-    def attempt_member(self, pod: PodState, gang: Gang) -> None:
-        if gang.spec is None:
-            self._refuse_undefined(pod)
-            return
-        minimum, settings = gang.spec.min_member, self.world.settings
+    def attempt(self, entry: Entry) -> bool:
+        assert isinstance(entry, PodState) and entry.gang
+        if entry.gang.spec is None:
+            self._refuse_undefined(entry)
+        else:
+            self._attempt_member(entry, entry.gang, entry.gang.spec.min_member)
+        return True
+
+    def _attempt_member(self, pod: PodState, gang: Gang, minimum: int) -> None:
         if refusal := self.precheck(pod):
-            self.world.fail(pod, refusal)
-        elif self.hold(pod, gang, settings.permit_wait):
+            self.moves.fail(pod, refusal)
+        elif self.permit.hold(pod, gang, self.arguments.permit_waiting_time):
             if (assigned := len(gang.waiting) + gang.running) >= minimum:
-                self.start_holders(gang)
+                self._start(gang)
             elif assigned == 1:
-                self.activate_siblings(gang)
+                self.permit.activate_siblings(gang)
             return
-        self.queue.park(pod, GANG if refusal else ROOM)
+        self.queue.park(pod, GANG_CHANGES if refusal else self.moves.placer.cures)
         gap = minimum - len(gang.waiting) - gang.running
-        if 100 * gap > settings.reject_percentage * minimum:
+        if 100 * gap > self.arguments.pod_group_reject_percentage * minimum:
             self._reject_after_failure(pod, gang, minimum)
 
+    def _start(self, gang: Gang) -> None:
+        self.permit.start_holders(gang)
+        if self._failure_stamps.pop(gang, None) is not None and gang.unstarted:
+            self.queue.reorder_backoff()
+        self.queue.wake_on(_GANG)
+
     def _refuse_undefined(self, pod: PodState) -> None:
-        placer = self.world.placer
-        if fits := placer.place(pod):
-            placer.release(pod, ran=False)
-        self.world.fail(pod, "PodGroup not found" if fits else placer.failure)
-        self.queue.park(pod, GANG if fits else ROOM)
+        if would_fit(self.moves.placer, [pod], 1):
+            self.moves.fail(pod, _UNDEFINED)
+            self.queue.park(pod, GANG_CHANGES)
+        else:
+            self.moves.misfit(pod)
+            self.queue.park(pod, self.moves.placer.cures)
 
     def _reject_after_failure(self, pod: PodState, gang: Gang, minimum: int) -> None:
-        now = self.world.now
+        now = self.moves.clock.now
         if len(gang.members) >= minimum and now >= self._barred_until.get(gang, 0):
-            self._barred_until[gang] = now + self.world.settings.gang_backoff
+            self._barred_until[gang] = now + self.arguments.pod_group_backoff
         if gang.waiting:
-            self.world.reject(
-                gang,
-                f"PodGroup {gang.key} gets rejected due to Pod {pod.pod.name} "
-                "is unschedulable even after PostFilter",
-            )
-        if released := self._reject(gang, "optimistic rejection in PostFilter"):
-            self.wake_after(released)
-            self.guard_against_spinning(gang)
+            cause = f"Pod {pod.pod.name} is unschedulable even after PostFilter"
+            text = f"PodGroup {gang.key} gets rejected due to {cause}"
+            self.moves.reject(gang, Reason(GANG_PLUGIN, Code.REJECTED, text, True))
+        if released := self._reject(gang, _IN_POST_FILTER):
+            self.permit.after_rejection(gang, released)
 
-    def hold_lost(self, pod: PodState, gang: Gang) -> list[PodState]:
+    def _hold_lost(self, pod: PodState, gang: Gang) -> list[PodState]:
         if gang.waiting:
-            self.world.reject(gang, "rejection in Unreserve")
-        return self._reject(gang, "rejection in Unreserve")
+            self.moves.reject(gang, _IN_UNRESERVE)
+        return self._reject(gang, _IN_UNRESERVE)
 
-    def _reject(self, gang: Gang, message: str) -> list[PodState]:
-        self._failure_stamps[gang] = self.world.stamps()
+    def _reject(self, gang: Gang, reason: Reason) -> list[PodState]:
+        self._failure_stamps[gang] = self.moves.clock.stamps()
         self._trusted_until.pop(gang, None)
-        return self.release_holders(gang, message)
+        return self.permit.release_holders(gang, reason) if gang.waiting else []

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from toolkit.cluster.cluster import Cluster, Index
+from toolkit.cluster.changes import ROOM_CHANGES, Change
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import Check, Filter, Plugin, Score
 from toolkit.kernels.arrays import Bools, Column, Ints
 from toolkit.model.errors import InputError
+from toolkit.model.reasons import Code, Reason
 from toolkit.model.units import SECOND
 from toolkit.schedulers.ordering import expected_time, name_of
 
@@ -68,22 +71,30 @@ class NodesView:
 
     def label(self, key: str) -> Column:
         """None where a node lacks it."""
-        codes, values = self._cluster.label(key)
+        codes, values = self._cluster.nodes.label(key)
         return np.array(values, dtype=object)[codes[self._nodes]]
 
     @property
     def name(self) -> Column:
-        return self._cluster.derived("names", lambda: np.array(self._cluster.names))[self._nodes]
+        nodes = self._cluster.nodes
+        return nodes.derived("names", lambda: np.array(nodes.names))[self._nodes]
 
 
 NodeFunction = Callable[[PodView, NodesView], ArrayLike]
 
 
 class FunctionRule(Plugin):
-    reads_labels = True
+    reads_labels = is_constraint = True
+    changes = ROOM_CHANGES | {Change.POD_STARTED, Change.NODE_GONE}
 
     def __init__(
-        self, cluster: Cluster, *, function: NodeFunction, scores: bool, cached: bool
+        self,
+        cluster: Cluster,
+        arguments: None,
+        *,
+        function: NodeFunction,
+        scores: bool,
+        cached: bool,
     ) -> None:
         super().__init__(cluster)
         self.function, self.scores, self.local = function, scores, cached
@@ -93,8 +104,8 @@ class FunctionRule(Plugin):
     def check(self, pod: PodState) -> Check:
         view = PodView(pod, cached=self.local)
         if self.scores:
-            return Check(score=Score(lambda nodes: self._marks(view, nodes), feasible_only=True))
-        reason = f"node(s) didn't pass {self.name}"
+            return Check(score=Score(lambda nodes: self._points(view, nodes), feasible_only=True))
+        reason = Reason(self.name, Code.OWN_RULE, f"node(s) didn't pass {self.name}")
         return Check([Filter(lambda nodes: self._passes(view, nodes), reason, relents=True)])
 
     def _call(self, pod: PodView, index: Index) -> Column:
@@ -114,10 +125,10 @@ class FunctionRule(Plugin):
             raise InputError(f"{self.title} must return booleans, not {column.dtype}")
         return column
 
-    def _marks(self, pod: PodView, nodes: Index) -> Ints:
+    def _points(self, pod: PodView, nodes: Index) -> Ints:
         column = self._call(pod, nodes)
         if column.dtype.kind not in "biuf":
             raise InputError(f"{self.title} must return numbers, not {column.dtype}")
         if len(wrong := column[~((column >= 0) & (column <= 100))]):
-            raise InputError(f"{self.title} must return marks from 0 to 100, not {wrong[0]}")
+            raise InputError(f"{self.title} must return scores from 0 to 100, not {wrong[0]}")
         return column.astype(np.int64)

@@ -4,142 +4,135 @@ Once a member of a Strict gang fails, the gang's cycle is spoiled, and the other
 until each has been tried once.
 """
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from toolkit.cluster.changes import ROOM_CHANGES, Change
+from toolkit.cluster.pods import Entry, Gang, PodState, State
+from toolkit.model.reasons import Code, Reason
+from toolkit.model.settings import GANG_PLUGIN
+from toolkit.schedulers.koordinator.groups import Groups, about_pod, undefined, unschedulable
+from toolkit.schedulers.koordinator.turns import Turns
+from toolkit.schedulers.kube.gangs import GangRules
+from toolkit.schedulers.kube.permit import GANG_CHANGES, Permit
+from toolkit.schedulers.kube.queue import Queue
+from toolkit.schedulers.moves import Moves
 
-from toolkit.cluster.pods import Gang, PodState
-from toolkit.engine.world import World
-from toolkit.model.gangs import KOORDINATOR_READS
-from toolkit.schedulers.koordinator import groups
-from toolkit.schedulers.kube.permit import Holding
-from toolkit.schedulers.kube.queue import ANY, GANG, ROOM
-
-
-@dataclass
-class Cycle:
-    number: int = 1
-    spoiled: bool = False
-    of_pods: dict[PodState, int] = field(default_factory=dict)  # the last that each was tried in
-    tried: Counter[int] = field(default_factory=Counter)  # how many members have each number
-
-    def enter(self, pod: PodState) -> None:
-        self.leave(pod)
-        self.of_pods[pod] = self.number
-        self.tried[self.number] += 1
-
-    def leave(self, pod: PodState) -> None:
-        self.tried[self.of_pods.pop(pod, 0)] -= 1
+_GANG = Change.GANG
 
 
-class Cycles(Holding):
-    reads, answers_to = KOORDINATOR_READS, ("koord-scheduler",)
-    early_take = False  # these ran on Kubernetes 1.24,
-    release_cause = ANY  # which also forgets who refused a waiting pod
+class Cycles(GangRules):
+    early_take = False  # these ran on Kubernetes 1.24
+    permit: Permit
 
-    def __init__(self, world: World) -> None:
-        self.cycles: defaultdict[Gang, Cycle] = defaultdict(Cycle)
-        super().__init__(world)
+    def __init__(self, moves: Moves, queue: Queue, turns: type[Turns]) -> None:
+        super().__init__(moves, queue)
+        self._groups = Groups(moves.roster.gangs, self.arguments.default_match_policy)
+        self._turns = turns(self._groups, moves.clock)
+        self._cycles, self.keys = self._turns.cycles, self._turns.keys
+        self.permit = Permit(
+            moves,
+            queue,
+            companions=self._groups.companions,
+            hold_lost=self._hold_lost,
+            release_cures=ROOM_CHANGES | GANG_CHANGES,  # 1.24 forgets who refused a waiting pod
+        )
 
-    def spoil(self, gang: Gang) -> None:
-        """What a rejection does before it releases anything."""
-        raise NotImplementedError
+    # Changes.
 
-    def take_turn(self, pod: PodState, gang: Gang) -> None:
-        """Called wherever a pod learns its gang's place in the queue."""
-
-    def pod_released(self, pod: PodState, gang: Gang) -> None:
-        """Called for each pod that a rejection has released."""
-
-    def companions(self, gang: Gang) -> list[Gang]:
-        return groups.gangs_of(self.world, gang.group) if len(gang.group) > 1 else [gang]
-
-    def is_strict(self, gang: Gang) -> bool:
-        """Whether one member's failure rejects the group."""
-        exempt = groups.is_exempt(self.world, gang, gang.satisfied)
-        return gang.spec is None or (gang.spec.strict and not exempt)
-
-    def pod_left(self, pod: PodState, was: str) -> None:
+    def pod_added(self, pod: PodState) -> None:
         if pod.gang:
-            self.cycles[pod.gang].leave(pod)
-        super().pod_left(pod, was)
-        if pod.gang and pod.gang.spec is None and not pod.gang.members:
-            self.forget(pod.gang)
+            self.queue.wake_members(pod.gang)
+
+    def pod_left(self, pod: PodState, was: State) -> None:
+        if gang := pod.gang:
+            self._cycles[gang].leave(pod)
+            self.permit.pod_left(pod, was)
+            if gang.spec is None and not gang.members:
+                self.gang_changed(gang)
 
     def gang_changed(self, gang: Gang) -> None:
+        self._turns.reset(gang)
         if gang.spec is None:
-            self.forget(gang)
-        super().gang_changed(gang)
+            self._cycles.pop(gang, None)
+        else:
+            self.queue.wake_on(_GANG)
 
-    def forget(self, gang: Gang) -> None:
-        self.cycles.pop(gang, None)
+    # Attempts.
 
-    def precheck(self, pod: PodState) -> str | None:
+    def precheck(self, pod: PodState) -> Reason | None:
         gang = pod.gang
-        if gang is None or groups.is_exempt(self.world, gang, gang.satisfied):
+        if gang is None or self._groups.is_exempt(gang, gang.satisfied):
             return None
         if gang.spec is None:
-            return groups.undefined_message(gang, pod)
+            return undefined(gang)
         if len(gang.members) < gang.spec.min_member:
-            return f"gang child pod not collect enough, gangName: {gang.key}, podName: {pod.key}"
+            return about_pod(
+                Code.MEMBERS, f"gang child pod not collect enough, gangName: {gang.key}"
+            )
         return None
 
-    def _cycle_refusal(self, pod: PodState, gang: Gang) -> str | None:
+    def _cycle_refusal(self, pod: PodState, gang: Gang) -> Reason | None:
         assert gang.spec is not None
-        skipped = self.world.settings.skip_cycle_check
-        if skipped or groups.is_exempt(self.world, gang, gang.satisfied):
+        if self.arguments.skip_check_schedule_cycle or self._groups.is_exempt(gang, gang.satisfied):
             return None
-        cycle = self.cycles[gang]
+        cycle = self._cycles[gang]
         if cycle.tried[cycle.number] == gang.spec.total:  # exactly: a wrong total jams the gang
             cycle.number, cycle.spoiled = cycle.number + 1, False
         again = cycle.of_pods.get(pod) == cycle.number
         cycle.enter(pod)
         if not gang.spec.strict or not (cycle.spoiled or again):
             return None
-        names = f"gangName: {gang.key}, podName: {pod.key}"
         if cycle.spoiled:
-            return f"gang scheduleCycle not valid, {names}"
+            return about_pod(Code.QUEUE, f"gang scheduleCycle not valid, gangName: {gang.key}")
+        names = f"gangName: {gang.key}, podName: {pod.key}"
         numbers = f"podCycle: {cycle.number}, gangCycle: {cycle.number}"
-        return f"pod's schedule cycle too large, {names}, {numbers}"
+        return Reason(
+            GANG_PLUGIN, Code.QUEUE, f"pod's schedule cycle too large, {names}, {numbers}"
+        )
 
-    def attempt_member(self, pod: PodState, gang: Gang) -> None:
-        self.take_turn(pod, gang)
+    def attempt(self, entry: Entry) -> bool:
+        assert isinstance(entry, PodState) and entry.gang
+        pod, gang = entry, entry.gang
+        self._turns.inform(pod, gang)
         if refusal := self.precheck(pod) or self._cycle_refusal(pod, gang):
-            self.world.fail(pod, refusal)
-        elif self.hold(pod, gang, self.world.settings.default_timeout):
-            if self._has_quorum(gang):
-                self.start_holders(gang)
-            else:
-                self.activate_siblings(gang)
-            return
-        self.queue.park(pod, GANG if refusal else ROOM)
-        if self.is_strict(gang) and (released := self._reject(gang, None)):
-            self.wake_after(released)
-            self.guard_against_spinning(gang)
-        self.take_turn(pod, gang)
+            self.moves.fail(pod, refusal)
+        elif self.permit.hold(pod, gang, self.arguments.default_timeout):
+            self._after_hold(gang)
+            return True
+        self.queue.park(pod, GANG_CHANGES if refusal else self.moves.placer.cures)
+        if self._is_strict(gang) and (released := self._reject(gang, None)):
+            self.permit.after_rejection(gang, released)
+        self._turns.inform(pod, gang)
+        return True
 
-    def _has_quorum(self, gang: Gang) -> bool:
-        gangs = self.companions(gang)
-        short = (groups.shortfall(self.world, other, other.satisfied) for other in gangs)
-        return len(gangs) == len(gang.group) and not any(short)
+    def _after_hold(self, gang: Gang) -> None:
+        gangs = self._groups.companions(gang)
+        short = (self._groups.shortfall(other, other.satisfied) for other in gangs)
+        if len(gangs) < len(gang.group) or any(short):
+            self.permit.activate_siblings(gang)
+        elif any(p.gang and p.gang.by_pod_group for p in self.permit.start_holders(gang)):
+            self.queue.wake_on(_GANG)  # its status is updated
+
+    def _is_strict(self, gang: Gang) -> bool:
+        """Whether one member's failure rejects the group."""
+        exempt = self._groups.is_exempt(gang, gang.satisfied)
+        return gang.spec is None or (gang.spec.strict and not exempt)
 
     def _reject(self, gang: Gang, lost: PodState | None) -> list[PodState]:
-        self.spoil(gang)
-        if not any(other.waiting for other in self.companions(gang)):
+        self._turns.spoil(gang)
+        if not any(other.waiting for other in self._groups.companions(gang)):
             return []
-        message = groups.unschedulable_message(gang)
+        reason = unschedulable(gang)
         if lost:
-            message = f'Gang "{gang.key}" gets rejected due to Pod "{lost.pod.name}" in Unreserve'
-        self.world.reject(gang, message)
-        released = self.release_holders(gang, message)
+            text = f'Gang "{gang.key}" gets rejected due to Pod "{lost.pod.name}" in Unreserve'
+            reason = Reason(GANG_PLUGIN, Code.REJECTED, text)
+        self.moves.reject(gang, reason)
+        released = self.permit.release_holders(gang, reason)
         for pod in released:
             assert pod.gang is not None
-            self.pod_released(pod, pod.gang)
+            if self._is_strict(pod.gang):
+                self._turns.spoil(pod.gang)
+            self._turns.inform(pod, pod.gang)
         return released
 
-    def hold_lost(self, pod: PodState, gang: Gang) -> list[PodState]:
-        self.take_turn(pod, gang)
-        return self._reject(gang, pod) if self.is_strict(gang) else []
-
-    def pods_started(self, pods: list[PodState]) -> None:
-        if any(pod.gang and pod.gang.by_pod_group for pod in pods):  # its status is updated
-            self.queue.wake_all(GANG, ANY)
+    def _hold_lost(self, pod: PodState, gang: Gang) -> list[PodState]:
+        self._turns.inform(pod, gang)
+        return self._reject(gang, pod) if self._is_strict(gang) else []

@@ -2,36 +2,48 @@
 
 from collections.abc import Iterable
 
-from toolkit.cluster.pods import Gang, PodState
-from toolkit.engine.world import World
+from toolkit.cluster.pods import Gang
 from toolkit.kernels.quorum import Match, quorum_shortfall
+from toolkit.model.reasons import Code, Reason
+from toolkit.model.settings import GANG_PLUGIN
 
 
-def gangs_of(world: World, group: Iterable[str]) -> list[Gang]:
-    return [world.gangs[key] for key in group if key in world.gangs]
+class Groups:
+    def __init__(self, gangs: dict[str, Gang], default_match: Match) -> None:
+        self._gangs, self._default_match = gangs, default_match
+
+    def named(self, keys: Iterable[str]) -> list[Gang]:
+        return [self._gangs[key] for key in keys if key in self._gangs]
+
+    def companions(self, gang: Gang) -> list[Gang]:
+        """The gangs that start with it, itself included."""
+        return self.named(gang.spec.group) if gang.spec and gang.spec.group else [gang]
+
+    def is_exempt(self, gang: Gang, satisfied: bool) -> bool:
+        """Whether its pods no longer need a quorum."""
+        return satisfied and gang.spec is not None and self._match(gang) is Match.ONCE_SATISFIED
+
+    def shortfall(self, gang: Gang, satisfied: bool) -> int:
+        """How many more of its pods must hold a node. An undefined gang is always short."""
+        if gang.spec is None:
+            return 1
+        counts = gang.spec.min_member, len(gang.waiting), gang.running
+        return quorum_shortfall(*counts, match=self._match(gang), satisfied=satisfied)
+
+    def _match(self, gang: Gang) -> Match:
+        match = gang.spec.match if gang.spec else None
+        return self._default_match if match is None else match
 
 
-def match_of(world: World, gang: Gang) -> Match:
-    match = gang.spec.match if gang.spec else None
-    return world.settings.default_match if match is None else match
+def about_pod(code: Code, text: str) -> Reason:
+    """One that Koordinator ends with the pod's name."""
+    return Reason(GANG_PLUGIN, code, text, False, (), 0, (), True)
 
 
-def is_exempt(world: World, gang: Gang, satisfied: bool) -> bool:
-    """Whether its pods no longer need a quorum."""
-    return satisfied and gang.spec is not None and match_of(world, gang) is Match.ONCE_SATISFIED
+def undefined(gang: Gang) -> Reason:
+    return about_pod(Code.UNDEFINED, f"gang has not init, gangName: {gang.key}")
 
 
-def shortfall(world: World, gang: Gang, satisfied: bool) -> int:
-    """How many more of its pods must hold a node. An undefined gang is always short."""
-    if gang.spec is None:
-        return 1
-    counts = gang.spec.min_member, len(gang.waiting), gang.running
-    return quorum_shortfall(*counts, match=match_of(world, gang), satisfied=satisfied)
-
-
-def undefined_message(gang: Gang, pod: PodState) -> str:
-    return f"gang has not init, gangName: {gang.key}, podName: {pod.key}"
-
-
-def unschedulable_message(gang: Gang) -> str:
-    return f'Gang "{gang.key}" gets rejected due to pod is unschedulable'
+def unschedulable(gang: Gang) -> Reason:
+    text = f'Gang "{gang.key}" gets rejected due to pod is unschedulable'
+    return Reason(GANG_PLUGIN, Code.REJECTED, text, True)

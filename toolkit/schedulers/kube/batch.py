@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from toolkit.cluster.pods import Entry, PodState
-from toolkit.framework.placer import Need
+from toolkit.framework.needs import Need
 
 MAX_BATCH = 512  # bounds the cost of cutting one
 
@@ -62,4 +62,4 @@ class Batch(Entry):
 def _copy_timers(source: Entry, target: Entry) -> None:
     target.failures, target.version = source.failures, source.version
     target.ready_at, target.parked_at = source.ready_at, source.parked_at
-    target.tried_at, target.cause = source.tried_at, source.cause
+    target.tried_at, target.cures = source.tried_at, source.cures

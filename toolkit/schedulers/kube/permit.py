@@ -1,158 +1,134 @@
-"""What schedulers share whose pods hold nodes while their gang gathers: timeouts, rejections."""
+"""The permit stage: pods hold nodes while their gang gathers, until they start or time out."""
 
 from collections import Counter
+from collections.abc import Callable
 from heapq import heappop, heappush
 
 from toolkit.cluster import log
-from toolkit.cluster.pods import WAITING, Entry, Gang, PodState
-from toolkit.engine.world import World
+from toolkit.cluster.changes import Change, Changes
+from toolkit.cluster.pods import WAITING, Entry, Gang, PodState, State
+from toolkit.engine.actor import NEVER
+from toolkit.model.reasons import Code, Reason
+from toolkit.model.settings import GANG_PLUGIN
 from toolkit.model.units import SECOND
-from toolkit.schedulers.kube.queue import ACTIVE, ANY, BACKOFF, CAUSES, GANG, ROOM
-from toolkit.schedulers.kube.scheduler import Kube
-from toolkit.workloads.workload import SCHEDULER_PLUGINS
+from toolkit.schedulers.kube.queue import ACTIVE, BACKOFF, PARKED, Queue
+from toolkit.schedulers.moves import Moves
 
 MAX_TIMEOUT = 900 * SECOND
+GANG_CHANGES: Changes = frozenset({Change.GANG})
+_TIMEOUT = Reason(
+    GANG_PLUGIN, Code.TIMEOUT, f"rejected due to timeout after waiting at plugin {GANG_PLUGIN}"
+)
 
 
-class Holding(Kube):
-    flavour = SCHEDULER_PLUGINS
-    release_cause = GANG
-
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
+class Permit:
+    def __init__(
+        self,
+        moves: Moves,
+        queue: Queue,
+        *,
+        companions: Callable[[Gang], list[Gang]],
+        hold_lost: Callable[[PodState, Gang], list[PodState]],
+        release_cures: Changes,
+    ) -> None:
+        """A gang starts and is rejected with its `companions`, itself included. `hold_lost` is
+        told of a pod that timed out or left, and returns the pods that it released in turn.
+        """
+        self._moves, self._queue, self._clock = moves, queue, moves.clock
+        self._companions, self._hold_lost, self._release_cures = (
+            companions,
+            hold_lost,
+            release_cures,
+        )
         self._holds: dict[PodState, int] = {}  # each waiting pod's number in the order of holds
         self._timeouts: list[tuple[int, int, PodState]] = []  # a heap
-        self._rejections: Counter[tuple[str, ...]] = Counter()  # of each group, in this instant
+        self._rejections: Counter[tuple[str, ...]] = Counter()  # of each group, in one instant
+        self._instant = -1
         self._activated_at: dict[Gang, int] = {}
-        self.queue.passes_over = self._is_spinning
-
-    # What a subclass decides.
-
-    def companions(self, gang: Gang) -> list[Gang]:
-        """The gangs that start and are rejected with it, itself included."""
-        return [gang]
-
-    def attempt_member(self, pod: PodState, gang: Gang) -> None:
-        raise NotImplementedError
-
-    def hold_lost(self, pod: PodState, gang: Gang) -> list[PodState]:
-        """A waiting pod timed out or was deleted. Returns the pods that this released."""
-        raise NotImplementedError
-
-    def pods_started(self, pods: list[PodState]) -> None:
-        raise NotImplementedError
-
-    # Changes.
-
-    def pod_added(self, pod: PodState) -> None:
-        if pod.gang:
-            self.wake_members(pod.gang)
-        super().pod_added(pod)
-
-    def pod_left(self, pod: PodState, was: str) -> None:
-        if was is WAITING and pod.gang:
-            del self._holds[pod]
-            self.hold_lost(pod, pod.gang)
-        super().pod_left(pod, was)
-
-    def gang_changed(self, gang: Gang) -> None:
-        if gang.spec is not None:
-            self.queue.wake_all(GANG, ANY)
-
-    def is_stuck(self) -> bool:
-        return False
-
-    # Holds.
-
-    def attempt(self, entry: Entry) -> None:
-        assert isinstance(entry, PodState)
-        if entry.gang:
-            self.attempt_member(entry, entry.gang)
-        elif self.world.launch(entry):
-            self.pods_started([entry])
-        else:
-            entry.need = self.world.placer.need(entry)
-            self.queue.park(entry, ROOM)
+        queue.passes_over = self._is_spinning
 
     def hold(self, pod: PodState, gang: Gang, default_timeout: int) -> bool:
-        if not self.world.hold(pod):
+        if not self._moves.hold(pod):
             return False
         timeout = min((gang.spec and gang.spec.timeout) or default_timeout, MAX_TIMEOUT)
-        number = self._holds[pod] = len(self.world.log)
-        heappush(self._timeouts, (self.world.now + timeout, number, pod))
+        number = self._holds[pod] = len(self._moves.roster.log)
+        heappush(self._timeouts, (self._clock.now + timeout, number, pod))
         return True
 
     def _holders(self, gang: Gang) -> list[PodState]:
-        pods = [pod for other in self.companions(gang) for pod in other.waiting]
-        return sorted(pods, key=self._holds.__getitem__)
+        holds = self._holds
+        pods = [pod for other in self._companions(gang) for pod in other.waiting if pod in holds]
+        return sorted(pods, key=holds.__getitem__)
 
-    def start_holders(self, gang: Gang) -> None:
+    def start_holders(self, gang: Gang) -> list[PodState]:
         pods = self._holders(gang)
         for pod in pods:
             del self._holds[pod]
-            self.world.start(pod)
-        self.pods_started(pods)
-
-    def activate_siblings(self, gang: Gang) -> None:
-        if self._activated_at.get(gang, 0) != self.queue.parks:  # else all are active already
-            self._activated_at[gang] = self.queue.parks
-            pods = [pod for other in self.companions(gang) for pod in other.unstarted]
-            self.queue.activate([pod for pod in pods if pod.place in (BACKOFF, *CAUSES)])
-
-    def release(self, pod: PodState, message: str, event: str = log.RELEASED) -> None:
-        del self._holds[pod]
-        self.world.undo(pod, message, event)
-        self.queue.park(pod, self.release_cause)
-
-    def release_holders(self, gang: Gang, message: str) -> list[PodState]:
-        pods = self._holders(gang)
-        for pod in pods:
-            self.release(pod, message)
+            self._moves.roster.start(pod)
         return pods
 
-    def wake_after(self, released: list[PodState]) -> None:
-        """Once, after the last release. A pod is not woken by its own release alone."""
-        if released:
-            self.queue.wake_all(ROOM, ANY, but=released[0] if len(released) == 1 else None)
+    def activate_siblings(self, gang: Gang) -> None:
+        if self._activated_at.get(gang, 0) != self._queue.parks:  # else all are active already
+            self._activated_at[gang] = self._queue.parks
+            self._queue.activate(self._members_in(gang, BACKOFF, PARKED))
 
-    def guard_against_spinning(self, gang: Gang) -> None:
-        """Call after a rejection that released a pod. A gang could retry for ever in no time."""
-        gangs = self.companions(gang)
-        name = tuple(other.key for other in gangs)
+    def _members_in(self, gang: Gang, *places: str) -> list[PodState]:
+        pods = (pod for other in self._companions(gang) for pod in other.unstarted)
+        return [pod for pod in pods if pod.place in places and self._moves.owns(pod)]
+
+    def _release(self, pod: PodState, reason: Reason, event: log.Event = log.RELEASED) -> None:
+        del self._holds[pod]
+        self._moves.drop_hold(pod, reason, event)
+        self._moves.placer.cluster.release(pod)
+        self._queue.park(pod, self._release_cures)
+
+    def release_holders(self, gang: Gang, reason: Reason) -> list[PodState]:
+        pods = self._holders(gang)
+        for pod in pods:
+            self._release(pod, reason)
+        return pods
+
+    def pod_left(self, pod: PodState, was: State) -> None:
+        if was is WAITING and pod.gang:
+            del self._holds[pod]
+            self._hold_lost(pod, pod.gang)
+
+    def after_rejection(self, gang: Gang, released: list[PodState]) -> None:
+        """Wake those who may use the room. And a gang could retry for ever in no time."""
+        self._wake_after(released)
+        name = self._name_of(gang)
         self._rejections[name] += 1
         if self._rejections[name] > 1:
-            active = [pod for other in gangs for pod in other.unstarted if pod.place is ACTIVE]
-            for pod in sorted(active, key=lambda pod: pod.heap_item or ()):
-                self.queue.remove(pod)
-                self.queue.park(pod, GANG)
-                self.queue.back_off(pod)
+            for pod in sorted(self._members_in(gang, ACTIVE), key=lambda pod: pod.heap_item or ()):
+                self._queue.remove(pod)
+                self._queue.park(pod, GANG_CHANGES)
+                self._queue.back_off(pod)
+
+    def _wake_after(self, released: list[PodState]) -> None:
+        """Once, after the last release. A pod is not woken by its own release alone."""
+        self._queue.wake_on(Change.ROOM, but=released[0] if len(released) == 1 else None)
+
+    def _name_of(self, gang: Gang) -> tuple[str, ...]:
+        return tuple([other.key for other in self._companions(gang)])
 
     def _is_spinning(self, entry: Entry) -> bool:
         gang = entry.pods[0].gang
-        return bool(gang and self._rejections[tuple(g.key for g in self.companions(gang))] > 1)
+        return bool(gang and self._rejections[self._name_of(gang)] > 1)
 
-    # Time.
-
-    def next_timer(self) -> int | None:
+    def next_timer(self) -> float:
         timeouts = self._timeouts
         while timeouts and self._holds.get(timeouts[0][2]) != timeouts[0][1]:
             heappop(timeouts)
-        due = super().next_timer()
-        return timeouts[0][0] if timeouts and (due is None or timeouts[0][0] < due) else due
+        return timeouts[0][0] if timeouts else NEVER
 
     def run_timers(self) -> None:
+        if self._instant != self._clock.now:
+            self._instant = self._clock.now
+            self._rejections.clear()
         overdue = []
-        while self._timeouts and self._timeouts[0][0] <= self.world.now:
+        while self._timeouts and self._timeouts[0][0] <= self._clock.now:
             overdue.append(heappop(self._timeouts)[1:])
         for number, pod in sorted(overdue):
             if self._holds.get(pod) == number and pod.gang:
-                self.release(
-                    pod,
-                    "rejected due to timeout after waiting at plugin Coscheduling",
-                    log.TIMED_OUT,
-                )
-                self.wake_after([pod, *self.hold_lost(pod, pod.gang)])
-        super().run_timers()
-
-    def instant_began(self) -> None:
-        self._rejections.clear()
+                self._release(pod, _TIMEOUT, log.TIMED_OUT)
+                self._wake_after([pod, *self._hold_lost(pod, pod.gang)])

@@ -1,17 +1,21 @@
 """kube-scheduler's queue: an entry is active, in backoff, or parked until something wakes it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from heapq import heapify, heappop, heappush
 from typing import Any
 
-from toolkit.cluster.pods import Entry
-from toolkit.engine.world import World
+import numpy as np
+
+from toolkit.cluster.changes import Change, Changes
+from toolkit.cluster.pods import Entry, Gang
+from toolkit.engine.actor import NEVER
+from toolkit.kernels.order import queue_order
 from toolkit.model.units import SECOND
 from toolkit.schedulers.kube.batch import MAX_BATCH, Batch
+from toolkit.schedulers.moves import Moves
 
-ACTIVE, BACKOFF, BATCHED = "active", "backoff", "batched"
-# A parked entry's place is its cause: what it waits for.
-ROOM, GANG, ANY, ROUND = CAUSES = ("room", "gang", "any", "round")
+ACTIVE, BACKOFF, PARKED, BATCHED = "active", "backoff", "parked", "batched"
 
 FLUSH_EVERY, FLUSH_AFTER = 30 * SECOND, 300 * SECOND
 
@@ -21,23 +25,37 @@ Keys = Callable[[Sequence[Entry]], list[tuple[Any, ...]]]
 class Queue:
     """An entry's key is worked out when it becomes active, and not again, as in a real heap."""
 
-    def __init__(self, world: World, keys: Keys | None, *, early_take: bool) -> None:
-        """Without `keys` the order is by priority, then stamp."""
-        self.world, self.keys, self.early_take = world, keys, early_take
+    def __init__(self, moves: Moves) -> None:
+        self._moves, self._clock, self._lacks = moves, moves.clock, moves.needs.lacks
+        self.keys: Keys | None = None  # None orders by priority, then stamp
+        self.early_take = True
         self.passes_over: Callable[[Entry], bool] | None = None  # keeps one from an early take
-        self._active: list[tuple[Any, ...]] = []
+        self._active: list[tuple[Any, ...]] = []  # a heap
+        self._sorted: list[tuple[Any, ...]] = []  # active too, and with the first at its end
         self._early: list[tuple[Any, ...]] = []  # in backoff, but may be taken in this instant
         self._timers: list[tuple[Any, ...]] = []  # in backoff, by its end
-        self._parked: dict[str | None, dict[Entry, None]] = {cause: {} for cause in CAUSES}
+        self._parked: defaultdict[Changes, dict[Entry, None]] = defaultdict(dict)  # by their cures
         self._batches: dict[Batch, None] = {}
         self._last_parked: Entry | None = None
         self.parks = 0  # how often an entry has been parked
-        delay, self._delays = world.settings.initial_backoff, [0]
-        while self._delays[-1] < world.settings.max_backoff:
-            self._delays.append(min(delay, world.settings.max_backoff))
+        settings = moves.placer.profile.settings
+        delay, self._delays = settings.initial_backoff, [0]
+        while self._delays[-1] < settings.max_backoff:
+            self._delays.append(min(delay, settings.max_backoff))
             delay *= 2
 
     # In.
+
+    def fill(self, entries: Sequence[Entry]) -> None:
+        """Begin with these. One sort costs far less than a heap's comparisons."""
+        if not entries:
+            return
+        keys = self.keys(entries) if self.keys else [(-e.priority, e.stamp) for e in entries]
+        items = [(*key, entry) for key, entry in zip(keys, entries)]
+        for entry, item in zip(entries, items):
+            entry.place, entry.heap_item = ACTIVE, item
+        columns = [np.array([key[n] for key in keys]) for n in range(len(keys[0]))]
+        self._sorted = [items[position] for position in queue_order(columns)[::-1].tolist()]
 
     def activate(self, entries: Sequence[Entry]) -> None:
         """Make entries active, wherever they are now."""
@@ -50,27 +68,27 @@ class Queue:
             entry.place, entry.heap_item = ACTIVE, item
             heappush(active, item)
 
-    def park(self, entry: Entry, cause: str) -> None:
-        """After a failure: the entry gets a fresh stamp and a longer backoff."""
-        world, last = self.world, self._last_parked
+    def park(self, entry: Entry, cures: Changes) -> None:
+        """After a failure: a fresh stamp, a longer backoff, and a wait for one of its `cures`."""
+        clock, last = self._clock, self._last_parked
         entry.failures = failures = entry.failures + 1
-        entry.ready_at = world.now + self._delays[min(failures, len(self._delays) - 1)]
-        entry.parked_at, entry.version, entry.cause = world.now, world.version, cause
-        entry.stamp = world.stamps(len(entry.members) if type(entry) is Batch else 1)
+        entry.ready_at = clock.now + self._delays[min(failures, len(self._delays) - 1)]
+        entry.parked_at, entry.version, entry.cures = clock.now, clock.version, cures
+        entry.stamp = clock.stamps(len(entry.members) if type(entry) is Batch else 1)
         self.parks += 1
-        if not world.summarises:
-            world.count_retries(failures > 1)
-        elif last and last.place is cause and self._joins(last, entry):
+        if not self._moves.summarises:
+            self._moves.count_retries(failures > 1)
+        elif last and last.place is PARKED and last.cures == cures and self._joins(last, entry):
             entry = self._merged(last, entry)
-        entry.place = cause
-        self._parked[cause][entry] = None
+        entry.place = PARKED
+        self._parked[cures][entry] = None
         self._last_parked = entry
 
     def back_off(self, entry: Entry) -> None:
         if entry.place is not None:
             self.remove(entry)
         entry.place = BACKOFF
-        if self.early_take and entry.tried_at < self.world.now:
+        if self.early_take and entry.tried_at < self._clock.now:
             entry.heap_item = (entry.ready_at // SECOND, *self._key(entry), entry)
             heappush(self._early, entry.heap_item)
         else:
@@ -85,23 +103,29 @@ class Queue:
 
     # Waking.
 
-    def wake_all(self, *causes: str, but: Entry | None = None) -> None:
+    def wake_on(self, change: Change, but: Entry | None = None) -> None:
+        """The parked entries that such a change could cure."""
         woken: list[Entry] = []
-        for cause in causes:
-            woken += self._parked[cause]
-        if but is not None and but.place in causes:
+        for cures, parked in self._parked.items():
+            if parked and change in cures:
+                woken += parked
+        if but is not None and but.place is PARKED and change in but.cures:
             woken.remove(but)
         if woken:
             self._wake(woken)
 
     def wake(self, entries: Iterable[Entry]) -> None:
         """Those of `entries` that are parked."""
-        self._wake([entry for entry in entries if self.place_of(entry) in CAUSES])
+        self._wake([entry for entry in entries if self.place_of(entry) is PARKED])
+
+    def wake_members(self, gang: Gang) -> None:
+        if any(self._parked.values()):
+            self.wake(pod for pod in gang.unstarted if self._moves.owns(pod))
 
     def _wake(self, parked: list[Entry]) -> None:
-        now, ready = self.world.now, []
+        now, ready = self._clock.now, []
         for entry in parked:
-            del self._parked[entry.place][entry]
+            del self._parked[entry.cures][entry]
             entry.place = None
             if entry.ready_at <= now:
                 ready.append(entry)
@@ -110,23 +134,23 @@ class Queue:
         if ready:
             self.activate(ready)
 
-    def next_timer(self) -> int | None:
+    def next_timer(self) -> float:
         timers = self._timers
         while timers and timers[0][-1].heap_item is not timers[0]:
             heappop(timers)
-        due = timers[0][0] if timers else None
+        due: float = timers[0][0] if timers else NEVER
         for parked in self._parked.values():
             if parked:
                 stale = next(iter(parked)).parked_at + FLUSH_AFTER
-                if stale < self.world.now:  # a quiet hour was skipped, and its flushes with it
-                    stale = self.world.now
+                if stale < self._clock.now:  # a quiet hour was skipped, and its flushes with it
+                    stale = self._clock.now
                 flush = stale - stale % FLUSH_EVERY + FLUSH_EVERY
-                due = flush if due is None or flush < due else due
+                due = flush if flush < due else due
         return due
 
     def run_timers(self) -> None:
         """The flush, and then the backoffs that are over."""
-        now, timers = self.world.now, self._timers
+        now, timers = self._clock.now, self._timers
         if now % FLUSH_EVERY == 0:
             stale = []
             for parked in self._parked.values():
@@ -150,16 +174,17 @@ class Queue:
     # Out.
 
     def remove(self, entry: Entry) -> None:
-        if self.place_of(entry) in self._parked:
-            del self._parked[entry.place][entry]
+        if self.place_of(entry) is PARKED:
+            del self._parked[entry.cures][entry]
         entry.place = entry.heap_item = None
 
     def take(self) -> Entry | None:
         """The next entry that is worth an attempt."""
         while True:
-            active = self._active
-            while active:
-                item = heappop(active)
+            active, ahead = self._active, self._sorted
+            while active or ahead:
+                is_ahead = ahead and not (active and active[0] < ahead[-1])
+                item = ahead.pop() if is_ahead else heappop(active)
                 entry: Entry = item[-1]
                 if entry.heap_item is item:
                     break
@@ -170,14 +195,14 @@ class Queue:
             if type(entry) is Batch:
                 entry = self._first_hopeful(entry)
             entry.place = entry.heap_item = None
-            entry.tried_at = self.world.now
+            entry.tried_at = self._clock.now
             if type(entry) is Batch:
-                self.world.retried(len(entry.members))
-            elif self.world.summarises and entry.need and self.world.placer.lacks(entry.need):
-                self.world.retried(1)
+                self._moves.skipped(len(entry.members))
+            elif self._moves.summarises and entry.need and self._lacks(entry.need):
+                self._moves.skipped(1)
             else:
                 return entry
-            self.park(entry, entry.cause)
+            self.park(entry, entry.cures)
 
     def _take_early(self) -> Entry | None:
         while self._early:
@@ -215,7 +240,7 @@ class Queue:
         )
 
     def _merged(self, last: Entry, entry: Entry) -> Batch:
-        del self._parked[last.place][last]
+        del self._parked[last.cures][last]
         batch = last if type(last) is Batch else Batch(last, [last])
         batch.absorb(entry)
         for part in (last, entry):
@@ -226,7 +251,7 @@ class Queue:
 
     def _first_hopeful(self, batch: Batch) -> Entry:
         """The first member if that may fit, or else all the members before one that may."""
-        position = batch.first_hopeful(self.world.placer.lacks)
+        position = batch.first_hopeful(self._lacks)
         if position is None:
             return batch
         front, rest = self._cut(batch, [0, position or 1])
@@ -250,8 +275,9 @@ class Queue:
         else:
             for part in parts:
                 part.place = place
-            entries = [e for old in self._parked[place] for e in (parts if old is batch else [old])]
-            self._parked[place] = dict.fromkeys(entries)
+            parked = self._parked[batch.cures]
+            entries = [entry for old in parked for entry in (parts if old is batch else [old])]
+            self._parked[batch.cures] = dict.fromkeys(entries)
         batch.place = None
 
     def place_of(self, entry: Entry) -> str | None:
@@ -267,23 +293,22 @@ class Queue:
 
     def is_stuck(self) -> bool:
         """Whether each entry is parked, and would fail if it were tried again now."""
-        world = self.world
         if any(item[-1].heap_item is item for item in self._timers):
             return False
         return all(
-            entry.version == world.version
-            or (entry.need is not None and all(map(world.placer.lacks, _needs(entry))))
+            entry.version == self._clock.version
+            or (entry.need is not None and all(map(self._lacks, _needs(entry))))
             for parked in self._parked.values()
             for entry in parked
         )
 
     def lineup(self) -> list[tuple[Entry, str]]:
         """Active entries by key, then those in backoff, then the parked ones."""
-        heaps = self._active, self._early, self._timers
+        heaps = self._active + self._sorted, self._early, self._timers
         entries = [i[-1] for heap in heaps for i in sorted(heap) if i[-1].heap_item is i]
         parked = [entry for entries in self._parked.values() for entry in entries]
         entries += sorted(parked, key=self._key)
-        return [(e, e.place if e.place in (ACTIVE, BACKOFF) else "parked") for e in entries]
+        return [(entry, entry.place or PARKED) for entry in entries]
 
 
 def _needs(entry: Entry) -> Iterable[Any]:

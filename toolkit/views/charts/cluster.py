@@ -3,18 +3,18 @@
 import math
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from toolkit.analysis.questions.cpu_sums import books_of
+from toolkit.analysis.questions.cpu_sums import numa_rule
 from toolkit.analysis.questions.diff import Diff
 from toolkit.analysis.studies.usage import amount_of, check_resource
-from toolkit.cluster.pods import PENDING, RUNNING, UNKNOWN, WAITING
+from toolkit.cluster.pods import PENDING, RUNNING, UNKNOWN, WAITING, State
 from toolkit.framework.placer import Placer
 from toolkit.model.notes import counted
 from toolkit.model.units import CPU, display_unit, format_amount, format_cpus, format_number
-from toolkit.plugins.numa.books import Books
-from toolkit.plugins.numa.demand import demand_of
+from toolkit.plugins.numa.plugin import NodeNUMAResource
 from toolkit.results.history import Life
 from toolkit.results.result import Result
 from toolkit.views.charts import shapes
@@ -22,7 +22,7 @@ from toolkit.views.charts.colours import FREE, INK, ORANGE, Colours
 from toolkit.views.charts.picture import Chart
 from toolkit.views.charts.shapes import CROSSED, HATCHED, HOLLOW, SOLID, Box, Spec, clipped
 from toolkit.views.report import short
-from toolkit.views.summaries import gang_keys, headline
+from toolkit.views.summaries import gang_keys, run_chart
 
 POD_BY_POD, MAX_BARS, MAX_BOXES = 300, 100, 1200  # pods, nodes, and pods merged by gang
 LABELLED, PENDING_ROWS = 60, 4
@@ -35,9 +35,9 @@ class Piece(NamedTuple):
 
     name: str
     gang: str | None
-    state: str
+    state: State
     size: float
-    mark: str
+    symbol: str
     details: list[str]
 
 
@@ -48,11 +48,11 @@ class _Scene:
         self.nodes = [number for number, node in enumerate(self.cluster.nodes) if node]
         self.sizes = (self.cluster.resource(resource).allocatable / self.scale).tolist()
         self._amount = cache(lambda shape: amount_of(shape, resource) / self.scale)
-        self.marks: dict[str, str] = {}
-        for mark, pods in zip(
+        self.symbols: dict[str, str] = {}
+        for symbol, pods in zip(
             "▲▼↔", (change.started, change.stopped, change.moved) if change else ()
         ):
-            self.marks |= dict.fromkeys(pods, mark)
+            self.symbols |= dict.fromkeys(pods, symbol)
         self.placed: dict[int, list[Life]] = {number: [] for number in self.nodes}
         self.used = [0.0] * self.cluster.size
         self.pending: list[Life] = []
@@ -65,18 +65,19 @@ class _Scene:
                 self.used[life.node] += size
 
     @cached_property
-    def _books(self) -> Books | None:
-        placer = Placer(self.cluster, self.result.policy, cached=False)
-        return books_of(placer) if self.resource == CPU else None
+    def _numa(self) -> NodeNUMAResource | None:
+        if self.resource != CPU:
+            return None
+        return numa_rule(Placer(self.cluster, replace(self.result.policy, cached=False)))
 
     def ratio_for(self, life: Life) -> float:
         """What each of its CPUs costs."""
         if life.state is PENDING:
-            bind = self.cluster.settings.default_bind
-            if demand_of(life.pod.shape, life.priority, bind).wish and self._books:
-                return float(self._books.node_ratio.max(initial=1))
-        elif life.grant and life.grant.cpus and self._books and life.node in self._books.ledgers:
-            return max(float(self._books.node_ratio[life.node]), 1)
+            may_pin = life.pod.shape.cpu_wish.eligible
+            if may_pin and self._numa and self._numa.demand(life.pod.shape, life.priority).wish:
+                return float(self._numa.books.node_ratio.max(initial=1))
+        elif life.grant and life.grant.cpus and self._numa and life.node in self._numa.books.pages:
+            return max(float(self._numa.books.node_ratio[life.node]), 1)
         return 1
 
     def size_of(self, life: Life) -> float:
@@ -92,7 +93,7 @@ class _Scene:
             details.append(f"pins CPUs {format_cpus(life.grant.cpus)}")
         details += [f"each CPU costs {ratio:g}"] if ratio > 1 else []
         if life.state is PENDING:
-            details += self.result.reasons[pod.key].replace(", ", ",\n").split("\n")[:8]
+            details += self.result.reasons[pod.key].text.replace(", ", ",\n").split("\n")[:8]
         details += textwrap.wrap(life.doubt or "", 70)
         name = clipped(pod.name, 16) + (f" ×{ratio:g}" if ratio > 1 else "")
         return Piece(
@@ -100,20 +101,20 @@ class _Scene:
             life.gang,
             life.known_state,
             self.size_of(life),
-            self.marks.get(pod.key, ""),
+            self.symbols.get(pod.key, ""),
             details,
         )
 
     def merged(self, lives: list[Life]) -> list[Piece]:
-        alike: dict[tuple[str | None, str, str], list[Life]] = {}
+        alike: dict[tuple[str | None, State, str], list[Life]] = {}
         for life in lives:
-            look = life.gang, life.known_state, self.marks.get(life.pod.key, "")
+            look = life.gang, life.known_state, self.symbols.get(life.pod.key, "")
             alike.setdefault(look, []).append(life)
         pieces = []
-        for (gang, state, mark), pods in alike.items():
+        for (gang, state, symbol), pods in alike.items():
             name = f"{short(gang or 'no gang')}: {counted(len(pods), 'pod')}"
             pieces.append(
-                Piece(name, gang, state, sum(map(self.size_of, pods)), mark, [name, state])
+                Piece(name, gang, state, sum(map(self.size_of, pods)), symbol, [name, state])
             )
         return pieces
 
@@ -130,7 +131,7 @@ def cluster_chart(result: Result, resource: str | None = None, change: Diff | No
 
 
 def _bars(scene: _Scene, rows: list[list[Piece]]) -> Chart:
-    names = [scene.cluster.names[number] for number in scene.nodes]
+    names = [scene.cluster.nodes.names[number] for number in scene.nodes]
     sizes = [scene.sizes[number] for number in scene.nodes]
     used = [sum(piece.size for piece in pieces) for pieces in rows]
     width = float(max([*sizes, *used]) if any(sizes + used) else 1)
@@ -152,7 +153,7 @@ def _bars(scene: _Scene, rows: list[list[Piece]]) -> Chart:
         "crossed: unknown": any(p.state is UNKNOWN for row in rows for p in row),
         "hollow: pending" + (f" ({left_out:,} more not drawn)" if left_out else ""): lines,
         "◆ physical CPUs": cores["x"],
-        "▲ started  ▼ stopped  ↔ moved": scene.marks,
+        "▲ started  ▼ stopped  ↔ moved": scene.symbols,
     }
     x_axis = shapes.axis(scene.unit, width * 1.01)
     if width <= 8 and width.is_integer():
@@ -161,17 +162,19 @@ def _bars(scene: _Scene, rows: list[list[Piece]]) -> Chart:
     y_axis = shapes.rows_axis(names, math.ceil(14 / step))
     key = shapes.key(*[text for text, applies in keys.items() if applies])
     traces = [shapes.bars(boxes), cores]
-    return Chart(headline(scene.result), traces, x_axis, y_axis, step * max(len(names), 1), key)
+    return run_chart(scene.result, traces, x_axis, y_axis, step * max(len(names), 1), key)
 
 
 def _pod_boxes(rows: list[list[Piece]], width: float, colours: Colours) -> Iterator[Box]:
     labelled = sum(map(len, rows)) <= LABELLED and len(rows) <= LABELLED // 2
     for row, pieces in enumerate(rows):
         left = 0.0
-        for name, gang, state, size, mark, details in pieces:
+        for name, gang, state, size, symbol, details in pieces:
             if size := min(size, width):
-                text = f"{mark} {name if labelled else ''}".strip()
-                yield Box(row, left, size, colours(gang), STYLES[state], text, details, bool(mark))
+                text = f"{symbol} {name if labelled else ''}".strip()
+                yield Box(
+                    row, left, size, colours(gang), STYLES[state], text, details, bool(symbol)
+                )
                 left += size
 
 
@@ -191,13 +194,13 @@ def _wrapped(pieces: list[Piece], width: float) -> tuple[list[list[Piece]], int]
 
 
 def _physical_cores(scene: _Scene) -> Spec:
-    marks = {}
+    diamonds = {}
     for row, number in enumerate(scene.nodes if scene.resource == CPU else ()):
         node = scene.cluster.nodes[number]
         if node and CPU in node.raw and node.ratios.get(CPU, 1) > 1:
             cpus = node.raw[CPU] / 1000
-            marks[cpus, row - 0.42] = f"{format_number(cpus)} physical CPUs"
-    return shapes.points(marks, symbol="diamond", size=8, color=INK)
+            diamonds[cpus, row - 0.42] = f"{format_number(cpus)} physical CPUs"
+    return shapes.points(diamonds, symbol="diamond", size=8, color=INK)
 
 
 def _cells(scene: _Scene) -> Chart:
@@ -205,7 +208,7 @@ def _cells(scene: _Scene) -> Chart:
     down = math.ceil(len(scene.nodes) / across)
     fullness: list[list[int | None]] = [[None] * across for _ in range(down)]
     hovers = [[""] * across for _ in range(down)]
-    marked = filter(None, map(scene.result.history.pods.get, scene.marks))
+    marked = filter(None, map(scene.result.history.pods.get, scene.symbols))
     gained, changed = {life.node for life in marked if life.state in (RUNNING, WAITING)}, {}
     unknown = map(scene.result.history.pods.__getitem__, scene.result.history.unknown)
     guessed, crosses = {life.node for life in unknown if life.state in (RUNNING, WAITING)}, {}
@@ -217,7 +220,7 @@ def _cells(scene: _Scene) -> Chart:
 
     for position, (number, lives) in enumerate(scene.placed.items()):
         row, column = divmod(position, across)
-        name, size = scene.cluster.names[number], scene.sizes[number]
+        name, size = scene.cluster.nodes.names[number], scene.sizes[number]
         used = scene.used[number]
         fullness[row][column] = round(100 * used / size) if size else None
         hovers[row][column] = f"{shapes.label(name)}<br>{filling(used, size, len(lives))}"
@@ -240,4 +243,4 @@ def _cells(scene: _Scene) -> Chart:
     height, borders = min(24 * down, 320), [shapes.grid(across, down)]
     cross = {"symbol": "x-thin", "size": 7, "line": {"color": ORANGE, "width": 1.5}}
     traces = [cells, dots, *[shapes.points(crosses, **cross)] * bool(crosses)]
-    return Chart(headline(scene.result), traces, x_axis, y_axis, height, key, borders)
+    return run_chart(scene.result, traces, x_axis, y_axis, height, key, borders)

@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from toolkit.analysis.questions.cpu_sums import Sum, books_of, node_sum
+from toolkit.analysis.questions.cpu_sums import Sum, node_sum, numa_rule
 from toolkit.cluster.pods import PENDING, RUNNING, WAITING
 from toolkit.kernels.amplification import amplify_one
 from toolkit.kernels.cpusets import Layout, cpus_in
@@ -46,26 +46,24 @@ def node_chart(result: Result, name: str, pod: str | None = None) -> Chart:
     cluster = replay.cluster
     if name not in (present := [node.key for node in cluster.nodes if node]):
         raise unknown("node", name, present)
-    number, own_books = cluster.index[name], books_of(replay.placer)
-    books, asking = own_books or Books(cluster), _pending_pod(result, pod)
-    default_bind = cluster.settings.default_bind if own_books else ""
+    number, numa = cluster.nodes.index[name], numa_rule(replay.placer)
+    books, asking = cluster.ledger(Books) if numa else Books(cluster), _pending_pod(result, pod)
+    default_bind = numa.arguments.default_cpu_bind_policy if numa else ""
     demand = demand_of(asking.pod.shape, asking.priority, default_bind) if asking else None
-    sums, ledger = node_sum(books, number, demand), books.ledgers.get(number)
-    ratio = float(books.node_ratio[number]) if own_books else 1
+    sums, page = node_sum(books, number, demand), books.pages.get(number)
+    ratio = float(books.node_ratio[number]) if numa else 1
     drawing = _Drawing(result, number, ratio, asking)
-    layout = ledger.layout if ledger else None
+    layout = page.layout if page else None
     whole = drawing.holdings(None, layout.cpus if layout else 0)
     booked = any(life.grant and life.grant.zones for life in drawing.lives)
     owners: list[Life | None] = []
-    if ledger and layout and sums.zones and (booked or books.machine_of(number).numa_policy):
-        for zone, (cpus, total) in enumerate(zip(ledger.zone_cpus, sums.zones)):
+    if page and layout and sums.zones and (booked or books.machine_of(number).numa_policy):
+        for zone, (cpus, total) in enumerate(zip(page.zone_cpus, sums.zones)):
             held, place = drawing.holdings(zone, cpus), _zone_name(layout, zone)
-            cores = drawing.cores(place, layout, cpus, ledger.topology.reserved, held)
+            cores = drawing.cores(place, layout, cpus, page.topology.reserved, held)
             drawing.room(f"zone {zone} amplified", total, held, cores)
-    elif ledger and layout:
-        owners = drawing.cores(
-            "physical CPUs", layout, layout.cpus, ledger.topology.reserved, whole
-        )
+    elif page and layout:
+        owners = drawing.cores("physical CPUs", layout, layout.cpus, page.topology.reserved, whole)
     drawing.room("node amplified" if sums.node.ratio > 1 else "node", sums.node, whole, owners)
     key = shapes.key(
         "pinned CPUs widen by the ratio" if layout else "no CPU topology, so no cpusets",

@@ -28,6 +28,7 @@ class Chart:
     height: int  # of the plot area, in pixels
     key: str = ""  # how to read it
     shapes: list[Spec] = field(default_factory=list)
+    policy: str = ""  # the name that the title begins with
 
 
 class Picture:
@@ -99,8 +100,10 @@ class Picture:
 
 def _title_lines(chart: Chart, row: Sequence[Chart]) -> list[str]:
     """Beside others, a title gives its policy a line of its own."""
-    policy, at, rest = chart.title.partition(" at ")
-    return [policy, f"at {rest}"] if at and len(row) > 1 else [chart.title]
+    splits = chart.policy and len(row) > 1 and chart.title.startswith(chart.policy)
+    return (
+        [chart.policy, chart.title.removeprefix(chart.policy).strip()] if splits else [chart.title]
+    )
 
 
 def _extra_lines(row: Sequence[Chart]) -> int:

@@ -13,7 +13,7 @@ SHOWN = 12
 
 
 def queue_chart(run: Simulation) -> Chart:
-    colours, lineup = Colours(gang_keys(run._scenario)), run._clock.scheduler.lineup()
+    colours, lineup = Colours(gang_keys(run.scenario)), run.lineup()
     places = {place: [pod for pod, at in lineup if at == place] for place in STYLES}
     if not places["outside"]:
         del places["outside"]

@@ -8,7 +8,6 @@ import numpy as np
 
 from toolkit.analysis.studies.usage import amount_of, check_resource, usage
 from toolkit.cluster import log
-from toolkit.cluster.pods import WAITING
 from toolkit.kernels.arrays import Floats
 from toolkit.model.units import SECOND, display_unit, format_number
 from toolkit.results.history import Life
@@ -18,7 +17,7 @@ from toolkit.views.charts.colours import BLUE, INK, ORANGE, VERMILION, Colours, 
 from toolkit.views.charts.picture import Chart
 from toolkit.views.charts.shapes import CROSSED, HATCHED, SOLID, Box, Spec
 from toolkit.views.report import short
-from toolkit.views.summaries import gang_keys, headline
+from toolkit.views.summaries import gang_keys, run_chart
 
 MAX_POD_ROWS, MAX_JOB_ROWS, MAX_NODE_ROWS, BINS = 40, 120, 50, 300
 MAX_HOLDS, MAX_CROSSES = 40, 200  # in one row; in the chart
@@ -28,7 +27,7 @@ LOOKS["unknown"] = CROSSED, 0.75
 
 def shown_until(result: Result) -> int:
     """A little past the last change, so that what lasts can be seen to."""
-    holds = (until for life in result.history.lives for _, until, _ in life.holds[:2])
+    holds = (until for life in result.history.lives for _, until in life.holds[:2] if until)
     last = max(result.now, max(holds, default=0) if not result.now else 0)
     return (round(last * 1.1) if result.complete else last) or 60 * SECOND
 
@@ -81,7 +80,7 @@ def _by_name(result: Result, until: int) -> Chart:
     step = max(6, min(20, 520 // max(len(rows), 1)))
     y_axis = shapes.rows_axis([short(name) for name in rows], math.ceil(13 / step))
     traces = [shapes.bars(boxes), crosses]
-    return Chart(headline(result), traces, x_axis, y_axis, step * max(len(rows), 2), key)
+    return run_chart(result, traces, x_axis, y_axis, step * max(len(rows), 2), key)
 
 
 def _period(since: int, end: int, until: int) -> str:
@@ -92,23 +91,24 @@ def _period(since: int, end: int, until: int) -> str:
 def _spans(lives: list[Life], until: int) -> Iterator[tuple[str, int, int]]:
     """Of one pod, or of a job's pods together."""
     starts = [life.start for life in lives if life.start is not None]
+    cut_short = {(run.start, run.end) for life in lives for run in life.past}
     end = max(until if life.end is None else life.end for life in lives)
     yield "pending", lives[0].created, min(starts, default=end)
-    holds = {hold[:2] for life in lives for hold in life.holds}
-    holds |= {(life.held, until) for life in lives if life.state is WAITING}
+    holds = {(since, to or until) for life in lives for since, to in life.holds}
+    yield from (("running", since, to) for since, to in cut_short if since is not None and to)
     yield from (("holding", *hold) for hold in sorted(holds)[:MAX_HOLDS])
     if starts:
         yield "unknown" if any(life.doubt for life in lives) else "running", min(starts), end
 
 
 def _dropped_holds(result: Result, rows: dict[str, int], scale: int, until: int) -> Spec:
-    marks: dict[tuple[float, int], str] = {}
-    for time, event, key, _, message in result.log[: result.end]:
-        if event in (log.RELEASED, log.TIMED_OUT) and time <= until and len(marks) < MAX_CROSSES:
+    crosses: dict[tuple[float, int], str] = {}
+    for time, event, key, _, reason in result.log[: result.end]:
+        if event in (log.RELEASED, log.TIMED_OUT) and time <= until and len(crosses) < MAX_CROSSES:
             name = key if key in rows else result.history.pods[key].gang
-            marks[time / scale, rows.get(name or key, 0)] = message
+            crosses[time / scale, rows.get(name or key, 0)] = reason.text
     line = {"color": INK, "width": 1.5}
-    return shapes.points(marks, symbol="x-thin", size=6, line=line) | {"cliponaxis": False}
+    return shapes.points(crosses, symbol="x-thin", size=6, line=line) | {"cliponaxis": False}
 
 
 def _by_node(result: Result, until: int) -> Chart:
@@ -131,7 +131,7 @@ def _by_node(result: Result, until: int) -> Chart:
     key += ", unknown pods left out" * bool(result.history.unknown)
     y_axis = shapes.rows_axis(names[::band], math.ceil(len(offered) / 12))
     height = max(min(20 * len(offered), 320), 120)
-    return Chart(headline(result), [cells], x_axis, y_axis, height, key)
+    return run_chart(result, [cells], x_axis, y_axis, height, key)
 
 
 def utilisation_chart(result: Result, resource: str | None = None) -> Chart:
@@ -160,4 +160,4 @@ def utilisation_chart(result: Result, resource: str | None = None) -> Chart:
         traces.append(series("+ unknown", taken, INK, fill="tonexty", fillpattern=cross))
     traces.append(series("+ pending", taken + steps.pending, VERMILION, "dot"))
     traces.append(series("allocatable", steps.offered, INK, "dash"))
-    return Chart(headline(result), traces, x_axis, shapes.axis(unit) | {"rangemode": "tozero"}, 170)
+    return run_chart(result, traces, x_axis, shapes.axis(unit) | {"rangemode": "tozero"}, 170)

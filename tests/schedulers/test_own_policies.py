@@ -6,7 +6,7 @@ from hypothesis import given
 
 import toolkit
 from tests.scenarios import randoms
-from tests.support import column, pods_of
+from tests.support import changed, column, pods_of
 from toolkit import build
 
 GPU = "nvidia.com/gpu"
@@ -161,3 +161,32 @@ def test_easy_never_delays_the_head_of_the_queue(draw):
             if sum(room // gpus for room in free) >= size:
                 break
         assert times[number] <= promised
+
+
+def test_a_second_reservation_leaves_the_first_in_force():
+    def reserving(count):
+        def decide(instant):
+            waiting = [job for job in instant.jobs if job.name.startswith("default/big")]
+            for job in [job for job in waiting if not instant.start(job)][:count]:
+                instant.reserve(job)
+            for job in instant.jobs:
+                instant.start(job)
+
+        return toolkit.policy("kube").with_scheduler(decide)
+
+    def pool(name, first_end):
+        def own(items):
+            return [changed(item, spec__nodeSelector={"pool": name}) for item in items]
+
+        return [
+            *build.nodes(1, name=name, cpu=4, labels={"pool": name}),
+            *build.pods(f"old-{name}", cpu=2, node=f"{name}-0", duration=first_end),
+            *own(build.pods(f"big-{name}", cpu=4, duration=10)),
+            *own(build.pods(f"small-{name}", cpu=2, duration=500)),
+        ]
+
+    def starts(count):
+        pods = pods_of(pool("a", 100), pool("b", 200), policy=reserving(count))
+        return pods["big-a-0"]["start"], pods["big-b-0"]["start"]
+
+    assert [starts(0), starts(1), starts(2)] == [(500, 500), (100, 500), (100, 200)]

@@ -1,0 +1,79 @@
+"""The kinds of change in a cluster, and who is told of them."""
+
+from collections.abc import Callable
+from enum import StrEnum, auto
+from typing import Any
+
+from toolkit.cluster.pods import Gang, PodState, State
+from toolkit.model.events import Object, Ref
+from toolkit.model.nodes import Node, Topology
+
+
+class Change(StrEnum):
+    """What may turn a refusal into a yes."""
+
+    ROOM = auto()  # a pod has left its node, or its requests or labels have changed there
+    POD_STARTED = auto()
+    NODE = auto()  # a Node was applied, or a topology applied or deleted
+    NODE_GONE = auto()
+    GANG = auto()  # a PodGroup, or its status
+    OBJECT = auto()  # one of any other kind
+    ANY_EVENT = auto()  # a pod has gone, or the Timeline did anything
+
+
+Changes = frozenset[Change]
+ROOM_CHANGES: Changes = frozenset({Change.ROOM, Change.NODE})
+
+
+def change_by(value: Object) -> Change:
+    """Of applying an object, or deleting what a `Ref` names."""
+    if value.kind == Node.kind:
+        return Change.NODE_GONE if type(value) is Ref else Change.NODE
+    return Change.NODE if value.kind == Topology.kind else Change.OBJECT
+
+
+class Watcher:
+    """Is told of each change once it has happened. It overrides only what it cares for."""
+
+    def pod_added(self, pod: PodState) -> None:
+        """It may be pending, or given as running or finished."""
+
+    def pod_started(self, pod: PodState) -> None: ...
+
+    def pod_changed(self, pod: PodState, freed_room: bool) -> None:
+        """It was applied again."""
+
+    def pod_left(self, pod: PodState, was: State) -> None:
+        """It has ended, or lost its node and is about to be added again. Its room is free."""
+
+    def gang_changed(self, gang: Gang) -> None:
+        """Its PodGroup was applied or deleted."""
+
+    def object_changed(self, value: Object) -> None:
+        """One of any other kind was applied, or is named by a `Ref` and was deleted."""
+
+    def event_applied(self) -> None:
+        """After each event of a Timeline."""
+
+
+class Watchers:
+    """For each method of `Watcher`, those who listen. A change that none does costs nothing."""
+
+    def __init__(self) -> None:
+        self.pod_added: list[Callable[[PodState], None]] = []
+        self.pod_started: list[Callable[[PodState], None]] = []
+        self.pod_changed: list[Callable[[PodState, bool], None]] = []
+        self.pod_left: list[Callable[[PodState, State], None]] = []
+        self.gang_changed: list[Callable[[Gang], None]] = []
+        self.object_changed: list[Callable[[Object], None]] = []
+        self.event_applied: list[Callable[[], None]] = []
+
+    def add(self, watcher: Watcher) -> None:
+        listeners: list[Any]
+        for name, listeners in vars(self).items():
+            if getattr(type(watcher), name) is not getattr(Watcher, name):
+                listeners.append(getattr(watcher, name))
+
+    def clear(self) -> None:
+        for listeners in vars(self).values():
+            listeners.clear()

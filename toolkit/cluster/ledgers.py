@@ -1,0 +1,97 @@
+"""A ledger keeps one kind of thing that pods take. Here is the one that every cluster has."""
+
+from typing import Any
+
+import numpy as np
+
+from toolkit.cluster.nodes import Nodes, scalar_view
+from toolkit.cluster.pods import PodState
+from toolkit.kernels.arrays import Ints
+from toolkit.model.errors import InputError
+from toolkit.model.nodes import Amounts, Node
+from toolkit.model.pods import Shape
+from toolkit.model.units import CPU, MEMORY, PODS
+
+
+class Ledger:
+    """`book` and `release` undo each other exactly."""
+
+    def book(self, pod: PodState) -> None:
+        """The pod has taken `pod.node`, with `pod.grant`."""
+        raise NotImplementedError
+
+    def release(self, pod: PodState) -> None:
+        """The pod is leaving `pod.node`."""
+        raise NotImplementedError
+
+    def remember(self, pod: PodState) -> None:
+        """It has run there and is about to be released. Only here may it leave a trace."""
+
+    def node_changed(self, node: int) -> None:
+        """The Node or its topology was applied or deleted."""
+
+
+class Resource:
+    """One resource on all N nodes. `padded_free` counts pods as kube-scheduler's score does."""
+
+    def __init__(self, allocatable: Ints) -> None:
+        self.allocatable = allocatable
+        self.free = allocatable.copy()
+        self.padded_free = allocatable.copy()
+        self.allocatable_at = scalar_view(self.allocatable)
+        self.free_at = scalar_view(self.free)
+        self.padded_free_at = scalar_view(self.padded_free)
+        self.everywhere = bool(allocatable.all())
+
+
+class ResourceLedger(Ledger):
+    def __init__(self, nodes: Nodes, *, node_reservation: bool) -> None:
+        self._nodes, self._node_reservation = nodes, node_reservation
+        self._offered = [self._offer(node) for node in nodes]
+        self._resources: dict[str, Resource] = {}
+        self._bills: dict[Shape, list[tuple[Any, int]]] = {}
+
+    def resource(self, name: str) -> Resource:
+        if name not in self._resources:
+            amounts = [offered.get(name, 0) for offered in self._offered]
+            self._resources[name] = Resource(np.array(amounts, dtype=np.int64))
+        return self._resources[name]
+
+    def _offer(self, node: Node | None) -> Amounts:
+        if node is None:
+            return {}
+        if not (node.reserved and self._node_reservation):
+            return node.allocatable
+        return {r: max(n - node.reserved.get(r, 0), 0) for r, n in node.allocatable.items()}
+
+    def book(self, pod: PodState) -> None:
+        node = pod.node
+        try:
+            for free, amount in self._bills.get(pod.shape) or self._bill(pod.shape):
+                free[node] -= amount
+        except ValueError:
+            name = self._nodes.names[node]
+            raise InputError(f"Node {name}: its pods ask for more than 2^63") from None
+
+    def release(self, pod: PodState) -> None:
+        node = pod.node
+        for free, amount in self._bills[pod.shape]:
+            free[node] += amount
+
+    def _bill(self, shape: Shape) -> list[tuple[Any, int]]:
+        bill = self._bills[shape] = [
+            (self.resource(PODS).free_at, 1),
+            (self.resource(CPU).padded_free_at, shape.held[CPU]),
+            (self.resource(MEMORY).padded_free_at, shape.held[MEMORY]),
+        ]
+        for name, amount in shape.request.items():
+            bill.append((self.resource(name).free_at, amount))
+        return bill
+
+    def node_changed(self, node: int) -> None:
+        offered = self._offered[node] = self._offer(self._nodes[node])
+        for name, resource in self._resources.items():
+            growth = offered.get(name, 0) - resource.allocatable[node]
+            for column in (resource.allocatable, resource.free, resource.padded_free):
+                column[node] += growth
+            resource.everywhere = bool(resource.allocatable.all())

@@ -1,0 +1,88 @@
+"""The nodes as arrays. A node keeps its index for a whole run, even while it does not exist."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from toolkit.formats.contents import Contents
+from toolkit.kernels.arrays import Bools, Ints
+from toolkit.model.events import Object
+from toolkit.model.nodes import Node, Topology
+from toolkit.model.selectors import Selector
+
+T = TypeVar("T")
+Index = slice | Ints  # some of the nodes
+ALL = slice(None)
+
+
+def scalar_view(values: Any) -> Any:
+    """The same memory, of which Python reads and writes one number several times faster."""
+    return memoryview(values)
+
+
+class Nodes:
+    def __init__(self, contents: Contents) -> None:
+        self.names = contents.node_names
+        self.index = {name: number for number, name in enumerate(self.names)}
+        self.topologies: list[Topology | None] = [None] * len(self.names)
+        self._nodes: list[Node | None] = [None] * len(self.names)
+        self._derived: dict[Hashable, Any] = {}
+        for value in contents.first_nodes:
+            if type(value) is Node:
+                self._nodes[self.index[value.key]] = value
+            elif type(value) is Topology:
+                self.topologies[self.index[value.key]] = value
+        self.present: Bools = np.array([node is not None for node in self._nodes], dtype=np.bool_)
+
+    def __getitem__(self, number: int) -> Node | None:
+        return self._nodes[number]
+
+    def __iter__(self) -> Iterator[Node | None]:
+        return iter(self._nodes)
+
+    def put(self, value: Object) -> int | None:
+        """Apply a Node or a topology, or delete what a `Ref` names. Returns the node's index."""
+        if (number := self.index.get(value.key)) is None:
+            return None
+        self._derived.clear()
+        if value.kind == Topology.kind:
+            self.topologies[number] = value if isinstance(value, Topology) else None
+        else:
+            self._nodes[number] = value if isinstance(value, Node) else None
+            self.present[number] = isinstance(value, Node)
+        return number
+
+    def derived(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """Something that follows from the nodes alone, kept until one of them changes."""
+        if key not in self._derived:
+            self._derived[key] = work_out()
+        found: T = self._derived[key]
+        return found
+
+    def grouped(self, key: Hashable, read: Callable[[Node], T], absent: T) -> tuple[Ints, list[T]]:
+        """Each node's code, and the distinct value for each code. Code 0 is `absent`."""
+
+        def encode() -> tuple[Ints, list[T]]:
+            codes = {absent: 0}
+            values = (absent if node is None else read(node) for node in self._nodes)
+            column = [codes.setdefault(value, len(codes)) for value in values]
+            return np.array(column, dtype=np.int64), list(codes)
+
+        return self.derived(("grouped", key), encode)
+
+    def label(self, key: str) -> tuple[Ints, list[str | None]]:
+        return self.grouped(("label", key), lambda node: node.labels.get(key), None)
+
+    def selected(self, selector: Selector) -> Bools:
+        """The nodes whose labels meet every requirement."""
+        chosen = self.present.copy()
+        for requirement in selector:
+            codes, values = self.label(requirement.key)
+            chosen &= np.array([requirement.accepts(value) for value in values])[codes]
+        return chosen
+
+    def named(self, names: Iterable[str]) -> Bools:
+        chosen = np.zeros(len(self.names), dtype=np.bool_)
+        chosen[[self.index[name] for name in names if name in self.index]] = True
+        return chosen

@@ -1,0 +1,144 @@
+"""The pods and gangs of a run. Each step in a pod's life is taken here, logged, and told."""
+
+from toolkit.cluster import log
+from toolkit.cluster.changes import Watchers
+from toolkit.cluster.clock import Clock
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.pods import DELETED, FINISHED, PENDING, RUNNING, WAITING, Gang, PodState
+from toolkit.model.gangs import GangSpec
+from toolkit.model.pods import Pod
+from toolkit.model.reasons import Reason
+
+
+class Roster:
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster, self.clock, self.watchers = cluster, Clock(), Watchers()
+        self.pods: dict[str, PodState] = {}
+        self.gangs: dict[str, Gang] = {}
+        self.log: list[log.Record] = []
+        self.starts = 0
+
+    # Pods.
+
+    def create(self, spec: Pod) -> PodState:
+        priority = spec.priority
+        if priority is None:
+            priority = self.cluster.priority_of(spec.priority_class)
+        pod = self.pods[spec.key] = PodState(spec, priority, self.clock.stamps())
+        self.log.append((self.clock.now, log.CREATED, spec.key, -1, (spec, priority)))
+        if spec.membership:
+            self.join(pod)
+        if spec.phase and spec.ended:
+            self._close(pod, log.FINISHED, spec.phase == "Succeeded")
+        elif spec.node:
+            self.bind(pod, spec.node)
+        for tell in self.watchers.pod_added:
+            tell(pod)
+        return pod
+
+    def bind(self, pod: PodState, node: str) -> None:
+        """Start a pod on the node that it names, whether or not it fits."""
+        self.cluster.book(pod, self.cluster.nodes.index[node], pod.pod.grant)
+        self.start(pod)
+
+    def hold(self, pod: PodState) -> None:
+        """A pod that has been booked on a node waits there."""
+        pod.state = WAITING
+        if pod.gang:
+            pod.gang.waiting[pod] = None
+        self.log.append((self.clock.now, log.HELD, pod.key, pod.node, pod.grant))
+
+    def start(self, pod: PodState) -> None:
+        """A pod that has been booked on a node runs."""
+        clock = self.clock
+        now = pod.start = clock.last_change = clock.now
+        pod.state = RUNNING
+        clock.version += 1
+        self.starts += 1
+        if gang := pod.gang:
+            gang.waiting.pop(pod, None)
+            del gang.unstarted[pod]
+            gang.running += 1
+            gang.satisfied = True
+        self.log.append((now, log.STARTED, pod.key, pod.node, pod.grant))
+        for tell in self.watchers.pod_started:
+            tell(pod)
+
+    def drop_hold(self, pod: PodState, reason: Reason, event: log.Event = log.RELEASED) -> None:
+        """A waiting pod is pending again. Its scheduler releases the booking, and knows."""
+        self.log.append((self.clock.now, event, pod.key, pod.node, reason))
+        pod.state = PENDING
+        if pod.gang:
+            del pod.gang.waiting[pod]
+
+    def interrupt(self, pod: PodState, reason: Reason) -> None:
+        """End a pod's stay on its node. It queues again, with the work that it has left."""
+        was, clock = pod.state, self.clock
+        if was is WAITING:
+            self.drop_hold(pod, reason)
+        else:
+            self.log.append((clock.now, log.RELEASED, pod.key, pod.node, reason))
+            pod.state, pod.worked, pod.start = PENDING, pod.worked + clock.now - pod.start, -1
+            if gang := pod.gang:
+                gang.running -= 1
+                gang.unstarted = {p: None for p in gang.members if p.state is not RUNNING}
+        self.cluster.release(pod, ran=was is RUNNING)
+        clock.version += 1
+        clock.last_change = clock.now
+        for left in self.watchers.pod_left:
+            left(pod, was)
+        for added in self.watchers.pod_added:
+            added(pod)
+
+    def end(self, pod: PodState, event: log.Event, *, succeeded: bool = False) -> None:
+        """Finish or delete a live pod."""
+        was = pod.state
+        self._close(pod, event, succeeded)
+        for tell in self.watchers.pod_left:
+            tell(pod, was)
+
+    def _close(self, pod: PodState, event: log.Event, succeeded: bool) -> None:
+        clock = self.clock
+        self.log.append((clock.now, event, pod.key, pod.node, None))
+        if pod.node >= 0:
+            self.cluster.release(pod, ran=pod.state is RUNNING)
+        if pod.gang:
+            self.leave(pod, pod.gang)
+            if succeeded:
+                pod.gang.succeeded[pod] = None
+        pod.state = DELETED if event is log.DELETED else FINISHED
+        clock.version += 1
+        clock.last_change = clock.now
+
+    # Gangs.
+
+    def gang(self, key: str) -> Gang:
+        if key not in self.gangs:
+            self.gangs[key] = Gang(key)
+        return self.gangs[key]
+
+    def join(self, pod: PodState) -> None:
+        assert pod.pod.membership is not None
+        gang = pod.gang = self.gang(pod.pod.membership.gang)
+        gang.members[pod] = None
+        if pod.state is RUNNING:
+            gang.running += 1
+            gang.satisfied = True
+        else:
+            gang.unstarted[pod] = None
+        if gang.spec is None and pod.pod.membership.spec is not None:
+            self.define(gang, pod.pod.membership.spec, pod.age)
+
+    def leave(self, pod: PodState, gang: Gang) -> None:
+        del gang.members[pod]
+        gang.unstarted.pop(pod, None)
+        gang.waiting.pop(pod, None)
+        gang.running -= pod.state is RUNNING
+        if not gang.members and gang.spec is not None and not gang.by_pod_group:
+            self.define(gang, None)
+
+    def define(self, gang: Gang, spec: GangSpec | None, age: int = -1) -> None:
+        if gang.spec is None or spec is None:
+            gang.age, gang.satisfied = age, spec is not None and gang.running > 0
+        gang.spec = spec
+        self.log.append((self.clock.now, log.DEFINED, gang.key, -1, spec))

@@ -1,0 +1,52 @@
+"""The kubelet: a pod finishes once it has run for its duration."""
+
+from heapq import heappop, heappush
+
+from toolkit.cluster import log
+from toolkit.cluster.pods import RUNNING, PodState
+from toolkit.cluster.roster import Roster
+from toolkit.engine.actor import NEVER, Actor
+
+
+class Kubelet(Actor):
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+        self._ending: dict[int, list[PodState]] = {}  # by time, in order of start
+        self._times: list[int] = []  # its keys, as a heap
+
+    def pod_started(self, pod: PodState) -> None:
+        if (duration := pod.pod.duration) is None:
+            pod.due = -1
+            return
+        time = pod.start + duration - pod.worked
+        pod.due = time = max(time, self._roster.clock.now)
+        if time in self._ending:
+            self._ending[time].append(pod)
+        else:
+            self._ending[time] = [pod]
+            heappush(self._times, time)
+
+    def pod_changed(self, pod: PodState, freed_room: bool) -> None:
+        duration = pod.pod.duration
+        if pod.state is RUNNING and (
+            duration is None or pod.start + duration - pod.worked != pod.due
+        ):
+            self.pod_started(pod)
+
+    def next_time(self) -> float:
+        times = self._times
+        while times:
+            pods = self._ending[times[0]]
+            if not pods:
+                del self._ending[heappop(times)]
+            elif pods[-1].due == times[0] and pods[-1].state is RUNNING:
+                return times[0]
+            else:
+                pods.pop()  # a deletion or a new duration has outdated it
+        return NEVER
+
+    def act(self) -> tuple[()]:
+        for pod in self._ending.pop(time := heappop(self._times)):
+            if pod.due == time and pod.state is RUNNING:
+                self._roster.end(pod, log.FINISHED, succeeded=True)
+        return ()

@@ -1,0 +1,26 @@
+"""A cluster at time 0, with the actors that every cluster has."""
+
+from toolkit.cluster.roster import Roster
+from toolkit.engine.actor import Actor
+from toolkit.engine.api import Api
+from toolkit.engine.controllers import Controllers
+from toolkit.engine.kubelet import Kubelet
+from toolkit.engine.timeline import TimelinePlayer
+from toolkit.formats.contents import SYSTEM_CLASSES
+from toolkit.model.nodes import Node, Topology
+
+
+def populate(roster: Roster, pod_group_api: str | None) -> list[Actor]:
+    """Apply what exists at time 0. Returns the actors that it needs, in their order."""
+    api, contents = Api(roster), roster.cluster.contents
+    actors: list[Actor] = [Controllers(api, pod_group_api)] if contents.workloads else []
+    actors += [Kubelet(roster)] if contents.has_durations else []
+    actors += [TimelinePlayer(api)] if contents.events else []
+    for actor in actors:
+        roster.watchers.add(actor)
+    for system_class in SYSTEM_CLASSES:
+        roster.cluster.put(system_class)
+    for value in contents.oldest_first:
+        if type(value) is not Node and type(value) is not Topology:  # the cluster began with those
+            api.apply(value)
+    return actors

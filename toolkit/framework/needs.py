@@ -1,0 +1,90 @@
+"""Room without which an attempt is sure to fail, so that a backlog is not tried pod by pod."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from toolkit.cluster.changes import Change
+from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.pods import PodState
+from toolkit.framework.cache import Cache
+from toolkit.framework.plugin import Filter
+from toolkit.framework.profile import Rules, checks_of, filters_of
+from toolkit.framework.rows import FEW_NODES
+from toolkit.model.reasons import Code, Reason
+
+
+class Need:
+    """Room for `count` pods like `pod`. Equal needs are one object."""
+
+    __slots__ = ("count", "fit", "lacking", "pod", "while_freed", "while_touched")
+
+    def __init__(self, pod: PodState, count: int) -> None:
+        self.pod, self.count = PodState(pod.pod, pod.priority, 0), count
+        self.fit: Filter | None = None  # the filter that counts room, once it has been looked for
+        self.lacking = False
+        self.while_touched = self.while_freed = -1  # for how long `lacking` is known to hold
+
+
+class Needs:
+    def __init__(self, cluster: Cluster, rules: Rules, cache: Cache, *, samples: bool) -> None:
+        """Where a scheduler `samples` nodes, even attempts that fail change later ones."""
+        self._cluster, self._rules, self._cache, self._samples = cluster, rules, cache, samples
+        self._needs: dict[Hashable, Need] = {}
+        self._read_objects = any(Change.OBJECT in plugin.changes for _, plugin in rules.local)
+        self._edits_seen = len(cluster.edits)
+
+    def of(self, pod: PodState, count: int = 1) -> Need:
+        key = self._rules.likeness(pod), count
+        if key not in self._needs:
+            self._needs[key] = Need(pod, count)
+        return self._needs[key]
+
+    def of_some(self, pods: Sequence[PodState], count: int) -> Need | None:
+        """Something without which `count` of `pods` cannot be placed, if there is such a thing."""
+        if len(pods) == 1:
+            return self.of(pods[0], max(count, 1))
+        alike: dict[Hashable, list[PodState]] = {}
+        for pod in pods:
+            alike.setdefault(self._rules.likeness(pod), []).append(pod)
+        commonest = max(alike.values(), key=len, default=[])
+        count = max(count, 1) - (len(pods) - len(commonest))
+        return self.of(commonest[0], count) if commonest and count > 0 else None
+
+    def lacks(self, need: Need) -> bool:
+        """True only if the room is certainly not there. False promises nothing."""
+        cluster = self._cluster
+        if self._read_objects and self._edits_seen != len(cluster.edits):
+            self._forget()
+        freed, since = cluster.freed, need.while_freed
+        now = len(freed)
+        if 0 <= since < now < since + FEW_NODES:
+            fits = (need.fit or self._fit(need)).one
+            while since < now and fits and not fits(freed[since]):  # no other node has gained room
+                since += 1
+            need.while_freed = since
+        if since == now or need.while_touched == len(cluster.touched):
+            return need.lacking
+        if not cluster.size:
+            return True
+        row = self._cache.row(need.pod)
+        need.lacking = row.total_at[row.totals.argmax()] < 0
+        may_be_short = not need.lacking and need.count > 1 and not self._samples
+        if may_be_short and (count_copies := (need.fit or self._fit(need)).copies):
+            copies = np.minimum(count_copies(), need.count)
+            room = copies.sum() if row.relents else copies[row.totals >= 0].sum()
+            need.lacking = bool(room < need.count)
+        need.while_touched = len(cluster.touched)
+        need.while_freed = now if need.lacking and not row.relents else -1
+        return need.lacking
+
+    def _forget(self) -> None:
+        self._edits_seen = len(self._cluster.edits)
+        for need in self._needs.values():
+            need.while_touched = need.while_freed = -1
+
+    def _fit(self, need: Need) -> Filter:
+        filters = filters_of(checks_of(self._rules.local, need.pod))
+        anywhere = Filter(self._cluster.nodes.present.__getitem__, Reason("", Code.NO_NODE, ""))
+        need.fit = next((rule for rule in filters if rule.copies), anywhere)
+        return need.fit

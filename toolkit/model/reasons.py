@@ -1,0 +1,41 @@
+"""Why a node turns a pod away, or a scheduler a gang. Code reads the fields, people the text."""
+
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from toolkit.model.selectors import Taint
+
+
+class Code(StrEnum):
+    # Of a node.
+    ROOM = auto()  # it has too little of a resource
+    FORBIDDEN = auto()  # by its taints, its labels or a cordon
+    NEIGHBOURS = auto()  # by the pods on it or near it
+    LAYOUT = auto()  # by its zones or cores
+    OWN_RULE = auto()  # by a user's function
+    # Of a pod or its gang.
+    NO_NODE = auto()  # every node gave one of the above
+    UNTRIED = auto()
+    UNDEFINED = auto()
+    MEMBERS = auto()
+    QUEUE = auto()
+    REJECTED = auto()
+    TIMEOUT = auto()
+    NODE_GONE = auto()
+
+
+class Reason(NamedTuple):
+    plugin: str
+    code: Code
+    text: str  # in the real scheduler's words
+    curable: bool = False  # removing other pods could help
+    resources: tuple[str, ...] = ()  # those that it is about
+    missing: int = 0  # of the first of them, on the node that comes closest
+    taints: tuple[Taint, ...] = ()  # those that are not tolerated
+    names_pod: bool = False  # the real sentence ends with the pod's name
+
+    def __str__(self) -> str:
+        return self.text
+
+    def sentence(self, pod: str) -> str:
+        return f"{self.text}, podName: {pod}" if self.names_pod else self.text

@@ -1,0 +1,106 @@
+"""Schedule cycles, and the part in which the two older Koordinators differ: whose turn it is."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from toolkit.cluster.clock import Clock
+from toolkit.cluster.pods import Entry, Gang, PodState
+from toolkit.kernels.order import fair_keys, legacy_keys
+from toolkit.schedulers.koordinator.groups import Groups
+
+
+@dataclass
+class Cycle:
+    number: int = 1
+    spoiled: bool = False
+    of_pods: dict[PodState, int] = field(default_factory=dict)  # the last that each was tried in
+    tried: Counter[int] = field(default_factory=Counter)  # how many members have each number
+
+    def enter(self, pod: PodState) -> None:
+        self.leave(pod)
+        self.of_pods[pod] = self.number
+        self.tried[self.number] += 1
+
+    def leave(self, pod: PodState) -> None:
+        self.tried[self.of_pods.pop(pod, 0)] -= 1
+
+
+class Turns:
+    def __init__(self, groups: Groups, clock: Clock) -> None:
+        self.groups, self.clock = groups, clock
+        self.cycles: defaultdict[Gang, Cycle] = defaultdict(Cycle)
+
+    def keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
+        raise NotImplementedError
+
+    def spoil(self, gang: Gang) -> None:
+        """What a rejection does to the cycles."""
+        raise NotImplementedError
+
+    def inform(self, pod: PodState, gang: Gang) -> None:
+        """A pod learns its gang's place in the queue."""
+
+    def reset(self, gang: Gang) -> None:
+        """Its definition has changed."""
+
+
+class LegacyTurns(Turns):
+    """Just before pull request 1996: only a gang that holds a node is favoured."""
+
+    def keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
+        pods = [entry.pods[0] for entry in entries]
+        keys = legacy_keys(
+            priority=[pod.priority for pod in pods],
+            sub_priority=[pod.pod.sub_priority for pod in pods],
+            group_waits=[pod.gang is not None and self._waits(pod.gang) for pod in pods],
+            group=[",".join(pod.gang.group) if pod.gang else "" for pod in pods],
+            stamp=[pod.stamp for pod in pods],
+        )
+        return list(zip(*[key.tolist() for key in keys]))
+
+    def _waits(self, gang: Gang) -> bool:
+        return any(other.waiting for other in self.groups.companions(gang))
+
+    def spoil(self, gang: Gang) -> None:
+        if self._waits(gang):
+            for other in self.groups.companions(gang):
+                self.cycles[other].spoiled = True
+
+
+class FairTurns(Turns):
+    """Pull request 1996: a gang that fails goes to the back of the queue, whole."""
+
+    def __init__(self, groups: Groups, clock: Clock) -> None:
+        super().__init__(groups, clock)
+        self._of_gangs: dict[Gang, int] = {}  # until a gang is first spoiled, its turn is its age
+        self._known_to_pods: dict[PodState, int] = {}
+
+    def keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
+        pods = [entry.pods[0] for entry in entries]
+        gangs = [pod.gang for pod in pods]
+        keys = fair_keys(
+            priority=[pod.priority for pod in pods],
+            sub_priority=[pod.pod.sub_priority for pod in pods],
+            mark=[self._known_to_pods.get(pod, -1) for pod in pods],
+            short=[bool(g and self.groups.shortfall(g, g.satisfied)) for g in gangs],
+            gang=[gang.key if gang else "" for gang in gangs],
+            cycle=[self.cycles[p.gang].of_pods.get(p, 0) if p.gang else 0 for p in pods],
+            stamp=[pod.stamp for pod in pods],
+        )
+        return list(zip(*[key.tolist() for key in keys]))
+
+    def inform(self, pod: PodState, gang: Gang) -> None:
+        self._known_to_pods[pod] = self._of_gangs.get(gang, gang.age)
+
+    def spoil(self, gang: Gang) -> None:
+        if not self.cycles[gang].spoiled:
+            turn = self.clock.stamps()
+            for other in self.groups.companions(gang):
+                cycle = self.cycles[other]
+                cycle.number += cycle.spoiled
+                cycle.spoiled, self._of_gangs[other] = True, turn
+
+    def reset(self, gang: Gang) -> None:
+        self._of_gangs.pop(gang, None)

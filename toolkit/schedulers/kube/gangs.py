@@ -1,0 +1,39 @@
+"""The part by which a gang plugin joins kube-scheduler's loop. By itself it knows no gangs."""
+
+from toolkit.cluster.changes import Watcher
+from toolkit.cluster.pods import Entry, PodState
+from toolkit.model.reasons import Reason
+from toolkit.model.settings import GANG_PLUGIN, GangArguments
+from toolkit.schedulers.kube.permit import Permit
+from toolkit.schedulers.kube.queue import Keys, Queue
+from toolkit.schedulers.moves import Moves
+
+
+class GangRules(Watcher):
+    """Its scheduler passes on each change that concerns it."""
+
+    early_take = True  # since Kubernetes 1.33, an idle scheduler does not wait out a backoff
+    keys: Keys | None = None  # None is the plain order: by priority, then stamp
+    permit: Permit | None = None  # where pods hold nodes over time
+
+    def __init__(self, moves: Moves, queue: Queue) -> None:
+        self.moves, self.queue = moves, queue
+        self.arguments = moves.placer.profile.arguments.get(GANG_PLUGIN, GangArguments())
+
+    def begin(self) -> None:
+        """The pods that queue alone are in the queue."""
+
+    def queues_alone(self, pod: PodState) -> bool:
+        """False for a member of a gang whom an entry of the plugin's own stands for."""
+        return True
+
+    def precheck(self, pod: PodState) -> Reason | None:
+        return None
+
+    def attempt(self, entry: Entry) -> bool:
+        """For a gang's member, or an entry of its own. False leaves it to be tried as any pod."""
+        return False
+
+    def lone_pod_started(self, pod: PodState) -> None: ...
+
+    def turn_ended(self) -> None: ...
