@@ -3,13 +3,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: lab test lint bench packing notebooks picture
+.PHONY: lab test quick lint bench packing notebooks picture
 
 lab: $(VENV)/.installed
 	$(BIN)/toolkit lab . $(ARGS)
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest $(ARGS)
+
+# For the inner loop: fewer random examples, and no browser, real scheduler, notebook or trace.
+quick: $(VENV)/.installed-dev
+	TOOLKIT_EXAMPLES=10 TOOLKIT_TRACES= $(BIN)/python -m pytest -q -n 2 tests \
+		--ignore tests/browser --ignore tests/real --ignore tests/notebooks $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

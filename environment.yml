@@ -9,6 +9,7 @@ dependencies:
   - cloudpickle>=3.0
   - ipywidgets>=8.1.2
   - jupyterlab>=4.2
+  - lazy-loader>=0.4
   - numpy>=2.0
   - pandas>=2.2.2
   - plotly>=6.1.1
@@ -16,6 +17,7 @@ dependencies:
   - pyyaml>=6.0.1
   - rich>=13.7
   - scipy>=1.15
+  - tqdm>=4.66
   - pip
   - pip:
       - -e .[dask,dev]

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import subprocess
@@ -9,7 +10,7 @@ from click.testing import CliRunner
 
 import toolkit
 from tests.support import DUMPS, ROOT
-from toolkit import build
+from toolkit import build, progress
 from toolkit.cli.commands import copy_lessons, main
 
 
@@ -185,3 +186,21 @@ def test_dump_replaces_no_file_of_yours_and_needs_kubectl(kubectl, tmp_path):
     assert "--force" in run("dump", "-o", kubectl).stderr
     kubectl.unlink()
     assert "not on the PATH" in run("dump", "-o", tmp_path / "cluster.json").stderr
+
+
+def test_a_long_run_draws_one_bar_on_a_terminal_and_none_elsewhere(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv(progress.SWITCH, "1")
+    monkeypatch.setattr(progress, "DELAY", 0)
+    drawn = []
+    for stream in (Terminal(), io.StringIO()):
+        monkeypatch.setattr(sys, "stderr", stream)
+        with progress.Progress("outer\x1b", 10) as outer, progress.Progress("inner", 5) as inner:
+            inner.update(1, "pods")
+            outer.update(3, "runs")
+        drawn.append(stream.getvalue())
+    assert "outer\\x1b" in drawn[0] and "3 of 10 runs" in drawn[0] and "inner" not in drawn[0]
+    assert drawn[1] == ""

@@ -54,6 +54,7 @@ def test_a_job_is_a_gang_of_pods_no_larger_than_a_node(tmp_path):
         .encode("utf-8-sig"),
         JOBS.replace("1500", "1.5E+03").replace(",12", ",12.0").encode("utf-16"),
         gzip.compress(JOBS.encode(), mtime=0),
+        '"' + JOBS.replace(",", '"|"').replace("\n", '"\r"')[:-1],
     ],
 )
 def test_a_spreadsheets_csv_reads_as_the_clean_one(text, tmp_path):
@@ -68,6 +69,8 @@ def test_a_spreadsheets_csv_reads_as_the_clean_one(text, tmp_path):
         (JOBS.replace(",12", ",1.5"), "not a whole number"),
         (JOBS.replace("b,", "a,"), "'a' appears twice"),
         (JOBS + "Total,1500,150.5,13\n", "row of totals"),
+        (JOBS.replace(",12", ",12,,7"), "row 2: has more than the header's 4 cells"),
+        (JOBS.replace("b,", '"b,'), "cannot be read as CSV"),
         (JOBS[:-5], "row 3: has 3 cells"),
         (JOBS.replace("duration", "durration"), "is it 'durration'"),
         ("just,some\nother,table\n", "no header"),

@@ -46,10 +46,13 @@ def simulate(
     [3, 3]
     """
     with collector_paused():
-        run = Simulation(scenario, policy, until, seed, assume, max_events=max_events)
-        result = run.run()
-        run.roster.watchers.clear()  # without that cycle, the run is freed at once
-        return result
+        return _to_the_end(Simulation(scenario, policy, until, seed, assume, max_events=max_events))
+
+
+def _to_the_end(run: "Simulation") -> Result:
+    result = run.run()
+    run.roster.close()
+    return result
 
 
 class Simulation(Shown):
@@ -107,7 +110,7 @@ class Simulation(Shown):
 
     def run(self) -> Result:
         """Go on to the end. After Ctrl-C the run stands between two decisions, and can go on."""
-        step, roster, records = self.agenda.step, self.roster, self.roster.log
+        roster, records = self.roster, self.roster.log
         pods = len(self.scenario.contents.templates)
         with (
             collector_paused(),
@@ -116,10 +119,11 @@ class Simulation(Shown):
         ):
             while not (self.done or stop):
                 pause = min(len(records) + 5000, self._max_events)
-                while len(records) < pause and not stop:
-                    if not step():
-                        self._over = True
+                for _ in self.agenda.decisions():
+                    if len(records) >= pause or stop:
                         break
+                else:
+                    self._over = True
                 seconds = roster.clock.now / SECOND
                 progress.update(roster.starts, f"pods started, {seconds:,.0f} s simulated")
         return self.result

@@ -103,9 +103,3 @@ def figure(panel):
 def slide(panel, slider, keys):
     for key in keys:
         panel.locator(".noUi-handle").nth(slider).press(key)
-
-
-def point_at(panel):
-    """So that plotly takes over from the sketch."""
-    panel.locator(".toolkit-picture").hover(position={"x": 2, "y": 2})
-    panel.locator(".js-plotly-plot").wait_for()

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.lab import KERNEL, PANEL, figure, point_at, slide
+from tests.browser.lab import KERNEL, PANEL, figure, slide
 from tests.loopback import wait_until
 from tests.support import ROOT
 
@@ -66,10 +66,8 @@ def test_an_error_appears_in_the_panel_and_names_stay_text(lab):
     )
     with lab.notebook("faults") as page:
         panel = page.locator(PANEL).first
-        for painter in (".toolkit-sketch", ".js-plotly-plot"):
-            expect(panel.locator(painter)).to_contain_text("<a href=x>$x$<img src=x>-0")
-            expect(panel.locator("a, img, mjx-container")).to_have_count(0)
-            point_at(panel)
+        expect(panel.locator(".js-plotly-plot")).to_contain_text("<a href=x>$x$<img src=x>-0")
+        expect(panel.locator("a, img, mjx-container")).to_have_count(0)
         slide(panel, 0, ["End"])
         expect(panel.get_by_role("alert")).to_contain_text("ZeroDivisionError")
         slide(panel, 0, ["Home"])

@@ -159,8 +159,8 @@ def test_every_scalar_twin_equals_its_vector_rule():
         (shortcut, "least_allocated", lambda *given: 100 - kernels.least_allocated(*given)),
         (
             shortcut,
-            "balanced_allocation",
-            lambda full: -9 * kernels.balanced_allocation(full) + 900,
+            "balance_of_two",
+            lambda *full: 900 - 9 * kernels.balance_of_two(*full),
         ),
         (queue, "queue_order", lambda keys: kernels.queue_order(keys)[::-1]),
     ],

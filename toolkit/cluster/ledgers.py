@@ -1,5 +1,6 @@
 """A ledger keeps one kind of thing that pods take. Here is the one that every cluster has."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -78,14 +79,18 @@ class ResourceLedger(Ledger):
         for free, amount in self._bills[pod.shape]:
             free[node] += amount
 
+    @cached_property
+    def _always_charged(self) -> tuple[Any, Any, Any]:
+        slots, cpu, memory = map(self.resource, (PODS, CPU, MEMORY))
+        return slots.free_at, cpu.padded_free_at, memory.padded_free_at
+
     def _bill(self, shape: Shape) -> list[tuple[Any, int]]:
-        bill = self._bills[shape] = [
-            (self.resource(PODS).free_at, 1),
-            (self.resource(CPU).padded_free_at, shape.held[CPU]),
-            (self.resource(MEMORY).padded_free_at, shape.held[MEMORY]),
-        ]
+        slots, cpu, memory = self._always_charged
+        held, known = shape.held, self._resources
+        bill = self._bills[shape] = [(slots, 1), (cpu, held[CPU]), (memory, held[MEMORY])]
         for name, amount in shape.request.items():
-            bill.append((self.resource(name).free_at, amount))
+            if amount:
+                bill.append(((known.get(name) or self.resource(name)).free_at, amount))
         return bill
 
     def node_changed(self, node: int) -> None:

@@ -18,6 +18,12 @@ class Roster:
         self.log: list[log.Record] = []
         self.starts = 0
 
+    def close(self) -> None:
+        """Once the run is over, break its circles of references, so that it is freed at once."""
+        self.watchers.clear()
+        for pod in self.pods.values():
+            pod.gang = pod.heap_item = None
+
     # Pods.
 
     def create(self, spec: Pod) -> PodState:
@@ -113,9 +119,9 @@ class Roster:
     # Gangs.
 
     def gang(self, key: str) -> Gang:
-        if key not in self.gangs:
-            self.gangs[key] = Gang(key)
-        return self.gangs[key]
+        if (gang := self.gangs.get(key)) is None:
+            gang = self.gangs[key] = Gang(key)
+        return gang
 
     def join(self, pod: PodState) -> None:
         assert pod.pod.membership is not None

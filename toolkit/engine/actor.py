@@ -1,15 +1,14 @@
 """All that acts in simulated time: it is told of changes, says when it next has work, and acts."""
 
 from collections.abc import Iterable
-from math import inf
 
 from toolkit.cluster.changes import Watcher
 
-NEVER = inf
+NEVER = 2**100  # later than any time; an int, since those compare fastest
 
 
 class Actor(Watcher):
-    def next_time(self) -> float:
+    def next_time(self) -> int:
         """When it next has work, or NEVER."""
         raise NotImplementedError
 
@@ -21,7 +20,7 @@ class Actor(Watcher):
 class Retrier(Actor):
     """An actor whose own timers could fire for ever, and change nothing."""
 
-    def next_retry(self) -> float:
+    def next_retry(self) -> int:
         return NEVER
 
     def is_stuck(self) -> bool:

@@ -14,40 +14,43 @@ class Agenda:
         self.clock, self.actors, self.until = clock, actors, until
         self.quiet_hours: list[int] = []  # when each began that was cut off
         self._retriers = [actor for actor in actors if isinstance(actor, Retrier)]
-        self._turn: Iterator[None] = iter(())
+        self._turn: Iterator[None] = iter(())  # what is left of the turn that a pause cut
+
+    def decisions(self) -> Iterator[None]:
+        """Yields after each, until the run is over. It may be left, and called again."""
+        clock, timed = self.clock, [(actor.next_time, actor) for actor in self.actors]
+        while True:
+            for _ in self._turn:  # `yield from` would close the turn when it is left
+                yield
+            now, due, first = clock.now, NEVER, None
+            for next_time, actor in timed:
+                if (time := next_time()) < due:
+                    due, first = time, actor
+                    if time <= now:
+                        break
+            else:
+                is_last = first is None
+                for retrier in self._retriers:
+                    time = retrier.next_retry()
+                    if time < due and self._is_worth_it(retrier, time, is_last):
+                        due, first = time, retrier
+            if first is None or (self.until is not None and due > self.until):
+                return
+            if due > now:
+                clock.now = due
+            self._turn = iter(first.act())
 
     def step(self) -> bool:
         """Go on until one more decision has been made. False once the run is over."""
-        while True:
-            for _ in self._turn:
-                return True
-            time, actor = self._next()
-            if actor is None or (self.until is not None and time > self.until):
-                return False
-            if time > self.clock.now:
-                self.clock.now = int(time)
-            self._turn = iter(actor.act())
+        return any(True for _ in self.decisions())
 
     def run_until(self, time: int | None) -> None:
         """Go on to the end of the last instant up to `time`."""
         self.until = time
-        while self.step():
+        for _ in self.decisions():
             pass
 
-    def _next(self) -> tuple[float, Actor | None]:
-        now, due, first = self.clock.now, NEVER, None
-        for actor in self.actors:
-            if (time := actor.next_time()) <= now:
-                return time, actor
-            if time < due:
-                due, first = time, actor
-        is_last = first is None
-        for retrier in self._retriers:
-            if (time := retrier.next_retry()) < due and self._is_worth_it(retrier, time, is_last):
-                due, first = time, retrier
-        return due, first
-
-    def _is_worth_it(self, retrier: Retrier, time: float, is_last: bool) -> bool:
+    def _is_worth_it(self, retrier: Retrier, time: int, is_last: bool) -> bool:
         """Even a retry that is sure to fail moves the queue, which matters if more is to come."""
         if is_last and all(other.is_stuck() for other in self._retriers):
             return False

@@ -84,7 +84,7 @@ class Controllers(Actor):
                 del self._makers[pod]
             self._due[controller] = None
 
-    def next_time(self) -> float:
+    def next_time(self) -> int:
         return self._roster.clock.now if self._due else NEVER
 
     def act(self) -> tuple[()]:

@@ -10,7 +10,7 @@ from toolkit.engine.actor import NEVER, Actor
 
 class Kubelet(Actor):
     def __init__(self, roster: Roster) -> None:
-        self._roster = roster
+        self._roster, self._clock = roster, roster.clock
         self._ending: dict[int, list[PodState]] = {}  # by time, in order of start
         self._times: list[int] = []  # its keys, as a heap
 
@@ -18,8 +18,9 @@ class Kubelet(Actor):
         if (duration := pod.pod.duration) is None:
             pod.due = -1
             return
-        time = pod.start + duration - pod.worked
-        pod.due = time = max(time, self._roster.clock.now)
+        pod.due = time = pod.start + duration - pod.worked
+        if time < self._clock.now:  # its duration was cut
+            pod.due = time = self._clock.now
         if time in self._ending:
             self._ending[time].append(pod)
         else:
@@ -33,7 +34,7 @@ class Kubelet(Actor):
         ):
             self.pod_started(pod)
 
-    def next_time(self) -> float:
+    def next_time(self) -> int:
         times = self._times
         while times:
             pods = self._ending[times[0]]

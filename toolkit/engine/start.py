@@ -8,6 +8,7 @@ from toolkit.engine.kubelet import Kubelet
 from toolkit.engine.timeline import TimelinePlayer
 from toolkit.formats.contents import SYSTEM_CLASSES
 from toolkit.model.nodes import Node, Topology
+from toolkit.model.pods import Pod
 
 
 def populate(roster: Roster, pod_group_api: str | None) -> list[Actor]:
@@ -21,6 +22,8 @@ def populate(roster: Roster, pod_group_api: str | None) -> list[Actor]:
     for system_class in SYSTEM_CLASSES:
         roster.cluster.put(system_class)
     for value in contents.oldest_first:
-        if type(value) is not Node and type(value) is not Topology:  # the cluster began with those
+        if type(value) is Pod:
+            api.apply_pod(value)
+        elif type(value) not in (Node, Topology):  # the cluster began with those
             api.apply(value)
     return actors

@@ -53,6 +53,9 @@ class Rules:
             return pod.shape, pod.priority, pod.pod.namespace, *pod.pod.labels.items()
         return pod.shape, pod.priority
 
+    def heed(self, change: Change) -> bool:
+        return any(change in changes for changes in self._changes.values())
+
     def cures(self, rule: Rule, rejecting: Filter) -> Changes:
         """What could make one of a rule's filters relent."""
         changes = self._changes[rule.name]

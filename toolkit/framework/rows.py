@@ -11,7 +11,7 @@ import numpy as np
 from toolkit.cluster.changes import ROOM_CHANGES
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.nodes import ALL, Index, scalar_view
-from toolkit.framework.plugin import Filter, Score
+from toolkit.framework.plugin import Filter, Reserve, Score
 from toolkit.framework.profile import Checks, filters_of
 from toolkit.framework.shortcut import Shortcut, Totals
 from toolkit.kernels.arrays import Column, Ints
@@ -34,8 +34,10 @@ class Row:
         self.scores: Weighted = []
         self.relative: Weighted = []  # worked out for each attempt
         self.errors: list[Callable[[Ints], Reason | None]] = []
-        self.reserves = [check.reserve for _, check in checks if check.reserve]
-        for rule, (_, score, _) in checks:
+        self.reserves: list[Reserve] = []
+        for rule, (_, score, reserve) in checks:
+            if reserve:
+                self.reserves.append(reserve)
             if rule.weight and score and not isinstance(score.points, int):
                 (self.relative if score.normalise else self.scores).append((rule.weight, score))
                 self.errors += [score.error] if score.error else []

@@ -7,7 +7,12 @@ zones, R resources, P pods, G gangs.
 from toolkit.kernels.amplification import amplified_allocatable, amplified_fit, amplify
 from toolkit.kernels.order import fair_keys, legacy_keys, queue_order
 from toolkit.kernels.quorum import Match, quorum_shortfall
-from toolkit.kernels.scores import balanced_allocation, least_allocated, most_allocated
+from toolkit.kernels.scores import (
+    balance_of_two,
+    balanced_allocation,
+    least_allocated,
+    most_allocated,
+)
 from toolkit.kernels.zones import split_over_zones, zone_masks
 
 __all__ = [
@@ -15,6 +20,7 @@ __all__ = [
     "amplified_allocatable",
     "amplified_fit",
     "amplify",
+    "balance_of_two",
     "balanced_allocation",
     "fair_keys",
     "least_allocated",

@@ -5,29 +5,41 @@ A product with 100 must fit int64, so a capacity stays below 81 PiB.
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, cast
+from math import floor
+from typing import Any, TypeVar
 
 import numpy as np
 
 from toolkit.kernels.arrays import Bools, Floats, Ints
 
-EXACT_IN_FLOATS = 2**46  # below this capacity, float64 gives the same scores, and sooner
+EXACT_IN_FLOATS = 2.0**46  # below this capacity, float64 gives the same scores, and sooner
+
+_ZERO, _TWO, _FIFTY, _HUNDRED = map(np.array, (0.0, 2.0, 50.0, 100.0))  # faster than numbers
+Amounts = TypeVar("Amounts", Ints, Floats)
 
 
-def least_allocated(free: Ints | Floats, capacity: Ints | Floats) -> Ints:
+def least_allocated(free: Amounts, capacity: Amounts) -> Amounts:
     """The percentage of a positive `capacity` that stays `free` with the pod in, rounded down.
 
     >>> least_allocated(np.array([3000, -500]), np.array([8000, 8000]))
     array([37,  0])
     """
-    left = np.maximum(free, 0) * 100
-    scores: Any = (left / capacity).astype(np.int64) if left.dtype.kind == "f" else left // capacity
-    return cast(Ints, scores)
+    scores: Any
+    if type(free) is np.ndarray and free.dtype == np.float64 and free.ndim:
+        scores = np.maximum(free, _ZERO)
+        scores *= _HUNDRED
+        scores = scores / capacity
+        np.floor(scores, scores)
+    else:
+        scores = np.maximum(free, 0) * 100 // capacity
+    return scores  # type: ignore[no-any-return]
 
 
 def least_allocated_one(free: float, capacity: float) -> int:
     """Its scalar twin."""
-    return int(free * 100 // capacity) if free > 0 else 0
+    if free <= 0.0:
+        return 0
+    return floor(free * 100.0 / capacity if capacity < EXACT_IN_FLOATS else free * 100 // capacity)
 
 
 def most_allocated(free: Ints, capacity: Ints) -> Ints:
@@ -77,7 +89,7 @@ def balanced_allocation(
     array([100,  62])
     """
     if present is None and len(fractions) == 2:
-        return ((1 - abs((fractions[0] - fractions[1]) / 2)) * 100).astype(np.int64)
+        return balance_of_two(fractions[0], fractions[1]).astype(np.int64)
     parts = np.asarray(fractions)
     has = np.ones(parts.shape, dtype=np.bool_) if present is None else np.asarray(present)
     count = np.maximum(has.sum(axis=0), 1)
@@ -88,9 +100,21 @@ def balanced_allocation(
     return scores
 
 
-def balanced_allocation_one(first: float, second: float) -> int:
-    """Its scalar twin, for two resources."""
-    return int((1 - abs((first - second) / 2)) * 100)
+def balance_of_two(first: Floats, second: Floats) -> Floats:
+    """`balanced_allocation` of two resources that every node has, as whole floats.
+
+    >>> balance_of_two(np.array([0.5, 1.0]), np.array([0.5, 0.25]))
+    array([100.,  62.])
+    """
+    scores: Floats = np.asarray(first - second)
+    np.subtract(_TWO, np.abs(scores, scores), scores)
+    scores *= _FIFTY  # halving is exact, so it may come last
+    return np.floor(scores, scores)
+
+
+def balance_of_two_one(first: float, second: float) -> int:
+    """Its scalar twin."""
+    return floor((2.0 - (first - second if first > second else second - first)) * 50.0)
 
 
 def share_of_best(raw: Ints) -> Ints:

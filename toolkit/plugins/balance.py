@@ -7,7 +7,7 @@ from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Plugin, Score
 from toolkit.kernels.arrays import Ints
-from toolkit.kernels.scores import balanced_allocation, balanced_allocation_one
+from toolkit.kernels.scores import balance_of_two_one, balanced_allocation
 from toolkit.model.settings import BalanceArguments
 from toolkit.plugins.allocation import counts_in_score
 
@@ -36,7 +36,7 @@ class BalancedAllocation(Plugin):
             return balanced_allocation(fractions, present or None)
 
         def one(node: int) -> int:
-            return balanced_allocation_one(_fullness(*parts[0], node), _fullness(*parts[1], node))
+            return balance_of_two_one(_fullness(*parts[0], node), _fullness(*parts[1], node))
 
         return Check(score=Score(points, one if everywhere and len(parts) == 2 else None))
 

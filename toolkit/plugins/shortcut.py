@@ -5,8 +5,9 @@ and the tests hold it to that. It works in float64, which is faster, and exact f
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +20,8 @@ from toolkit.framework.shortcut import Shortcut, Totals
 from toolkit.kernels.arrays import Bools, Column, Floats, Ints
 from toolkit.kernels.scores import (
     EXACT_IN_FLOATS,
-    balanced_allocation,
-    balanced_allocation_one,
+    balance_of_two,
+    balance_of_two_one,
     least_allocated,
     least_allocated_one,
 )
@@ -33,6 +34,7 @@ from toolkit.plugins.balance import BalancedAllocation
 from toolkit.plugins.resources import NodeResourcesFit
 
 _PLAIN = Scoring()
+_NO, _HALF, _ONE = map(np.array, (-1.0, 0.5, 1.0))  # faster than numbers
 
 
 def default_scores(cluster: Cluster, plugins: Plugins) -> Shortcut | None:
@@ -60,10 +62,8 @@ def _keeps_some(node: Node) -> bool:
     )
 
 
-class _Demand(NamedTuple):
-    step: tuple[float, float, float, float]  # what a pod adds to a node's four figures
-    others: list[tuple[Resource, int]]  # all else that it asks for
-    balance_weight: int
+# What a pod adds to a node's first four figures, what else it asks for, and its balance's weight.
+_Demand = tuple[tuple[float, float, float, float], list[tuple[Resource, int]], int]
 
 
 class _DefaultScores(Shortcut):
@@ -77,13 +77,16 @@ class _DefaultScores(Shortcut):
     def __init__(
         self, cluster: Cluster, arguments: FitArguments, fit_weight: int, balance_weight: int
     ) -> None:
-        self._cluster, self._arguments = cluster, arguments
+        self._cluster = cluster
         self._fit_weight, self._balance_weight = fit_weight, balance_weight
+        self._scoring = None if arguments.scoring_strategy == _PLAIN else arguments.scoring_strategy
+        self._other = cache(partial(_other_resource, cluster, arguments))
         cpu, memory, slots = map(cluster.resource, (CPU, MEMORY, PODS))
         sizes = np.maximum([cpu.allocatable, memory.allocatable], 1).astype(np.float64)
         used = np.minimum(sizes - [cpu.free, memory.free], sizes)
         used[0, slots.free < 1] = inf
         self._rows: Floats = np.vstack([used, cpu.padded_free, memory.padded_free, sizes])
+        self._demands: dict[Shape, _Demand | None] = {}  # of the shapes last taken together
         self._latest: list[tuple[Any, ...]] = []
         self._cells = [scalar_view(row) for row in self._rows]
         self._sources = (
@@ -105,35 +108,37 @@ class _DefaultScores(Shortcut):
             used_b[node] = b = size_b - b if b > 0 else size_b
             left_a[node] = c = 1.0 * padded_a[node]
             left_b[node] = d = 1.0 * padded_b[node]
-            latest.append((node, a, b, c, d, size_a, size_b))
-        del latest[:-FEW_NODES]
+            latest.append((node, a, b, size_a, size_b, c, d))
+        if len(latest) > 8 * FEW_NODES:
+            del latest[:-FEW_NODES]
         self._seen = len(self._touched)
 
     def _demand(self, shape: Shape) -> _Demand | None:
-        request, scoring = shape.request, self._arguments.scoring_strategy
-        if scoring != _PLAIN and tuple(scored_resources(scoring, request)) != _PLAIN.weights:
+        request, scoring = shape.request, self._scoring
+        if scoring and tuple(scored_resources(scoring, request)) != _PLAIN.weights:
             return None
-        others = [
-            (self._cluster.resource(name), amount)
-            for name, amount in request.items()
-            if amount and name != CPU and name != MEMORY and not self._arguments.ignores(name)
-        ]
+        others = []
+        for name, amount in request.items():
+            if amount and (resource := self._other(name)):
+                others.append((resource, amount))
         cpu, memory = float(request.get(CPU, 0)), float(request.get(MEMORY, 0))
         step = cpu, memory, -float(shape.incoming[CPU]), -float(shape.incoming[MEMORY])
-        return _Demand(step, others, self._balance_weight * bool(cpu or memory))
+        return step, others, self._balance_weight * bool(cpu or memory)
 
     def totals(self, shape: Shape) -> Totals | None:
         if (demand := self._demand(shape)) is None:
             return None
-        (cpu, memory, cpu_taken, memory_taken), others, balance_weight = demand
+        (cpu, memory, step_a, step_b), others, balance_weight = demand
         fit_weight, latest, touched = self._fit_weight, self._latest, self._touched
-        step, views = np.array(demand.step)[:, None], [(r.free_at, n) for r, n in others]
+        step, views = np.array(demand[0])[:, None], []
+        for resource, amount in others:
+            views.append((resource.free_at, amount))
         weights = None if fit_weight == balance_weight == 1 else (fit_weight, balance_weight)
 
         def few(count: int, totals: Any) -> None:
             if self._seen != len(touched):
                 self._catch_up()
-            for node, used_a, used_b, left_a, left_b, size_a, size_b in latest[-count:]:
+            for node, used_a, used_b, size_a, size_b, left_a, left_b in latest[-count:]:
                 for free, amount in views:
                     if free[node] < amount:
                         totals[node] = -1
@@ -143,21 +148,25 @@ class _DefaultScores(Shortcut):
                     if full_a > 1.0 or full_b > 1.0:
                         totals[node] = -1
                         continue
-                    least = least_allocated_one(left_a + cpu_taken, size_a)
-                    least += least_allocated_one(left_b + memory_taken, size_b)
-                    balance = balanced_allocation_one(full_a, full_b)
+                    least = least_allocated_one(left_a + step_a, size_a)
+                    least += least_allocated_one(left_b + step_b, size_b)
+                    balance = balance_of_two_one(full_a, full_b)
                     totals[node] = fit_weight * (least // 2) + balance_weight * balance
 
         def many(nodes: Index) -> Column:
             if self._seen != len(touched):
                 self._catch_up()
             rows = self._rows if type(nodes) is slice else self._rows.take(nodes, 1)
-            return _totals(rows, step, [r.free[nodes] < amount for r, amount in others], weights)
+            lacking = []
+            for resource, amount in others:
+                lacking.append(resource.free[nodes] < amount)
+            return _totals(rows, step, lacking, weights)
 
         return Totals(few, many)
 
     def together(self, shapes: Sequence[Shape]) -> Callable[[Ints], Column]:
-        steps, others, balances = zip(*filter(None, map(self._demand, shapes)))
+        known = self._demands = {s: self._demands.get(s) or self._demand(s) for s in shapes}
+        steps, others, balances = zip(*filter(None, map(known.get, shapes)))
         step, asked = np.array(steps).T[:, None].copy(), list(map(dict, others))
         resources = dict.fromkeys(resource for amounts in asked for resource in amounts)
         nothing = np.iinfo(np.int64).min  # even an overcommitted node has that much
@@ -173,16 +182,29 @@ class _DefaultScores(Shortcut):
         return many
 
 
+def _other_resource(cluster: Cluster, arguments: FitArguments, name: str) -> Resource | None:
+    """One that must fit, and is not among the six figures."""
+    return None if name in (CPU, MEMORY) or arguments.ignores(name) else cluster.resource(name)
+
+
 def _totals(
     rows: Floats, step: Floats, lacking: list[Bools], weights: tuple[int, Any] | None
 ) -> Column:
     after = rows[:4] + step
-    full = after[:2] / rows[4:]
-    misfits = np.maximum(full[0], full[1]) > 1.0
+    full, sizes = after[:2], rows[4:]
+    full /= sizes
+    full_a, full_b = full[0], full[1]
+    misfits = np.maximum(full_a, full_b) > _ONE
     for short in lacking:
         misfits |= short
-    each = least_allocated(after[2:], rows[4:])
-    least, balance = (each[0] + each[1]) >> 1, balanced_allocation(np.minimum(full, 1.0))
-    totals: Column = weights[0] * least + weights[1] * balance if weights else least + balance
-    np.putmask(totals, misfits, -1)
-    return totals
+    each = least_allocated(after[2:], sizes)
+    least: Column = each[0]
+    least += each[1]
+    least *= _HALF
+    np.floor(least, least)
+    balance = balance_of_two(full_a, full_b)
+    if weights:  # where a node has no slot left, the balance is infinite
+        least, balance = weights[0] * least, weights[1] * np.maximum(balance, 0)
+    least += balance
+    np.putmask(least, misfits, _NO)
+    return least

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from toolkit.cluster.changes import Watcher
-from toolkit.cluster.pods import Entry, Gang, PodState, State
+from toolkit.cluster.pods import PENDING, Entry, Gang, PodState, State
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.units import SECOND
 from toolkit.schedulers.moves import Gathering, Moves
@@ -103,7 +103,8 @@ class JobBoard(Watcher):
         self._changed[pod.gang or pod] = None
 
     def pod_left(self, pod: PodState, was: State) -> None:
-        self._changed[pod.gang or pod] = None
+        if was is PENDING or (pod.gang and pod.gang.unstarted):
+            self._changed[pod.gang or pod] = None
 
     def gang_changed(self, gang: Gang) -> None:
         self._changed[gang] = None
@@ -115,9 +116,9 @@ class JobBoard(Watcher):
     def sweeps(self, sweep: Callable[[list[Job]], Iterator[None]]) -> Iterator[None]:
         """As many as can still start something. Each is given the jobs that are new."""
         self._again = True
-        while self._again or self._changed:
+        while self._changed or (self._again and self._jobs):
             self._again = self._moves.awaits_company = False
-            yield from sweep(self._fresh_jobs())
+            yield from sweep(self._fresh_jobs() if self._changed else [])
 
     def _fresh_jobs(self) -> list[Job]:
         changed, self._changed, moves = self._changed, {}, self._moves
@@ -141,9 +142,12 @@ class JobBoard(Watcher):
             self._rules.job_gone(job)
 
     def set_keys(self, jobs: list[Job]) -> None:
-        keys = keys_from(self._order, jobs) if self._order and jobs else map(self._rules.key, jobs)
-        for job, key in zip(jobs, keys):
-            job.key = key
+        if self._order is None:
+            for job in jobs:
+                job.key = self._rules.key(job)
+        elif jobs:
+            for job, key in zip(jobs, keys_from(self._order, jobs)):
+                job.key = key
 
     def is_current(self, job: Job) -> bool:
         return self._jobs.get(job.subject) is job

@@ -64,7 +64,9 @@ Order = Callable[[QueueTable], ArrayLike | Sequence[ArrayLike]]
 def expected_time(pod: PodState) -> float:
     """For how much longer it is expected to run, from its next or current start."""
     known = pod.pod.duration if pod.pod.estimate is None else pod.pod.estimate
-    return float("inf") if known is None else max(known - pod.worked, 0)
+    if known is None:
+        return float("inf")
+    return max(known - pod.worked, 0) if pod.worked else known
 
 
 def name_of(function: object) -> str:

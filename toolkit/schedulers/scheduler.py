@@ -19,24 +19,22 @@ class Scheduler(Retrier):
 
     def begin(self) -> None:
         """Take in all that exists at time 0, and watch from now on."""
-        raise NotImplementedError
 
-    def turn(self) -> Iterator[None]:
-        """Make the attempts of this instant, and yield after each."""
+    def act(self) -> Iterator[None]:
+        """Make the attempts of this instant, yield after each, and then call `turn_ended`."""
         raise NotImplementedError
 
     def precheck(self, pod: PodState) -> Reason | None:
         """Why a gang rule turns the pod away before any node is looked at."""
-        raise NotImplementedError
+        return None
 
     def lineup(self) -> Lineup:
         """The pending pods, in the order in which they would be taken."""
         raise NotImplementedError
 
-    def next_time(self) -> float:
+    def next_time(self) -> int:
         clock = self._clock
         return NEVER if self._seen == clock.version + clock.edits else clock.now
 
-    def act(self) -> Iterator[None]:
-        yield from self.turn()
+    def turn_ended(self) -> None:
         self._seen = self._clock.version + self._clock.edits

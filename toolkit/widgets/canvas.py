@@ -10,11 +10,9 @@ import traitlets
 from toolkit.views.charts.picture import Picture
 from toolkit.views.report import Report
 
-SCRIPTS = [Path(__file__).with_name(name) for name in ("sketch.js", "plot.js")]
-
 
 class Canvas(anywidget.AnyWidget):
-    _esm = "".join(script.read_text(encoding="utf-8") for script in SCRIPTS)
+    _esm = Path(__file__).with_name("plot.js").read_text(encoding="utf-8")
     figure = traitlets.Unicode("{}").tag(sync=True)
     words = traitlets.Unicode().tag(sync=True)
 

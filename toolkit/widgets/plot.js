@@ -1,5 +1,4 @@
-// Shows the model's figure and words. A figure is sketched (sketch.js) if it can be, and plotly
-// takes over once the pointer is on it, for hovers and zoom. The kernel sends plotly.js once a page.
+// Shows the model's figure and words. The kernel sends plotly.js once for each page.
 
 function loadPlotly(model) {
   return new Promise((resolve) => {
@@ -34,7 +33,7 @@ function render({ model, el }) {
   const [captions, stage, words] = ["mathjax_ignore", "toolkit-picture", ""].map((name) =>
     child(el, name),
   );
-  const [sketched, plot] = ["toolkit-sketch mathjax_ignore", ""].map((name) => child(stage, name));
+  const plot = child(stage, "");
   captions.style.position = "relative";
   stage.style.contain = "size layout style"; // drawing then never lays the page out again
   words.style.cssText = "color:var(--jp-widgets-color);font-size:var(--jp-widgets-font-size)";
@@ -42,7 +41,6 @@ function render({ model, el }) {
   let width = 0;
   let frame = 0;
   let stale = false;
-  let pointed = false;
 
   // A figure is drawn at once. Of any more that come within that frame, only the last is.
   function draw() {
@@ -55,13 +53,10 @@ function render({ model, el }) {
     });
     const { data, layout } = JSON.parse(model.get("figure"));
     const { annotations, template, ...plain } = { ...layout, width };
-    const figure = { data, layout: plain };
-    const isSketch = data && !(pointed && Plotly) && canSketch(figure);
     stage.style.height = `${plain.height ?? 0}px`;
     captions.innerHTML = data ? captionsOf({ annotations, ...plain }) : "";
-    sketched.innerHTML = isSketch ? sketch(figure) : "";
-    plot.hidden = !data || isSketch;
-    if (!plot.hidden) Plotly?.react(plot, data, plain, { displayModeBar: false });
+    plot.hidden = !data;
+    if (data) Plotly?.react(plot, data, plain, { displayModeBar: false });
   }
 
   function write() {
@@ -74,11 +69,6 @@ function render({ model, el }) {
     draw();
   });
   resizes.observe(stage);
-  stage.onpointerleave = () => (pointed = false);
-  stage.onpointerenter = () => {
-    pointed = true;
-    if (plot.hidden) draw();
-  };
   model.on("change:figure", draw);
   model.on("change:words", write);
   write();

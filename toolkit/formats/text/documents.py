@@ -6,19 +6,17 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any
-
-import numpy as np
 
 from toolkit.formats.fields import UNRENDERED, Unquoted
 from toolkit.formats.limits import MAX_ALIASED_VALUES, MAX_DEPTH
 from toolkit.model.errors import InputError
 
-_NOT_SPACE, _NOT_BACKSLASH = re.compile(r"\S"), re.compile(r"[^\\]")
-_ESCAPE = re.compile(rb"\\.")
-_FILLER = bytes(set(range(256)) - set(b'"{}[]:'))
+_NOT_SPACE = re.compile(r"\S")
 _JSON_START = re.compile(r'\s*(\[\s*)*\{\s*"')
+_CONTAINERS = {dict, list}
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
 
 
@@ -41,48 +39,16 @@ def parse_text(text: str, origin: str) -> list[Any]:
 
 
 def _parse_json(text: str, origin: str) -> list[Any]:
-    """Depth and repeated keys are found by counting, which is far cheaper than walking."""
-    depth, keys = _json_outline(text)
-    sizes: list[int] = []
-
-    def count(found: dict[str, Any]) -> dict[str, Any]:
-        sizes.append(len(found))
+    def as_dict(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+            beside = ", ".join(f"{k}: {v}" if k == "name" else k for k, v in pairs[:4])
+            raise InputError(f"{origin}: the key {key!r} appears twice in {{{beside:.200}}}")
         return found
 
-    def refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
-        for key, times in Counter(key for key, _ in pairs).most_common(1):
-            if times > 1:
-                beside = ", ".join(f"{k}: {v}" if k == "name" else k for k, v in pairs[:4])
-                raise InputError(f"{origin}: the key {key!r} appears twice in {{{beside:.200}}}")
-
-    documents = _json_values(text, origin, object_hook=count)
-    if depth > MAX_DEPTH:
-        raise InputError(f"{origin}: {_TOO_DEEP}")
-    if sum(sizes) != keys:
-        _json_values(text, origin, object_pairs_hook=refuse_repeats)
-    return documents
-
-
-def _json_outline(text: str) -> tuple[int, int]:
-    """For valid JSON: how deep it nests, and how many keys it has."""
-    parts, start = [], 0
-    while start < len(text):  # in pieces that stay in the processor's cache
-        end = _NOT_BACKSLASH.search(text, start + 2**15)
-        piece = text[start : (start := end.end() if end else len(text))].encode(errors="replace")
-        first, last = max(piece.find(b"\\"), 0), piece.rfind(b"\\") + 2
-        plain = piece[:first], _ESCAPE.sub(b"", piece[first:last]), piece[last:]
-        parts += [part.translate(None, _FILLER) for part in plain]
-    marks = np.frombuffer(b"".join(parts), np.uint8)
-    quotes = marks == ord('"')
-    others = np.flatnonzero(~quotes)
-    marks = marks[others].compress((others - np.arange(len(others))) & 1 == 0)  # quotes before it
-    brackets = marks.compress(marks != ord(":"))
-    steps = np.where((brackets == ord("{")) | (brackets == ord("[")), 1, -1)
-    return int(steps.cumsum().max(initial=0)), len(marks) - len(brackets)
-
-
-def _json_values(text: str, origin: str, **hook: Any) -> list[Any]:
-    decoder = json.JSONDecoder(parse_float=Unquoted, parse_constant=Unquoted, **hook)
+    decoder = json.JSONDecoder(
+        parse_float=Unquoted, parse_constant=Unquoted, object_pairs_hook=as_dict
+    )
     documents, position = [], 0
     while start := _NOT_SPACE.search(text, position):
         try:
@@ -94,7 +60,17 @@ def _json_values(text: str, origin: str, **hook: Any) -> list[Any]:
         except ValueError:
             raise InputError(f"{origin}: a number has thousands of digits") from None
         documents.append(document)
+    if _is_too_deep(documents):
+        raise InputError(f"{origin}: {_TOO_DEEP}")
     return documents
+
+
+def _is_too_deep(documents: list[Any]) -> bool:
+    level: list[Any] = [documents]
+    for _ in range(MAX_DEPTH + 1):
+        parts = chain.from_iterable([v.values() if type(v) is dict else v for v in level])
+        level = [value for value in parts if type(value) in _CONTAINERS]
+    return bool(level)
 
 
 def copy_values(given: Any, origin: str) -> Any:

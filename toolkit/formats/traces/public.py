@@ -1,12 +1,12 @@
 """The public traces, by name. They are downloaded once, checked, and never shipped."""
 
-import hashlib
+import io
 import os
 import tarfile
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from toolkit.formats.text.files import write_atomically
 from toolkit.model.errors import InputError
 
 FOLDER_VARIABLE = "TOOLKIT_TRACES"
@@ -58,51 +58,33 @@ def fetch(origin: Origin, file: str) -> Path:
     """From the folder in TOOLKIT_TRACES if it is there, else from the cache, else downloaded."""
     import pooch
 
-    own = os.environ.get(FOLDER_VARIABLE)
-    cached = Path(pooch.os_cache("scheduling-toolkit"), origin.folder, file)
+    own, checksum = os.environ.get(FOLDER_VARIABLE), origin.checksums[file]
     for path in [Path(own, origin.folder, file), Path(own, file)] if own else []:
         if path.is_file():
-            if not _is_intact(path.read_bytes(), origin, file):
+            if pooch.file_hash(path) != checksum:
                 raise InputError(f"{path}: differs from the published {file}; load it by its path")
             return path
-    if cached.is_file() and _is_intact(cached.read_bytes(), origin, file):
-        return cached
+    cache = Path(pooch.os_cache("scheduling-toolkit"), origin.folder)
     try:
-        _download(origin, cached)
+        if origin.url.endswith("/"):
+            return Path(pooch.retrieve(origin.url + file, checksum, file, cache))
+        from_archive = partial(_download_member, file)
+        return Path(pooch.retrieve(origin.url, checksum, file, cache, downloader=from_archive))
     except (OSError, ValueError, tarfile.TarError) as error:
         cause = "no connection" if "Connection" in type(error).__name__ else str(error)[:200]
         raise InputError(
             f"{file} could not be downloaded ({cause}). Get it from {origin.url} and put it in "
-            f"{cached.parent}, or in a folder that {FOLDER_VARIABLE} names"
+            f"{cache}, or in a folder that {FOLDER_VARIABLE} names"
         ) from None
-    return cached
 
 
-def _is_intact(data: bytes, origin: Origin, file: str) -> bool:
-    return hashlib.sha256(data).hexdigest() == origin.checksums[file]
-
-
-def _download(origin: Origin, target: Path) -> None:
+def _download_member(file: str, url: str, target: str, _: object) -> None:
+    """The archive has no checksum, and on Python 3.11 pooch's Untar would trust its paths."""
     import pooch
 
-    if origin.url.endswith("/"):
-        pooch.retrieve(
-            origin.url + target.name, origin.checksums[target.name], target.name, target.parent
-        )
-        return
-    # Only the files inside the archive have published checksums, and no path in it is trusted.
-    archive = target.with_name("archive.tar.gz")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        pooch.HTTPDownloader()(origin.url, str(archive), None)
-        with tarfile.open(archive) as tar:
-            for member in tar:
-                name = Path(member.name).name
-                if name in origin.checksums and (file := tar.extractfile(member)):
-                    data = file.read(2**24)
-                    if _is_intact(data, origin, name):
-                        write_atomically(target.with_name(name), data)
-    finally:
-        archive.unlink(missing_ok=True)
-    if not target.is_file() or not _is_intact(target.read_bytes(), origin, target.name):
-        raise ValueError("the archive does not hold it with the published checksum")
+    pooch.HTTPDownloader()(url, archive := io.BytesIO(), None)
+    archive.seek(0)
+    with tarfile.open(fileobj=archive) as tar:
+        for member in tar:
+            if Path(member.name).name == file and (content := tar.extractfile(member)):
+                Path(target).write_bytes(content.read(2**24))

@@ -3,15 +3,15 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
-from itertools import islice
 
 from toolkit.formats.limits import MAX_PODS
 from toolkit.model.errors import InputError
 
-HEADER_WITHIN = 20  # rows
+HEADER_WITHIN = 20  # lines
+DELIMITERS = ",;\t|"
 _NUMBER = re.compile(r"[+-]?([0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,20})([eE][+-]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
@@ -28,7 +28,7 @@ class Table:
         rows: list[tuple[int, list[str]]],
         delimiter: str = ",",
     ) -> None:
-        """`rows` holds each row's line number and its cells."""
+        """`rows` holds each row's number and its cells."""
         self.origin, self.delimiter = origin, delimiter
         self.columns = [column_name(name) for name in header]
         while self.columns and not self.columns[-1]:
@@ -36,8 +36,10 @@ class Table:
         self.rows = [row for row in rows if any(cell.strip() for cell in row[1])]
         width = len(self.columns)
         for line, cells in self.rows:
-            if len(cells) < width or any(cell.strip() for cell in cells[width:]):
+            if len(cells) < width:
                 raise InputError(f"{origin}: row {line}: has {len(cells)} cells, not {width}")
+            if any(cell.strip() for cell in cells[width:]):
+                raise InputError(f"{origin}: row {line}: has more than the header's {width} cells")
         if not self.rows:
             raise InputError(f"{origin}: has a header but no rows")
 
@@ -106,26 +108,36 @@ class Table:
 
 
 def read_table(text: str, origin: str, known: Collection[str]) -> Table:
-    """The header is the first row that names two `known` columns, whatever separates them."""
-    for delimiter in ",;\t|":
-        rows = _rows(text, origin, delimiter)
-        try:
-            top = (row for _, row in islice(rows, HEADER_WITHIN))
-            header = next((r for r in top if sum(column_name(c) in known for c in r) > 1), None)
-        except InputError:
-            continue
-        if header:
-            body = list(islice(rows, MAX_PODS + 1))
-            if len(body) > MAX_PODS:
-                raise InputError(f"{origin}: has more rows than the limit of {MAX_PODS:,}")
-            return Table(origin, header, body, delimiter)
-    raise InputError(f"{origin}: no header names two of the columns {', '.join(known)}")
+    """The header is the first line that names two `known` columns, whatever separates them."""
+    import pandas as pd
 
-
-def _rows(text: str, origin: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    source = io.StringIO(text, newline=None)
+    number = 0
+    while (number := number + 1) <= HEADER_WITHIN:
+        start, line = source.tell(), source.readline()
+        delimiter = max(DELIMITERS, key=line.count)
+        if sum(column_name(cell.strip().strip('"')) in known for cell in line.split(delimiter)) > 1:
+            break
+    else:
+        raise InputError(f"{origin}: no header names two of the columns {', '.join(known)}")
+    source.seek(start)
+    width = line.count(delimiter) + 1
     try:
-        for cells in reader:
-            yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"{origin}: row {reader.line_num}: {error}") from None
+        frame = pd.read_csv(
+            source,
+            sep=delimiter,
+            names=list(range(width + 1)),  # the last takes any cells beyond the header's
+            on_bad_lines=lambda cells: [*cells[:width], "".join(cells[width:])],
+            nrows=MAX_PODS + 2,
+            engine="python",
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{origin}: cannot be read as CSV: {error}") from None
+    if len(frame) > MAX_PODS + 1:
+        raise InputError(f"{origin}: has more rows than the limit of {MAX_PODS:,}")
+    header, *rows = ([c for c in row if isinstance(c, str)] for row in frame.to_numpy().tolist())
+    return Table(origin, header, list(enumerate(rows, number + 1)), delimiter)

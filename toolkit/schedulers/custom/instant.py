@@ -61,10 +61,12 @@ class Instant:
         moves = self._moves
         if job in self._protected or (job.failures and job.need and moves.needs.lacks(job.need)):
             return False
-        if len(self._reserved) < len(self._protected):
+        if self._protected and len(self._reserved) < len(self._protected):
             self._make_reservations()
         forecasts = self._reserved
-        outlasts = bool(forecasts) and all(ahead.outlasts(job.pods) for ahead in forecasts)
+        outlasts = bool(forecasts)
+        for forecast in forecasts:
+            outlasts = outlasts and forecast.outlasts(job.untried)
         if outlasts and job.need in self._refused:
             return False
         gathering = Gathering(moves)

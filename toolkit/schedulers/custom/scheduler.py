@@ -42,8 +42,9 @@ class FunctionScheduler(Scheduler):
     def lineup(self) -> Lineup:
         return self._board.lineup()
 
-    def turn(self) -> Iterator[None]:
-        return self._board.sweeps(self._sweep)
+    def act(self) -> Iterator[None]:
+        yield from self._board.sweeps(self._sweep)
+        self.turn_ended()
 
     def _sweep(self, fresh: list[Job]) -> Iterator[None]:
         moves = self.moves

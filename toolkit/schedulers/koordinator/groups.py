@@ -13,7 +13,7 @@ class Groups:
         self._gangs, self._default_match = gangs, default_match
 
     def named(self, keys: Iterable[str]) -> list[Gang]:
-        return [self._gangs[key] for key in keys if key in self._gangs]
+        return list(filter(None, map(self._gangs.get, keys)))
 
     def companions(self, gang: Gang) -> list[Gang]:
         """The gangs that start with it, itself included."""

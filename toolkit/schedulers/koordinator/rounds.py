@@ -66,12 +66,13 @@ class Rounds(GangRules):
             self._review(pod.gang)
 
     def pod_left(self, pod: PodState, was: State) -> None:
-        if pod.gang and (was is PENDING or pod.gang.unstarted or len(pod.gang.group) > 1):
-            self._review(pod.gang)
+        if (gang := pod.gang) and (was is PENDING or gang.unstarted or len(gang.group) > 1):
+            self._review(gang)
         self.queue.wake_on(_ANY_EVENT)
 
     def gang_changed(self, gang: Gang) -> None:
-        self._review(gang)
+        if gang.members or gang in self._exempt or gang.key in self._named_in or gang.group[1:]:
+            self._review(gang)
 
     def event_applied(self) -> None:
         self.queue.wake_on(_ANY_EVENT)
@@ -88,9 +89,9 @@ class Rounds(GangRules):
             self._review_group(group)
 
     def _review_group(self, group: Group) -> None:
-        gangs = self._groups.named(group)
-        satisfied = any(gang.satisfied for gang in gangs)
-        gathering = []
+        gangs, satisfied, gathering = self._groups.named(group), False, []
+        for gang in gangs:
+            satisfied |= gang.satisfied
         for gang in gangs:
             if gang.group == group:
                 exempt = self._groups.is_exempt(gang, satisfied)
@@ -98,7 +99,7 @@ class Rounds(GangRules):
                     self._set_exempt(gang, exempt)
                 if gang.unstarted and not exempt:
                     gathering.append(gang)
-        oldest = self._oldest(gathering)
+        oldest = self._oldest(gathering) if gathering else None
         if oldest and (len(gangs) < len(group) or not all(map(_is_complete, gangs))):
             self._incomplete.update(dict.fromkeys(gathering))
             oldest = None

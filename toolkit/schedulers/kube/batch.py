@@ -6,6 +6,7 @@ retried in a few steps, with the very stamps that one by one would give.
 """
 
 from collections.abc import Callable
+from itertools import filterfalse
 from typing import Any
 
 from toolkit.cluster.pods import Entry, PodState
@@ -20,9 +21,9 @@ class Batch(Entry):
     __slots__ = ("kinds", "members", "needs")
 
     def __init__(self, like: Entry, members: list[Entry], needs: list[Any] | None = None) -> None:
-        super().__init__(like.priority, like.stamp)
+        self.priority, self.stamp, self.need = like.priority, like.stamp, like.need
+        self.place = self.heap_item = None
         _copy_timers(like, self)
-        self.need = like.need
         self.members = members
         self.needs: list[Need] = needs or [member.need for member in members]
         self.kinds = set(self.needs)
@@ -44,17 +45,18 @@ class Batch(Entry):
 
     def first_hopeful(self, lacks: Callable[[Need], bool]) -> int | None:
         """The position of the first member that may fit."""
-        if all(map(lacks, self.kinds)):
-            return None
-        return min([self.needs.index(need) for need in self.kinds if not lacks(need)])
+        hopeful = list(filterfalse(lacks, self.kinds))
+        return min(map(self.needs.index, hopeful)) if hopeful else None
 
     def part(self, start: int, stop: int) -> Entry | None:
         """Some neighbouring members, as an entry that is in no place yet."""
         members = self.members[start:stop]
         if not members:
             return None
-        part = members[0] if len(members) == 1 else Batch(self, members, self.needs[start:stop])
-        _copy_timers(self, part)
+        if len(members) == 1:
+            _copy_timers(self, part := members[0])
+        else:
+            part = Batch(self, members, self.needs[start:stop])
         part.stamp, part.place = self.stamp + start, None
         return part
 

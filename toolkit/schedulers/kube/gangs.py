@@ -1,4 +1,4 @@
-"""The part by which a gang plugin joins kube-scheduler's loop. By itself it knows no gangs."""
+"""The part by which a gang plugin joins kube-scheduler's loop."""
 
 from toolkit.cluster.changes import Watcher
 from toolkit.cluster.pods import Entry, PodState

@@ -115,7 +115,7 @@ class Permit:
         gang = entry.pods[0].gang
         return bool(gang and self._rejections[self._name_of(gang)] > 1)
 
-    def next_timer(self) -> float:
+    def next_timer(self) -> int:
         timeouts = self._timeouts
         while timeouts and self._holds.get(timeouts[0][2]) != timeouts[0][1]:
             heappop(timeouts)

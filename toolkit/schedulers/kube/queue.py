@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from heapq import heapify, heappop, heappush
 from typing import Any
 
-import numpy as np
-
 from toolkit.cluster.changes import Change, Changes
 from toolkit.cluster.pods import Entry, Gang
 from toolkit.engine.actor import NEVER
@@ -50,21 +48,22 @@ class Queue:
         """Begin with these. One sort costs far less than a heap's comparisons."""
         if not entries:
             return
-        keys = self.keys(entries) if self.keys else [(-e.priority, e.stamp) for e in entries]
-        items = [(*key, entry) for key, entry in zip(keys, entries)]
-        for entry, item in zip(entries, items):
-            entry.place, entry.heap_item = ACTIVE, item
-        columns = [np.array([key[n] for key in keys]) for n in range(len(keys[0]))]
-        self._sorted = [items[position] for position in queue_order(columns)[::-1].tolist()]
+        columns: list[Any] = [[-e.priority for e in entries], [e.stamp for e in entries]]
+        if self.keys:
+            columns = list(zip(*self.keys(entries)))
+        items = list(zip(*columns, entries))
+        for item in items:
+            item[-1].place, item[-1].heap_item = ACTIVE, item
+        self._sorted = list(map(items.__getitem__, queue_order(columns)[::-1].tolist()))
 
     def activate(self, entries: Sequence[Entry]) -> None:
         """Make entries active, wherever they are now."""
         active = self._active
-        keys = self.keys(entries) if self.keys and entries else None
-        for position, entry in enumerate(entries):
+        keys = iter(self.keys(entries)) if self.keys and entries else None
+        for entry in entries:
             if entry.place is not None:
                 self.remove(entry)
-            item = (*keys[position], entry) if keys else (-entry.priority, entry.stamp, entry)
+            item = (*next(keys), entry) if keys else (-entry.priority, entry.stamp, entry)
             entry.place, entry.heap_item = ACTIVE, item
             heappush(active, item)
 
@@ -134,11 +133,11 @@ class Queue:
         if ready:
             self.activate(ready)
 
-    def next_timer(self) -> float:
+    def next_timer(self) -> int:
         timers = self._timers
         while timers and timers[0][-1].heap_item is not timers[0]:
             heappop(timers)
-        due: float = timers[0][0] if timers else NEVER
+        due: int = timers[0][0] if timers else NEVER
         for parked in self._parked.values():
             if parked:
                 stale = next(iter(parked)).parked_at + FLUSH_AFTER
@@ -230,12 +229,13 @@ class Queue:
     # The backlog.
 
     def _joins(self, last: Entry, entry: Entry) -> bool:
-        sizes = [len(e.members) if type(e) is Batch else 1 for e in (last, entry)]
+        size = len(last.members) if type(last) is Batch else 1
         return (
-            last.stamp + sizes[0] == entry.stamp
-            and (last.priority, last.parked_at) == (entry.priority, entry.parked_at)
+            last.stamp + size == entry.stamp
+            and last.parked_at == entry.parked_at
             and last.ready_at == entry.ready_at
-            and sizes[0] + sizes[1] <= MAX_BATCH
+            and last.priority == entry.priority
+            and size + (len(entry.members) if type(entry) is Batch else 1) <= MAX_BATCH
             and not (last.need is None or entry.need is None or self.keys)
         )
 
@@ -254,15 +254,19 @@ class Queue:
         position = batch.first_hopeful(self._lacks)
         if position is None:
             return batch
-        front, rest = self._cut(batch, [0, position or 1])
+        front, rest = self._cut(batch, position or 1)
         self._put_in_place_of(batch, [rest] if rest else [])
         assert front is not None
         return front
 
-    def _cut(self, batch: Batch, starts: list[int]) -> list[Entry | None]:
+    def _cut(self, batch: Batch, *cuts: int) -> list[Entry | None]:
         del self._batches[batch]
-        parts = [batch.part(a, b) for a, b in zip(starts, [*starts[1:], len(batch.members)])]
-        self._batches.update({part: None for part in parts if type(part) is Batch})
+        parts, start = [], 0
+        for stop in (*cuts, len(batch.members)):
+            parts.append(part := batch.part(start, stop))
+            start = stop
+            if type(part) is Batch:
+                self._batches[part] = None
         return parts
 
     def _put_in_place_of(self, batch: Batch, parts: list[Entry]) -> None:
@@ -285,7 +289,7 @@ class Queue:
         if entry.place is BATCHED:
             batch = next(batch for batch in self._batches if entry in batch.members)
             position = batch.members.index(entry)
-            parts = self._cut(batch, [0, position, position + 1])
+            parts = self._cut(batch, position, position + 1)
             self._put_in_place_of(batch, [part for part in parts if part])
         return entry.place
 

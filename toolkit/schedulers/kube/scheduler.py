@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from toolkit.cluster.changes import Change, change_by
-from toolkit.cluster.pods import PENDING, Gang, PodState, State
+from toolkit.cluster.pods import PENDING, PodState, State
 from toolkit.model.events import Object
 from toolkit.model.reasons import Reason
 from toolkit.schedulers.kube.gangs import GangRules
@@ -13,49 +13,63 @@ from toolkit.schedulers.moves import Moves
 from toolkit.schedulers.ordering import Order, keys_from
 from toolkit.schedulers.scheduler import Lineup, Scheduler
 
-_ROOM = Change.ROOM
+_ROOM, _POD_STARTED = Change.ROOM, Change.POD_STARTED
 
 
 class PodScheduler(Scheduler):
-    """Made of a queue, gang rules and, if those have one, a permit stage."""
+    """Made of a queue and perhaps gang rules, which may bring a permit stage."""
 
     def __init__(
         self,
         moves: Moves,
         order: Order | None,
-        gangs: Callable[[Moves, Queue], GangRules] = GangRules,
+        gangs: Callable[[Moves, Queue], GangRules] | None = None,
     ) -> None:
         super().__init__(moves)
         self._queue = queue = Queue(moves)
-        self._gangs = gangs(moves, queue)
-        self._permit = self._gangs.permit
-        queue.keys = partial(keys_from, order) if order else self._gangs.keys
-        queue.early_take = self._gangs.early_take
+        self._gangs = gangs(moves, queue) if gangs else None
+        self._permit = self._gangs.permit if self._gangs else None
+        if self._gangs:
+            queue.keys, queue.early_take = self._gangs.keys, self._gangs.early_take
+        if order:
+            queue.keys = partial(keys_from, order)
 
     def begin(self) -> None:
-        pods = filter(self.moves.can_try, self.moves.roster.pods.values())
-        self._queue.fill([pod for pod in pods if pod.gang is None or self._gangs.queues_alone(pod)])
-        self._gangs.begin()
-        self.moves.roster.watchers.add(self)
+        roster = self.moves.roster
+        joins = self._joins_queue if self._gangs else self.moves.can_try
+        self._queue.fill([pod for pod in roster.pods.values() if joins(pod)])
+        if self._gangs:
+            self._gangs.begin()
+            roster.watchers.gang_changed.append(self._gangs.gang_changed)
+            roster.watchers.event_applied.append(self._gangs.event_applied)
+        if self.moves.placer.rules.heed(_POD_STARTED):
+            roster.watchers.pod_started.append(self._offer_company)
+        roster.watchers.add(self)
+
+    def _joins_queue(self, pod: PodState) -> bool:
+        gangs = self._gangs
+        return (not (gangs and pod.gang) or gangs.queues_alone(pod)) and self.moves.can_try(pod)
 
     # Attempts.
 
-    def turn(self) -> Iterator[None]:
+    def act(self) -> Iterator[None]:
         moves, queue, gangs, permit = self.moves, self._queue, self._gangs, self._permit
         if permit:
             permit.run_timers()
         queue.run_timers()
         while (entry := queue.take()) is not None:
-            if (type(entry) is not PodState or entry.gang) and gangs.attempt(entry):
+            if gangs and (type(entry) is not PodState or entry.gang) and gangs.attempt(entry):
                 yield
                 continue
-            assert isinstance(entry, PodState)
+            assert type(entry) is PodState
             if not moves.launch(entry):
                 self._park_misfit(entry)
-            elif permit:
+            elif permit and gangs:
                 gangs.lone_pod_started(entry)
             yield
-        gangs.turn_ended()
+        if gangs:
+            gangs.turn_ended()
+        self.turn_ended()
 
     def _park_misfit(self, pod: PodState) -> None:
         """With its need, the queue passes over the pod until there may be room for it."""
@@ -65,9 +79,9 @@ class PodScheduler(Scheduler):
         self._queue.park(pod, cures)
 
     def precheck(self, pod: PodState) -> Reason | None:
-        return self._gangs.precheck(pod)
+        return self._gangs.precheck(pod) if self._gangs else None
 
-    def next_retry(self) -> float:
+    def next_retry(self) -> int:
         timer = self._queue.next_timer()
         return min(timer, self._permit.next_timer()) if self._permit else timer
 
@@ -83,14 +97,14 @@ class PodScheduler(Scheduler):
     # Changes.
 
     def pod_added(self, pod: PodState) -> None:
-        if self.moves.can_try(pod) and (pod.gang is None or self._gangs.queues_alone(pod)):
+        if self._joins_queue(pod):
             self._queue.activate([pod])
-        if pod.gang and self.moves.owns(pod):
+        if self._gangs and pod.gang and self.moves.owns(pod):
             self._gangs.pod_added(pod)
 
-    def pod_started(self, pod: PodState) -> None:
+    def _offer_company(self, pod: PodState) -> None:
         if self.moves.awaits_company:
-            self._queue.wake_on(Change.POD_STARTED)
+            self._queue.wake_on(_POD_STARTED)
 
     def pod_changed(self, pod: PodState, freed_room: bool) -> None:
         if self.moves.owns(pod):
@@ -98,27 +112,22 @@ class PodScheduler(Scheduler):
                 self._queue.remove(pod)
             elif pod.place is not None:
                 self._queue.wake([pod])
-            elif pod.gang is None or self._gangs.queues_alone(pod):
+            elif self._joins_queue(pod):
                 self._queue.activate([pod])
             pod.need = None
-            self._gangs.pod_changed(pod, freed_room)
+            if self._gangs:
+                self._gangs.pod_changed(pod, freed_room)
         if freed_room:
             self._queue.wake_on(_ROOM)
-            self.pod_started(pod)  # under new labels, it may be the company that some wait for
+            self._offer_company(pod)  # under new labels, it may be the one that some wait for
 
     def pod_left(self, pod: PodState, was: State) -> None:
-        if self.moves.owns(pod):
+        if self._gangs and self.moves.owns(pod):
             self._gangs.pod_left(pod, was)
-            if was is PENDING:
-                self._queue.remove(pod)
         if was is not PENDING:
             self._queue.wake_on(_ROOM)
-
-    def gang_changed(self, gang: Gang) -> None:
-        self._gangs.gang_changed(gang)
+        elif self.moves.owns(pod):
+            self._queue.remove(pod)
 
     def object_changed(self, value: Object) -> None:
         self._queue.wake_on(change_by(value))
-
-    def event_applied(self) -> None:
-        self._gangs.event_applied()

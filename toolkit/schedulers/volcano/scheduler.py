@@ -53,8 +53,9 @@ class Volcano(Scheduler):
     def lineup(self) -> Lineup:
         return self._board.lineup()
 
-    def turn(self) -> Iterator[None]:
-        return self._board.sweeps(self._sweep)
+    def act(self) -> Iterator[None]:
+        yield from self._board.sweeps(self._sweep)
+        self.turn_ended()
 
     def _sweep(self, fresh: list[Job]) -> Iterator[None]:
         moves, board = self.moves, self._board
@@ -85,7 +86,7 @@ class Volcano(Scheduler):
             else:
                 board.drop(job.subject)
             yield
-        if skipped := sum(map(len, self._backlog.values())):
+        if self._backlog and (skipped := sum(map(len, self._backlog.values()))):
             moves.skipped(skipped)
         for job in failed:
             job.place = "backlog"
