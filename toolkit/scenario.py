@@ -109,10 +109,11 @@ class Scenario(Shown):
         lost -= {raw["metadata"].get("name") for raw, _ in added if lost and _is_node(raw)}
         pods = [value for value in self.contents.values if type(value) is Pod] if lost else []
         gone |= {ref_to(pod) for pod in pods if pod.node in lost and not pod.ended}
+        keys = {ref.key for ref in gone}
         kept = {
             identity(item) or object(): item
             for item in (*self._clock_record(), *self.items)
-            if item.value is None or ref_to(item.value) not in gone
+            if item.value is None or item.value.key not in keys or ref_to(item.value) not in gone
         }
         reader = ObjectReader([*(item.raw for item in kept.values()), *(raw for raw, _ in added)])
         for raw, origin in added:
@@ -149,10 +150,15 @@ class Scenario(Shown):
 def _named(refs: list[Ref], contents: Contents) -> set[Ref]:
     """What each of them names, with its API group."""
     check_unambiguous(refs, contents.values)
-    present = {ref_to(value): ref_to(value) for value in contents.values} if refs else {}
+    keys = {ref.key for ref in refs}
+    present = {
+        ref: ref for ref in [ref_to(value) for value in contents.values if value.key in keys]
+    }
     present |= {Ref(ref.kind, ref.key): ref for ref in present if ref.group}
     for kind, key, group in sorted(set(refs) - present.keys()):
-        others = {ref.key for ref in present if ref.kind == kind and group in ("", ref.group)}
+        others = {
+            ref.key for ref in map(ref_to, contents.values) if Ref(kind, ref.key, group).names(ref)
+        }
         raise unknown(kind, key, sorted(others))
     return {present[ref] for ref in refs}
 

@@ -11,6 +11,7 @@ KEYS = (["ArrowRight"] * 8 + ["ArrowLeft"] * 8) * 2  # they end where they start
 NOTEBOOK = """
 import ipywidgets, toolkit
 from toolkit import build
+from toolkit.views.display import result_picture
 from toolkit.widgets.explore import Framer
 scenario = {scenario}
 results = [toolkit.simulate(scenario.with_cpu_ratio(1 + n / 4)) for n in range(9)]
@@ -18,7 +19,7 @@ for result in results:
     result.to_dict()
 display(toolkit.explore(lambda n: results[n], n=range(9)))
 
-slider, output, framer = ipywidgets.IntSlider(max=8), ipywidgets.Output(), Framer()
+slider, output, framer = ipywidgets.IntSlider(max=8), ipywidgets.Output(), Framer(result_picture, False)
 def anew(_):
     output.clear_output(wait=True)
     with output:

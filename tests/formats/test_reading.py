@@ -318,3 +318,14 @@ def test_a_dump_that_left_out_its_pod_groups_says_so():
     note = "Pending pods name a PodGroup that is not among the objects: default/train."
     assert toolkit.load(build.nodes(1), pods).notes == (note,)
     assert toolkit.load(build.nodes(1), pods, [build.at(60, [group])]).notes == ()
+
+
+@pytest.mark.parametrize("leaf", ["1", "2.5", "[]", "{}"])
+def test_json_may_nest_to_the_limit_and_no_further(leaf):
+    def nested(depth):
+        levels = depth - (leaf in "[]{}")
+        return parse_text('{"a":' * levels + leaf + "}" * levels, "it")
+
+    assert nested(100)
+    with pytest.raises(toolkit.InputError, match="nested deeper"):
+        nested(101)

@@ -21,8 +21,9 @@ class Roster:
     def close(self) -> None:
         """Once the run is over, break its circles of references, so that it is freed at once."""
         self.watchers.clear()
-        for pod in self.pods.values():
-            pod.gang = pod.heap_item = None
+        for gang in self.gangs.values():
+            for pod in (*gang.members, *gang.succeeded):
+                pod.gang = pod.heap_item = None
 
     # Pods.
 
@@ -35,7 +36,7 @@ class Roster:
         if spec.membership:
             self.join(pod)
         if spec.phase and spec.ended:
-            self._close(pod, log.FINISHED, spec.phase == "Succeeded")
+            self.end(pod, log.FINISHED, succeeded=spec.phase == "Succeeded")
         elif spec.node:
             self.bind(pod, spec.node)
         for tell in self.watchers.pod_added:
@@ -97,17 +98,12 @@ class Roster:
             added(pod)
 
     def end(self, pod: PodState, event: log.Event, *, succeeded: bool = False) -> None:
-        """Finish or delete a live pod."""
+        """Finish or delete a live pod. One that was given as ended was never there to leave."""
         was = pod.state
-        self._close(pod, event, succeeded)
-        for tell in self.watchers.pod_left:
-            tell(pod, was)
-
-    def _close(self, pod: PodState, event: log.Event, succeeded: bool) -> None:
         clock = self.clock
         self.log.append((clock.now, event, pod.key, pod.node, None))
         if pod.node >= 0:
-            self.cluster.release(pod, ran=pod.state is RUNNING)
+            self.cluster.release(pod, ran=was is RUNNING)
         if pod.gang:
             self.leave(pod, pod.gang)
             if succeeded:
@@ -115,6 +111,8 @@ class Roster:
         pod.state = DELETED if event is log.DELETED else FINISHED
         clock.version += 1
         clock.last_change = clock.now
+        for tell in () if pod.pod.phase and pod.pod.ended else self.watchers.pod_left:
+            tell(pod, was)
 
     # Gangs.
 

@@ -20,7 +20,8 @@ class Actor(Watcher):
 class Retrier(Actor):
     """An actor whose own timers could fire for ever, and change nothing."""
 
-    def next_retry(self) -> int:
+    def next_retry(self, before: int) -> int:
+        """It need not be exact unless it comes `before` the next work of any actor."""
         return NEVER
 
     def is_stuck(self) -> bool:

@@ -31,14 +31,15 @@ class Agenda:
             else:
                 is_last = first is None
                 for retrier in self._retriers:
-                    time = retrier.next_retry()
+                    time = retrier.next_retry(due)
                     if time < due and self._is_worth_it(retrier, time, is_last):
                         due, first = time, retrier
             if first is None or (self.until is not None and due > self.until):
                 return
             if due > now:
                 clock.now = due
-            self._turn = iter(first.act())
+            if turn := first.act():
+                self._turn = iter(turn)
 
     def step(self) -> bool:
         """Go on until one more decision has been made. False once the run is over."""

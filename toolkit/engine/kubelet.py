@@ -21,11 +21,9 @@ class Kubelet(Actor):
         pod.due = time = pod.start + duration - pod.worked
         if time < self._clock.now:  # its duration was cut
             pod.due = time = self._clock.now
-        if time in self._ending:
-            self._ending[time].append(pod)
-        else:
-            self._ending[time] = [pod]
+        if not (pods := self._ending.setdefault(time, [])):
             heappush(self._times, time)
+        pods.append(pod)
 
     def pod_changed(self, pod: PodState, freed_room: bool) -> None:
         duration = pod.pod.duration
@@ -37,11 +35,11 @@ class Kubelet(Actor):
     def next_time(self) -> int:
         times = self._times
         while times:
-            pods = self._ending[times[0]]
+            pods = self._ending[time := times[0]]
             if not pods:
                 del self._ending[heappop(times)]
-            elif pods[-1].due == times[0] and pods[-1].state is RUNNING:
-                return times[0]
+            elif (pod := pods[-1]).due == time and pod.state is RUNNING:
+                return time
             else:
                 pods.pop()  # a deletion or a new duration has outdated it
         return NEVER

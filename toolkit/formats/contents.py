@@ -34,6 +34,8 @@ SYSTEM_CLASSES = [PriorityClass(name, value, False) for name, value in _SYSTEM_C
 
 def identity(item: Parsed) -> tuple[str, ...] | None:
     """What two objects of a scenario cannot share. Timelines and dumps add up, so have none."""
+    if type(item.value) is Pod:
+        return "Pod", item.value.key, ""
     if isinstance(item.value, Timeline | Dump):
         return None
     if isinstance(item.value, SchedulerConfig):

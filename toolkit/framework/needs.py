@@ -32,7 +32,7 @@ class Needs:
         self._cluster, self._rules, self._cache, self._samples = cluster, rules, cache, samples
         self._needs: dict[Hashable, Need] = {}
         self._read_objects = any(Change.OBJECT in plugin.changes for _, plugin in rules.local)
-        self._edits_seen = len(cluster.edits)
+        self._edits_seen, self._freed = len(cluster.edits), cluster.freed
 
     def of(self, pod: PodState, count: int = 1) -> Need:
         key = self._rules.likeness(pod), count
@@ -53,17 +53,19 @@ class Needs:
 
     def lacks(self, need: Need) -> bool:
         """True only if the room is certainly not there. False promises nothing."""
-        cluster = self._cluster
-        if self._read_objects and self._edits_seen != len(cluster.edits):
+        if self._read_objects and self._edits_seen != len(self._cluster.edits):
             self._forget()
-        freed, since = cluster.freed, need.while_freed
-        now = len(freed)
+        freed, since = self._freed, need.while_freed
+        if since == (now := len(freed)):
+            return need.lacking
         if 0 <= since < now < since + FEW_NODES:
             fits = (need.fit or self._fit(need)).one
             while since < now and fits and not fits(freed[since]):  # no other node has gained room
                 since += 1
             need.while_freed = since
-        if since == now or need.while_touched == len(cluster.touched):
+            if since == now:
+                return need.lacking
+        if need.while_touched == len((cluster := self._cluster).touched):
             return need.lacking
         if not cluster.size:
             return True

@@ -138,7 +138,8 @@ class Table:
 
     def refresh(self) -> None:
         self._rescore = self._rescore or self._shortcut.together(self._shapes)
-        changed = np.array(list(set(self._touched[self.seen :])))
+        changed = np.frombuffer(self._touched[self.seen :], np.int64)
+        changed = np.unique(changed) if len(changed) > BLOCK else changed
         self.seen = len(self._touched)
         for start in range(0, len(changed), BLOCK):
             nodes = changed[start : start + BLOCK]

@@ -31,7 +31,7 @@ class Ref(NamedTuple):
 
 
 def ref_to(value: Object) -> Ref:
-    return Ref(value.kind, value.key, getattr(value, "group", ""))
+    return tuple.__new__(Ref, (value.kind, value.key, getattr(value, "group", "")))  # sooner
 
 
 @dataclass(frozen=True, slots=True)

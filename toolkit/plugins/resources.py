@@ -35,6 +35,7 @@ class NodeResourcesFit(Plugin):
         wanted[PODS] = 1
         needs = [(self.cluster.resource(name), amount) for name, amount in wanted.items()]
         views = [(resource.free_at, amount) for resource, amount in needs]
+        views[:-1] = views[-2::-1]  # extended resources run out first, and pod slots last
 
         def passes(nodes: Index) -> Bools:
             fits = needs[0][0].free[nodes] >= needs[0][1]

@@ -84,9 +84,10 @@ class Moves:
 
     def skipped(self, count: int) -> None:
         """Record that `count` entries were not worth an attempt."""
-        if (last := self._log[-1])[1] is log.RETRIED and last[0] == self.clock.now:
-            count += self._log.pop()[4]
-        self._log.append((self.clock.now, log.RETRIED, "", -1, count))
+        records, now = self._log, self.clock.now
+        if (last := records[-1])[1] is log.RETRIED and last[0] == now:
+            count += records.pop()[4]
+        records.append((now, log.RETRIED, "", -1, count))
 
 
 class Gathering:

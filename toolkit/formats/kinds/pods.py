@@ -52,6 +52,7 @@ class PodReader:
     def __init__(self, runtime_classes: Mapping[str, Field]) -> None:
         self.runtime_classes = runtime_classes
         self._commons: dict[Hashable, tuple[Any, ...]] = {}
+        self._owners: dict[tuple[str, str], Ref | None] = {}
         self._shapes: dict[tuple[Any, ...], Shape] = {}
 
     def pod(self, pod: Field) -> Pod:
@@ -92,7 +93,7 @@ class PodReader:
             grant=_grant(annotations[RESOURCE_STATUS].json()) if node and annotated else None,
             affinity=affinity,
             spread=spread,
-            owner=_controller(metadata, namespace),
+            owner=self._owner(metadata, namespace) if "ownerReferences" in metadata else None,
             scheduler=scheduler,
         )
         if node and max(shape.request.values(), default=0) > MAX_ALLOCATABLE:
@@ -100,6 +101,13 @@ class PodReader:
         if not node and not pod.ended and (doubts := tuple(self._doubts(template, pod))):
             return pod._replace(doubts=doubts)
         return pod
+
+    def _owner(self, metadata: Field, namespace: str) -> Ref | None:
+        """Read once for all its pods."""
+        given = repr(metadata.value["ownerReferences"]), namespace
+        if given not in self._owners:
+            self._owners[given] = _controller(metadata, namespace)
+        return self._owners[given]
 
     def _doubts(self, template: Field, pod: Pod) -> Iterator[Doubt]:
         yield from doubts_in_pod(template, pod)

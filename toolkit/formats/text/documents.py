@@ -1,12 +1,12 @@
 """Text or Python values to documents: plain dicts, lists and scalars, within the limits."""
 
+import gc
 import json
 import re
 from collections import Counter
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
-from itertools import chain
 from numbers import Integral, Real
 from typing import Any
 
@@ -66,11 +66,11 @@ def _parse_json(text: str, origin: str) -> list[Any]:
 
 
 def _is_too_deep(documents: list[Any]) -> bool:
-    level: list[Any] = [documents]
-    for _ in range(MAX_DEPTH + 1):
-        parts = chain.from_iterable([v.values() if type(v) is dict else v for v in level])
-        level = [value for value in parts if type(value) in _CONTAINERS]
-    return bool(level)
+    level = [document for document in documents if type(document) in _CONTAINERS]
+    for _ in range(MAX_DEPTH - 1):  # the collector knows which values hold further containers
+        inner = filter(gc.is_tracked, gc.get_referents(*level))
+        level = [value for value in inner if type(value) is not Unquoted]
+    return any(type(value) in _CONTAINERS for value in gc.get_referents(*level))
 
 
 def copy_values(given: Any, origin: str) -> Any:

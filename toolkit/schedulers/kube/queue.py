@@ -35,6 +35,7 @@ class Queue:
         self._parked: defaultdict[Changes, dict[Entry, None]] = defaultdict(dict)  # by their cures
         self._batches: dict[Batch, None] = {}
         self._last_parked: Entry | None = None
+        self._next_flush = 0  # none comes sooner
         self.parks = 0  # how often an entry has been parked
         settings = moves.placer.profile.settings
         delay, self._delays = settings.initial_backoff, [0]
@@ -88,8 +89,9 @@ class Queue:
             self.remove(entry)
         entry.place = BACKOFF
         if self.early_take and entry.tried_at < self._clock.now:
-            entry.heap_item = (entry.ready_at // SECOND, *self._key(entry), entry)
-            heappush(self._early, entry.heap_item)
+            key = self._key(entry) if self.keys else (-entry.priority, entry.stamp)
+            entry.heap_item = item = (entry.ready_at // SECOND, *key, entry)
+            heappush(self._early, item)
         else:
             self._wait_out(entry)
 
@@ -133,11 +135,14 @@ class Queue:
         if ready:
             self.activate(ready)
 
-    def next_timer(self) -> int:
+    def next_timer(self, before: int) -> int:
         timers = self._timers
         while timers and timers[0][-1].heap_item is not timers[0]:
             heappop(timers)
         due: int = timers[0][0] if timers else NEVER
+        if before < self._next_flush:
+            return due
+        self._next_flush = self._clock.now - self._clock.now % FLUSH_EVERY + FLUSH_EVERY
         for parked in self._parked.values():
             if parked:
                 stale = next(iter(parked)).parked_at + FLUSH_AFTER
@@ -182,8 +187,10 @@ class Queue:
         while True:
             active, ahead = self._active, self._sorted
             while active or ahead:
-                is_ahead = ahead and not (active and active[0] < ahead[-1])
-                item = ahead.pop() if is_ahead else heappop(active)
+                if ahead and not (active and active[0] < ahead[-1]):
+                    item = ahead.pop()
+                else:
+                    item = heappop(active)
                 entry: Entry = item[-1]
                 if entry.heap_item is item:
                     break

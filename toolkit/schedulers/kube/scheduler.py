@@ -81,8 +81,8 @@ class PodScheduler(Scheduler):
     def precheck(self, pod: PodState) -> Reason | None:
         return self._gangs.precheck(pod) if self._gangs else None
 
-    def next_retry(self) -> int:
-        timer = self._queue.next_timer()
+    def next_retry(self, before: int) -> int:
+        timer = self._queue.next_timer(before)
         return min(timer, self._permit.next_timer()) if self._permit else timer
 
     def is_stuck(self) -> bool:
