@@ -51,7 +51,7 @@ class Cluster:
 
     def release(self, pod: PodState, *, ran: bool = False) -> None:
         for ledger in self._ledgers:
-            if ran:
+            if ran and pod.grant:
                 ledger.remember(pod)
             ledger.release(pod)
         del self.placed[pod]

@@ -26,7 +26,7 @@ class Ledger:
         raise NotImplementedError
 
     def remember(self, pod: PodState) -> None:
-        """It has run there and is about to be released. Only here may it leave a trace."""
+        """It has run with a grant and is about to be released: the one chance to leave a trace."""
 
     def node_changed(self, node: int) -> None:
         """The Node or its topology was applied or deleted."""

@@ -8,9 +8,7 @@ NEVER = 2**100  # later than any time; an int, since those compare fastest
 
 
 class Actor(Watcher):
-    def next_time(self) -> int:
-        """When it next has work, or NEVER."""
-        raise NotImplementedError
+    due = NEVER  # when it next has work
 
     def act(self) -> Iterable[None]:
         """Do that work. It yields after each decision at which a stepped run should pause."""
@@ -18,7 +16,9 @@ class Actor(Watcher):
 
 
 class Retrier(Actor):
-    """An actor whose own timers could fire for ever, and change nothing."""
+    """An actor that has work after any change, and whose timers could fire for ever in vain."""
+
+    seen = -1  # the clock's `version + edits` when it last finished acting
 
     def next_retry(self, before: int) -> int:
         """It need not be exact unless it comes `before` the next work of any actor."""

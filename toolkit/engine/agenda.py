@@ -18,19 +18,23 @@ class Agenda:
 
     def decisions(self) -> Iterator[None]:
         """Yields after each, until the run is over. It may be left, and called again."""
-        clock, timed = self.clock, [(actor.next_time, actor) for actor in self.actors]
+        clock, retriers = self.clock, self._retriers
+        others = [actor for actor in self.actors if actor not in retriers]
         while True:
             for _ in self._turn:  # `yield from` would close the turn when it is left
                 yield
             now, due, first = clock.now, NEVER, None
-            for next_time, actor in timed:
-                if (time := next_time()) < due:
-                    due, first = time, actor
-                    if time <= now:
+            for actor in others:
+                if actor.due < due:
+                    due, first = actor.due, actor
+                    if due <= now:
                         break
             else:
                 is_last = first is None
-                for retrier in self._retriers:
+                for retrier in retriers:
+                    if retrier.seen != clock.version + clock.edits:
+                        due, first = now, retrier
+                        break
                     time = retrier.next_retry(due)
                     if time < due and self._is_worth_it(retrier, time, is_last):
                         due, first = time, retrier

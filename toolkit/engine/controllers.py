@@ -53,7 +53,7 @@ class Controllers(Actor):
         self._api, self._roster, self._pod_group_api = api, api.roster, pod_group_api
         self._controllers: dict[Ref, Controller] = {}
         self._makers: dict[PodState, tuple[Controller, MadePods, int]] = {}
-        self._due: dict[Controller, None] = {}
+        self._unsettled: dict[Controller, None] = {}
 
     def object_changed(self, value: Object) -> None:
         if isinstance(value, Workload) and self._roster.cluster.contents.is_live(value):
@@ -64,14 +64,14 @@ class Controllers(Actor):
         elif type(value) is Ref:
             for ref in [ref for ref in self._controllers if value.names(ref)]:
                 self._follow(controller := self._controllers.pop(ref), Plan())
-                self._due.pop(controller, None)
+                self._unsettled.pop(controller, None)
 
     def pod_started(self, pod: PodState) -> None:
         if pod in self._makers:
             controller, made, number = self._makers[pod]
             made.started.add(number)
             made.running += 1
-            self._due[controller] = None
+            self._review_soon(controller)
 
     def pod_left(self, pod: PodState, was: State) -> None:
         if pod in self._makers:
@@ -82,14 +82,14 @@ class Controllers(Actor):
                 made.lost.add(number)
             if pod.state not in LIVE:
                 del self._makers[pod]
-            self._due[controller] = None
+            self._review_soon(controller)
 
-    def next_time(self) -> int:
-        return self._roster.clock.now if self._due else NEVER
+    def _review_soon(self, controller: Controller) -> None:
+        self._unsettled[controller], self.due = None, self._roster.clock.now
 
     def act(self) -> tuple[()]:
-        due, self._due = self._due, {}
-        for controller in due:
+        unsettled, self._unsettled, self.due = self._unsettled, {}, NEVER
+        for controller in unsettled:
             self._reconcile(controller)
         return ()
 

@@ -10,9 +10,7 @@ class TimelinePlayer(Actor):
         self._api, self._events = api, contents.events[::-1]
         self._clock, self._watchers = api.roster.clock, api.roster.watchers
         self._one_at_a_time = bool(contents.workloads)  # controllers react between two events
-
-    def next_time(self) -> int:
-        return self._events[-1].at if self._events else NEVER
+        self.due = self._events[-1].at
 
     def act(self) -> tuple[()]:
         events, clock = self._events, self._clock
@@ -24,4 +22,5 @@ class TimelinePlayer(Actor):
                 tell()
             if self._one_at_a_time:
                 break
+        self.due = events[-1].at if events else NEVER
         return ()

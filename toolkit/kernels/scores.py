@@ -35,11 +35,17 @@ def least_allocated(free: Amounts, capacity: Amounts) -> Amounts:
     return scores  # type: ignore[no-any-return]
 
 
-def least_allocated_one(free: float, capacity: float) -> int:
-    """Its scalar twin."""
-    if free <= 0.0:
-        return 0
-    return floor(free * 100.0 / capacity if capacity < EXACT_IN_FLOATS else free * 100 // capacity)
+def least_allocated_one(
+    free_a: float, all_a: float, free_b: float, all_b: float
+) -> tuple[int, int]:
+    """Its scalar twin, for one node's two resources."""
+    if all_a + all_b >= EXACT_IN_FLOATS:
+        a, b = least_allocated(np.array([free_a, free_b]), np.maximum([all_a, all_b], 1)).tolist()
+        return int(a), int(b)
+    return (
+        floor(free_a * 100.0 / all_a) if free_a > 0.0 else 0,
+        floor(free_b * 100.0 / all_b) if free_b > 0.0 else 0,
+    )
 
 
 def most_allocated(free: Ints, capacity: Ints) -> Ints:

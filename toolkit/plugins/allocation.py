@@ -60,11 +60,12 @@ def least_allocated_twin(first: Side, second: Side) -> Callable[[int], int]:
     weight = weight_a + weight_b
 
     def one(node: int) -> Any:
-        a = least_allocated_one(free_a[node] - amount_a, size_a[node]) * weight_a
-        b = least_allocated_one(free_b[node] - amount_b, size_b[node]) * weight_b
+        left_a, left_b = free_a[node] - amount_a, free_b[node] - amount_b
+        a, b = least_allocated_one(left_a, size_a[node], left_b, size_b[node])
+        total = a * weight_a + b * weight_b
         if a and b:
-            return (a + b) // weight
+            return total // weight
         present = weight_a * (size_a[node] > 0) + weight_b * (size_b[node] > 0)
-        return (a + b) // present if present else 0
+        return total // present if present else 0
 
     return one

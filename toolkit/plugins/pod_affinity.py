@@ -1,6 +1,7 @@
 """InterPodAffinity: pods that want to be near other pods, or far from them."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 import numpy as np
 
@@ -70,7 +71,7 @@ class InterPodAffinity(Plugin):
     is_constraint = True
 
     def is_needed(self) -> bool:
-        return any(pod.affinity for pod in self.cluster.contents.templates)
+        return any(map(attrgetter("affinity"), self.cluster.contents.templates))
 
     def prepare(self) -> None:
         self._census, self._terms = self.cluster.ledger(Census), self.cluster.ledger(TermLedger)

@@ -148,10 +148,9 @@ class _DefaultScores(Shortcut):
                     if full_a > 1.0 or full_b > 1.0:
                         totals[node] = -1
                         continue
-                    least = least_allocated_one(left_a + step_a, size_a)
-                    least += least_allocated_one(left_b + step_b, size_b)
+                    a, b = least_allocated_one(left_a + step_a, size_a, left_b + step_b, size_b)
                     balance = balance_of_two_one(full_a, full_b)
-                    totals[node] = fit_weight * (least // 2) + balance_weight * balance
+                    totals[node] = fit_weight * ((a + b) >> 1) + balance_weight * balance
 
         def many(nodes: Index) -> Column:
             if self._seen != len(touched):

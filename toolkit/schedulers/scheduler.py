@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from toolkit.cluster.pods import PodState
-from toolkit.engine.actor import NEVER, Retrier
+from toolkit.engine.actor import Retrier
 from toolkit.model.reasons import Reason
 from toolkit.schedulers.moves import Moves
 
@@ -15,7 +15,6 @@ class Scheduler(Retrier):
 
     def __init__(self, moves: Moves) -> None:
         self.moves, self._clock = moves, moves.clock
-        self._seen = -1
 
     def begin(self) -> None:
         """Take in all that exists at time 0, and watch from now on."""
@@ -32,9 +31,5 @@ class Scheduler(Retrier):
         """The pending pods, in the order in which they would be taken."""
         raise NotImplementedError
 
-    def next_time(self) -> int:
-        clock = self._clock
-        return NEVER if self._seen == clock.version + clock.edits else clock.now
-
     def turn_ended(self) -> None:
-        self._seen = self._clock.version + self._clock.edits
+        self.seen = self._clock.version + self._clock.edits

@@ -201,15 +201,15 @@ class ZoneFit:
                 )
                 left = bytes_[zone] - used_bytes[zone] - memory
                 if free >= cpu and left >= 0 and usable[zone] >= pinned and status[zone] != avoided:
-                    of_memory = least_allocated_one(left, bytes_[zone])
-                    merit = (least_allocated_one(free - charge, sizes[zone]) + of_memory) // 2
-                    if merit > best_merit:
-                        best, best_merit, best_of_memory = zone, merit, of_memory
+                    merit = sum(least_allocated_one(free - charge, sizes[zone], left, bytes_[zone]))
+                    if merit // 2 > best_merit:
+                        best, best_merit, best_left = zone, merit // 2, left
             if best < 0:
                 return REFUSED, -1
             load = books.pinned_at[node] + books.surplus_at[node] if charge_at else used[best]
-            of_cpu = least_allocated_one(sizes[best] - load - charge, sizes[best])
-            return 1 << best, (of_cpu + best_of_memory) // 2
+            cpu_left = sizes[best] - load - charge
+            a, b = least_allocated_one(cpu_left, sizes[best], best_left, bytes_[best])
+            return 1 << best, (a + b) // 2
 
         return choose
 
