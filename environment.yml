@@ -20,4 +20,4 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
-      - -e .[dask,dev]
+      - -e .[dask,devices,dev]

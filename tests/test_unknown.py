@@ -52,10 +52,6 @@ DOUBTFUL = {
     "ResourceClaim": [web(spec__resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}])],
     "extender": [web(), extended(filterVerb="filter")],
     "plugin": [web(), config(plugins={"filter": MINE})],
-    "profile": [
-        web(spec__schedulerName="b"),
-        config() | {"profiles": [{}, {"schedulerName": "b"}]},
-    ],
     "Reservation": [web(), reservation("node-0")],
     "NodeMetric": [web(), thing("slo.koordinator.sh/v1alpha1", "NodeMetric", "node-0")],
     "ResourceQuota": [web(), QUOTA],
@@ -148,12 +144,18 @@ def test_pictures_cross_it(view):
     assert view(half_known_gang()).figure.data[0].marker.pattern.shape.count("x") == 2
 
 
-def test_no_pending_pod_of_a_dump_with_volumes_runs():
-    scenario = toolkit.load(DUMPS / "storage.json")
-    assert toolkit.simulate(scenario).pods.state.value_counts().to_dict() == {
-        "running": 10,
-        "unknown": 10,
-    }
+def test_a_dump_of_only_nodes_and_pods_leaves_those_with_claims_unknown():
+    objects = toolkit.load(DUMPS / "storage.json").objects
+    scenario = toolkit.load([item for item in objects if item["kind"] in ("Node", "Pod")])
+    states = toolkit.simulate(scenario).pods.state.value_counts().to_dict()
+    assert states == {"running": 10, "unknown": 10}
+
+
+def test_a_cluster_with_no_claim_differs_from_a_dump_without_them():
+    pod = pods_of(build.nodes(1), web(spec__volumes=CLAIM), record("persistentvolumeclaims"))[
+        "web-0"
+    ]
+    assert pod["state"] == "pending" and '"data" not found' in pod["reason"]
 
 
 def test_a_job_that_kueue_holds_is_not_offered_a_way_round():

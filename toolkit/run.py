@@ -11,8 +11,8 @@ from toolkit.model.shown import Shown
 from toolkit.model.units import SECOND
 from toolkit.policies.assembly import assemble
 from toolkit.policies.catalogue import DEFAULT
-from toolkit.policies.configured import policy_for
 from toolkit.policies.policy import Policy
+from toolkit.policies.routing import policy_for
 from toolkit.progress import Progress, deferred_interrupt
 from toolkit.results import narration
 from toolkit.results.replay import Replay
@@ -105,8 +105,8 @@ class Simulation(Shown):
 
     def _may_be_unknown(self) -> bool:
         contents, policy = self.scenario.contents, self.policy
-        doubts = contents.doubts or contents.has_doubtful_pods or policy.doubts
-        return bool(doubts) or policy.program.name == VOLCANO
+        doubts = contents.doubts or contents.has_doubtful_pods or policy.known_schedulers
+        return bool(doubts) or any(p.doubts or p.program.name == VOLCANO for p in policy.everyone)
 
     def run(self) -> Result:
         """Go on to the end. After Ctrl-C the run stands between two decisions, and can go on."""

@@ -81,7 +81,7 @@ def _parts(source: Any) -> Iterator[Table | Jobs | Note]:
         raise unknown("file or trace", source, public.TRACES)
     else:
         for file in files_at(source, (".csv", ".swf")):
-            for name, text in read_texts(file):
+            for name, text in read_texts(file, (".csv", ".swf")):
                 is_swf = swf.is_swf(text, name)
                 yield (
                     swf.read_swf(text, name)

@@ -6,7 +6,6 @@ import toolkit
 from tests.support import SCHEDULERS, changed, column, config, pods_of
 from toolkit import build
 from toolkit.model.reasons import Code, Reason
-from toolkit.policies.assembly import assemble
 
 HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 every_scheduler = pytest.mark.parametrize("policy", [*SCHEDULERS, "easy"])
@@ -147,27 +146,6 @@ def test_a_pod_that_is_interrupted_comes_back_with_the_time_that_it_has_left():
     runs = [(r.node, r.start / 1e6, r.end / 1e6) for r in result.history.lives[0].runs]
     assert runs == [(0, 0, 30), (1, 30, 100)]
     assert toolkit.metrics(result)["utilisation"] == pytest.approx(0.5)
-
-
-def test_two_schedulers_share_a_cluster():
-    def named(scheduler, items):
-        return [
-            changed(i, spec__schedulerName=scheduler) if i["kind"] == "Pod" else i for i in items
-        ]
-
-    gangs = build.gang("partial", 3, cpu=2, duration=50), build.gang("whole", 2, cpu=2)
-    scenario = toolkit.load(build.nodes(1, cpu=5), gangs[0], named("volcano", gangs[1]))
-    others = {"volcano": toolkit.policy("volcano")}
-    roster, _, agenda = assemble(scenario.contents, toolkit.policy("kube"), None, others)
-    agenda.run_until(None)
-    starts = {pod.pod.name: pod.start / 1e6 for pod in roster.pods.values()}
-    assert starts == {
-        "partial-0": 0,
-        "partial-1": 0,
-        "partial-2": 50,
-        "whole-0": 100,
-        "whole-1": 100,
-    }
 
 
 def test_a_configuration_does_not_override_with_weights():

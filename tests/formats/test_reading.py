@@ -7,7 +7,7 @@ import json
 import zipfile
 
 import pytest
-from hypothesis import given, settings, strategies
+from hypothesis import given, settings
 
 import toolkit
 from tests.cases.test_cases import CASES
@@ -103,8 +103,6 @@ def test_a_kai_snapshot(tmp_path):
         ((DUMPS / "small.yaml").read_text().partition("\nkind: List")[0], "cut off"),
         ("NAME  READY  STATUS\nweb-0  1/1  Running\n", "-o json"),
         (POD % 1 + POD % 2, "line 5: the key 'kind' appears twice; is a `---` missing"),
-        ('{"kind": "Pod", "spec": 1, "spec": 2}', "'spec' appears twice"),
-        ('{"kind": "a\\\\", "b": "\\":{", "c": {"d" : 1, "d":2}}', "'d' appears twice"),
         (POD % 1 + "---\n" + POD % 2, "Pod default/p appears twice"),
         (
             POD % "-1",
@@ -167,14 +165,13 @@ def test_dictionaries_have_the_same_limits():
 
 
 def test_what_is_not_modelled_is_noted_grouped_and_counted():
-    claim = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
-    pods = [changed(pod, spec__volumes=claim) for pod in build.pods("db", 5)]
+    disk = [{"name": "data", "azureDisk": {"diskName": "data"}}]
+    pods = [changed(pod, spec__volumes=disk) for pod in build.pods("db", 5)]
     kinds = (
         "Reservation",
         "NodeMetric",
         "ElasticQuota",
         "Device",
-        "ResourceClaim",
         "HyperNode",
         "DaemonSet",
         "Ingress",
@@ -302,29 +299,11 @@ def test_a_pod_reads_the_same_after_a_replica_that_differs_in_one_field():
             assert outcome(reader, other) == outcome(ObjectReader(), other)
 
 
-TRICKY = strategies.text('a"\\:{[]}é')
-
-
-@given(strategies.recursive(TRICKY, lambda inner: strategies.dictionaries(TRICKY, inner)))
-def test_brackets_quotes_and_colons_in_json_strings_are_only_text(value):
-    document = {"pad": "x" * (2**15 - 30), "value": value}  # across the end of a piece
-    assert parse_text(json.dumps(document), "file") == [document]
-    with pytest.raises(toolkit.InputError, match="'pad' appears twice"):
-        parse_text(json.dumps(document)[:-1] + ', "pad": 1}', "file")
-
-
-def test_a_dump_that_left_out_its_pod_groups_says_so():
-    group, *pods = build.gang("train", 2)
-    note = "Pending pods name a PodGroup that is not among the objects: default/train."
-    assert toolkit.load(build.nodes(1), pods).notes == (note,)
-    assert toolkit.load(build.nodes(1), pods, [build.at(60, [group])]).notes == ()
-
-
 @pytest.mark.parametrize("leaf", ["1", "2.5", "[]", "{}"])
 def test_json_may_nest_to_the_limit_and_no_further(leaf):
     def nested(depth):
         levels = depth - (leaf in "[]{}")
-        return parse_text('{"a":' * levels + leaf + "}" * levels, "it")
+        return parse_text('{"a":' * levels + leaf + "}" * levels, "it", [])
 
     assert nested(100)
     with pytest.raises(toolkit.InputError, match="nested deeper"):

@@ -12,6 +12,9 @@ from pathlib import Path
 from tests.loopback import free_port, wait_until
 
 PROGRAMS = ("openssl", "etcd", "kube-apiserver", "kube-scheduler")
+WITHOUT_NAMESPACE = (
+    "Node Namespace PersistentVolume StorageClass CSINode DeviceClass ResourceSlice".split()
+)
 LOOPBACK = "127.0.0.1"
 
 
@@ -53,9 +56,10 @@ class Client:
 
 
 def collection(item):
-    plural, version = item["kind"].lower() + "s", item["apiVersion"]
+    kind, version = item["kind"].lower(), item["apiVersion"]
+    plural = kind + ("es" if kind.endswith("s") else "s")
     root = "/api/v1" if version == "v1" else f"/apis/{version}"
-    if item["kind"] in ("Node", "Namespace"):
+    if item["kind"] in WITHOUT_NAMESPACE:
         return f"{root}/{plural}"
     return f"{root}/namespaces/{item['metadata'].get('namespace', 'default')}/{plural}"
 
@@ -118,12 +122,14 @@ class ControlPlane:
         (path := self.folder / "kubeconfig").write_text(json.dumps(access))
         return path
 
-    def controllers(self):
+    def controllers(self, names="deployment,replicaset,statefulset,job,garbagecollector"):
         own = flags(
             kubeconfig=self.kubeconfig,
             secure_port=0,
             leader_elect="false",
-            controllers="deployment,replicaset,statefulset,job,garbagecollector",
+            controllers=names,
+            kube_api_qps=1000,
+            pvclaimbinder_sync_period="1s",
         )
         return process(self.folder, "kube-controller-manager", *own)
 

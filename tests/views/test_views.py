@@ -36,7 +36,7 @@ def test_every_view_and_widget_takes_any_scenario(name):
         toolkit.scrub(result),
         toolkit.scrub(result, by="decision"),
     ):
-        assert "koordinator at" in repr(panel)
+        assert f"{result.policy.name} at" in repr(panel)
     assert len(repr(result)) < 5000 and "<b" not in repr(scenario)
 
 

@@ -1,12 +1,13 @@
 """The kinds of change in a cluster, and who is told of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import StrEnum, auto
 from typing import Any
 
 from toolkit.cluster.pods import Gang, PodState, State
 from toolkit.model.events import Object, Ref
 from toolkit.model.nodes import Node, Topology
+from toolkit.model.reasons import Reason
 
 
 class Change(StrEnum):
@@ -46,6 +47,9 @@ class Watcher:
     def pod_left(self, pod: PodState, was: State) -> None:
         """It has ended, or lost its node and is about to be added again. Its room is free."""
 
+    def pod_refused(self, pod: PodState, reasons: Callable[[], Collection[Reason]]) -> None:
+        """It fits nowhere. The nodes' reasons are worked out only if asked for."""
+
     def gang_changed(self, gang: Gang) -> None:
         """Its PodGroup was applied or deleted."""
 
@@ -64,6 +68,7 @@ class Watchers:
         self.pod_started: list[Callable[[PodState], None]] = []
         self.pod_changed: list[Callable[[PodState, bool], None]] = []
         self.pod_left: list[Callable[[PodState, State], None]] = []
+        self.pod_refused: list[Callable[[PodState, Callable[[], Collection[Reason]]], None]] = []
         self.gang_changed: list[Callable[[Gang], None]] = []
         self.object_changed: list[Callable[[Object], None]] = []
         self.event_applied: list[Callable[[], None]] = []

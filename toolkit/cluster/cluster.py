@@ -1,7 +1,7 @@
 """The nodes, the other objects, and the ledgers of what pods take. All schedulers share one."""
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
 from toolkit.cluster.changes import Change, change_by
@@ -13,6 +13,7 @@ from toolkit.model.events import Object, Ref
 from toolkit.model.pods import Grant, PriorityClass
 from toolkit.model.settings import Settings
 
+T = TypeVar("T")
 L = TypeVar("L", bound=Ledger)
 
 
@@ -31,6 +32,7 @@ class Cluster:
         self.resource = resources.resource
         self._ledgers: list[Ledger] = [resources]
         self._opened: dict[object, Ledger] = {}
+        self._derived: dict[Hashable, object] = {}
         self._priorities: dict[str, int] = {}
 
     def ledger(self, kind: Callable[["Cluster"], L]) -> L:
@@ -61,6 +63,7 @@ class Cluster:
 
     def put(self, value: Object) -> None:
         """Apply an object that is neither a pod nor a PodGroup, or delete what a `Ref` names."""
+        self._derived.clear()
         if (change := change_by(value)) is Change.OBJECT:
             of_kind = self.objects.setdefault(value.kind, {})
             if type(value) is Ref:
@@ -75,6 +78,12 @@ class Cluster:
             self.touched.append(node)
             self.freed.append(node)
             self.edits.append((change, node))
+
+    def derived(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """Something that follows from the objects, kept until any of them changes."""
+        if key not in self._derived:
+            self._derived[key] = work_out()
+        return cast(T, self._derived[key])
 
     def of_kind(self, kind: str) -> dict[str, Any]:
         return self.objects.get(kind, {})

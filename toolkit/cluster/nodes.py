@@ -1,6 +1,7 @@
 """The nodes as arrays. A node keeps its index for a whole run, even while it does not exist."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from toolkit.formats.contents import Contents
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.events import Object
 from toolkit.model.nodes import Node, Topology
-from toolkit.model.selectors import Selector
+from toolkit.model.selectors import NodeTerm, Selector
 
 T = TypeVar("T")
 Index = slice | Ints  # some of the nodes
@@ -79,10 +80,30 @@ class Nodes:
         chosen = self.present.copy()
         for requirement in selector:
             codes, values = self.label(requirement.key)
-            chosen &= np.array([requirement.accepts(value) for value in values])[codes]
+            if requirement.operator == "In":  # without a look at each of the nodes' names
+                known = self.derived(("codes", requirement.key), partial(_positions, values))
+                accepted = np.zeros(len(values), dtype=np.bool_)
+                accepted[[known[value] for value in requirement.values if value in known]] = True
+            else:
+                accepted = np.array([requirement.accepts(value) for value in values])
+            chosen &= accepted[codes]
+        return chosen
+
+    def matching(self, terms: Iterable[NodeTerm]) -> Bools:
+        """The nodes that meet any of the terms. An empty term is met by none."""
+        chosen = np.zeros(len(self.names), dtype=np.bool_)
+        for term in terms:
+            meeting = self.selected(term.labels) & bool(term.labels or term.names)
+            for requirement in term.names:
+                meeting &= self.named(requirement.values) == (requirement.operator == "In")
+            chosen |= meeting
         return chosen
 
     def named(self, names: Iterable[str]) -> Bools:
         chosen = np.zeros(len(self.names), dtype=np.bool_)
         chosen[[self.index[name] for name in names if name in self.index]] = True
         return chosen
+
+
+def _positions(values: list[T]) -> dict[T, int]:
+    return {value: position for position, value in enumerate(values)}

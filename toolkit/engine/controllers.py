@@ -1,13 +1,17 @@
 """The workloads' controllers: they make and delete pods until those match each one's plan."""
 
+from collections.abc import Callable
+
 from toolkit.cluster import log
 from toolkit.cluster.pods import DELETED, FINISHED, LIVE, RUNNING, PodState, State
 from toolkit.engine.actor import NEVER, Actor
 from toolkit.engine.api import Api
 from toolkit.model.events import Object, Ref
 from toolkit.model.gangs import PodGroup
-from toolkit.model.pods import PriorityClass
+from toolkit.model.pods import Pod, PriorityClass
 from toolkit.workloads.workload import Plan, Replicas, Tally, Workload
+
+PodGroupApi = Callable[[Pod], str | None]  # whose PodGroups the scheduler of a pod reads
 
 
 class MadePods:
@@ -49,7 +53,7 @@ class Controller:
 
 
 class Controllers(Actor):
-    def __init__(self, api: Api, pod_group_api: str | None) -> None:
+    def __init__(self, api: Api, pod_group_api: PodGroupApi) -> None:
         self._api, self._roster, self._pod_group_api = api, api.roster, pod_group_api
         self._controllers: dict[Ref, Controller] = {}
         self._makers: dict[PodState, tuple[Controller, MadePods, int]] = {}
@@ -58,7 +62,10 @@ class Controllers(Actor):
     def object_changed(self, value: Object) -> None:
         if isinstance(value, Workload) and self._roster.cluster.contents.is_live(value):
             if value.ref not in self._controllers:
-                self._controllers[value.ref] = Controller(value, self._api, self._pod_group_api)
+                apis = (self._pod_group_api(replicas.template) for replicas in value.replicas)
+                self._controllers[value.ref] = Controller(
+                    value, self._api, next(filter(None, apis), None)
+                )
             self._controllers[value.ref].workload = value
             self._reconcile(self._controllers[value.ref])
         elif type(value) is Ref:

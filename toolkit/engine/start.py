@@ -3,18 +3,22 @@
 from toolkit.cluster.roster import Roster
 from toolkit.engine.actor import Actor
 from toolkit.engine.api import Api
-from toolkit.engine.controllers import Controllers
+from toolkit.engine.controllers import Controllers, PodGroupApi
+from toolkit.engine.devices import DeviceController
 from toolkit.engine.kubelet import Kubelet
 from toolkit.engine.timeline import TimelinePlayer
+from toolkit.engine.volumes import VolumeController
 from toolkit.formats.contents import SYSTEM_CLASSES
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.pods import Pod
 
 
-def populate(roster: Roster, pod_group_api: str | None) -> list[Actor]:
+def populate(roster: Roster, pod_group_api: PodGroupApi) -> list[Actor]:
     """Apply what exists at time 0. Returns the actors that it needs, in their order."""
     api, contents = Api(roster), roster.cluster.contents
     actors: list[Actor] = [Controllers(api, pod_group_api)] if contents.workloads else []
+    actors += [VolumeController(api)] if contents.uses_volumes else []
+    actors += [DeviceController(api)] if contents.uses_devices else []
     actors += [Kubelet(roster)] if contents.has_durations else []
     actors += [TimelinePlayer(api)] if contents.events else []
     for actor in actors:

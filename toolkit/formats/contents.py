@@ -14,6 +14,7 @@ from toolkit.formats.kinds.objects import Parsed, describe, type_of
 from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.namesakes import check_unambiguous, gang_namesakes
 from toolkit.formats.text.wrappers import Raw, unwrap
+from toolkit.model.devices import DeviceClaim
 from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError
 from toolkit.model.events import Event, Object, Ref, Timeline, ref_to
@@ -23,10 +24,13 @@ from toolkit.model.notes import Note
 from toolkit.model.pods import Pod, PriorityClass, Shape
 from toolkit.model.settings import SchedulerConfig
 from toolkit.model.units import MAX_SECONDS, SECOND
+from toolkit.model.volumes import StorageClass, VolumeClaim
 from toolkit.workloads.workload import Workload
 
 T = TypeVar("T")
-_TEMPLATE_HASH = "pod-template-hash"
+_doubts_of, _claims_of = attrgetter("doubts"), attrgetter("claims")
+_storage_of = attrgetter("mounts", "disks")
+TEMPLATE_HASH = "pod-template-hash"
 _SYSTEM_CLASSES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 NO_NODES = Note("There is no Node among the objects")
 SYSTEM_CLASSES = [PriorityClass(name, value, False) for name, value in _SYSTEM_CLASSES.items()]
@@ -39,7 +43,7 @@ def identity(item: Parsed) -> tuple[str, ...] | None:
     if isinstance(item.value, Timeline | Dump):
         return None
     if isinstance(item.value, SchedulerConfig):
-        return item.value.kind, item.value.scheduler
+        return item.value.kind, item.value.profiles[0].name
     if item.value is None:
         return (*type_of(item.raw), describe(item.raw)) if "metadata" in item.raw else None
     return ref_to(item.value)
@@ -123,7 +127,20 @@ class Contents:
 
     @cached_property
     def has_doubtful_pods(self) -> bool:
-        return any(pod.doubts for pod in self.templates)
+        return self.uses_volumes or self.uses_devices or any(map(_doubts_of, self.templates))
+
+    @cached_property
+    def uses_volumes(self) -> bool:
+        return VolumeClaim in self._ever or any(map(any, map(_storage_of, self.templates)))
+
+    @cached_property
+    def uses_devices(self) -> bool:
+        return DeviceClaim in self._ever or any(map(_claims_of, self.templates))
+
+    @cached_property
+    def scheduler_names(self) -> list[str]:
+        """Those that pods give, with "" for none."""
+        return list(dict.fromkeys(map(attrgetter("scheduler"), self.templates)))
 
     @cached_property
     def has_durations(self) -> bool:
@@ -148,7 +165,11 @@ class Contents:
 
     def has_none(self, resource: str) -> bool:
         """Whether the cluster is known to have no object of a kind."""
-        return any(resource in d.complete for d in self.dumps) and resource not in self.resources
+        return self.is_whole(resource) and resource not in self.resources
+
+    def is_whole(self, resource: str) -> bool:
+        """Whether a dump records that it has all the objects of a kind."""
+        return any(resource in dump.complete for dump in self.dumps)
 
     def may_lack(self, resource: str) -> bool:
         """Whether a kind is absent from the input, with no word that the cluster has none."""
@@ -202,7 +223,7 @@ class Contents:
             if type(pod) is Pod and pod.ended and pod.owner in paused:
                 continue  # once resumed, it makes the pods that it still owes
             if type(pod) is Pod and pod.owner and len(given["ownerReferences"]) == 1:
-                if (replicas := (pod.owner, pod.labels.get(_TEMPLATE_HASH))) in seen:
+                if (replicas := (pod.owner, pod.labels.get(TEMPLATE_HASH))) in seen:
                     continue
                 seen.add(replicas)
             metadata = Root(item.raw, describe(item.raw), item.origin)["metadata"]
@@ -210,7 +231,7 @@ class Contents:
                 kind = owner["kind"].text()
                 key = f"{metadata['namespace'].text() or 'default'}/{owner['name'].text()}"
                 owners.add(Ref(kind, key, read_group(owner)))
-                if kind == "ReplicaSet" and (tag := metadata["labels"][_TEMPLATE_HASH].text()):
+                if kind == "ReplicaSet" and (tag := metadata["labels"][TEMPLATE_HASH].text()):
                     owners.add(Ref("Deployment", key.removesuffix(f"-{tag}")))
         return owners
 
@@ -243,10 +264,19 @@ class Contents:
         for topology in self.ever(Topology):
             if topology.key not in nodes:
                 yield Note("A NodeResourceTopology without its Node is unused", topology.key)
+        for maker in self.ever(StorageClass) if self.uses_volumes else ():
+            if maker.can_provision and self._may_provision():
+                yield Note(
+                    "New volumes are taken to be provisioned at once", f"{maker.kind} {maker.key}"
+                )
         for pod in self.stuck:
             yield Note("A pod is stuck terminating, and keeps its room", f"Pod {pod.key}")
         yield from self._missing_pod_groups()
         yield from self._idle_deletions()
+
+    def _may_provision(self) -> bool:
+        own = (mount.template for pod in self.templates if not pod.node for mount in pod.mounts)
+        return any(own) or not all(claim.is_bound for claim in self.ever(VolumeClaim))
 
     def _missing_pod_groups(self) -> Iterator[Note]:
         named = [(pod, pod.membership) for pod in self.ever(Pod) if pod.membership]

@@ -1,6 +1,6 @@
 """Room without which an attempt is sure to fail, so that a backlog is not tried pod by pod."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
@@ -27,14 +27,25 @@ class Need:
 
 
 class Needs:
-    def __init__(self, cluster: Cluster, rules: Rules, cache: Cache, *, samples: bool) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        rules: Rules,
+        cache: Cache,
+        others: Mapping[str, "Needs"],
+        *,
+        samples: bool,
+    ) -> None:
         """Where a scheduler `samples` nodes, even attempts that fail change later ones."""
         self._cluster, self._rules, self._cache, self._samples = cluster, rules, cache, samples
+        self._others = others  # of further profiles
         self._needs: dict[Hashable, Need] = {}
         self._read_objects = any(Change.OBJECT in plugin.changes for _, plugin in rules.local)
         self._edits_seen, self._freed = len(cluster.edits), cluster.freed
 
     def of(self, pod: PodState, count: int = 1) -> Need:
+        if self._others and (own := self._others.get(pod.pod.scheduler)):
+            return own.of(pod, count)
         key = self._rules.likeness(pod), count
         if key not in self._needs:
             self._needs[key] = Need(pod, count)
@@ -53,6 +64,8 @@ class Needs:
 
     def lacks(self, need: Need) -> bool:
         """True only if the room is certainly not there. False promises nothing."""
+        if self._others and (own := self._others.get(need.pod.pod.scheduler)):
+            return own.lacks(need)
         if self._read_objects and self._edits_seen != len(self._cluster.edits):
             self._forget()
         freed, since = self._freed, need.while_freed

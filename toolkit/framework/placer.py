@@ -1,6 +1,7 @@
 """Finds a pod its node, by a profile's filters and scores."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import blake2b
 
 import numpy as np
@@ -15,7 +16,7 @@ from toolkit.framework.profile import Checks, Profile, Rules, checks_of
 from toolkit.framework.rows import Row
 from toolkit.framework.sampling import Sampler
 from toolkit.kernels.arrays import Bools, Ints
-from toolkit.model.pods import Grant
+from toolkit.model.pods import DEFAULT_SCHEDULER, Grant
 from toolkit.model.reasons import Reason
 
 _NO_GRANT = Grant()
@@ -29,14 +30,32 @@ class Placer:
         self.cache = Cache(cluster, self.rules, profile)
         percentage = profile.settings.percentage_of_nodes
         self.sampler = None if percentage in (None, 100) else Sampler(cluster, percentage or 0)
-        self.needs = Needs(cluster, self.rules, self.cache, samples=self.sampler is not None)
+        self.others = {
+            name: Placer(cluster, replace(other, cached=profile.cached, profiles={}), seed)
+            for name, other in profile.profiles.items()
+        }
+        if DEFAULT_SCHEDULER in self.others:
+            self.others[""] = self.others[DEFAULT_SCHEDULER]
+        self.samplers = [p.sampler for p in (self, *self.others.values()) if p.sampler]
+        needs = {name: other.needs for name, other in self.others.items()}
+        self.needs: Needs = Needs(
+            cluster, self.rules, self.cache, needs, samples=bool(self.sampler)
+        )
         self._takes_first_best = not (self.rules.non_local or self.sampler) and self._seed is None
         # Of the last `place` that failed: why, unless no node fitted, and what could help.
         self.failure: Reason | None = None
         self.cures = ROOM_CHANGES
 
+    def of(self, pod: PodState) -> "Placer":
+        """That of the pod's profile."""
+        return self.others.get(pod.pod.scheduler, self)
+
     def place(self, pod: PodState, among: Bools | None = None) -> bool:
         """Book the pod on its best node, if it has one."""
+        if self.others and (own := self.of(pod)) is not self:
+            placed = own.place(pod, among)
+            self.failure, self.cures = own.failure, own.cures
+            return placed
         self.failure = None
         if not self.cluster.size:
             return False
@@ -46,7 +65,7 @@ class Placer:
             node = int(row.totals.argmax())
         else:
             others = checks_of(self.rules.non_local, pod)
-            reserves = reserves + [check.reserve for _, check in others if check.reserve]
+            reserves = reserves + [c.reserve for rule, c in others if c.reserve and rule.filters]
             node = self._choose(pod, row, others, among)
         if node < 0 or row.total_at[node] < 0:
             return False
@@ -90,6 +109,9 @@ class Placer:
     def _filtered(self, nodes: Ints, checks: Checks) -> Ints:
         for rule, check in checks:
             for test in check.filters if rule.filters else ():
+                if test.error and (failure := test.error(nodes)):
+                    self.failure, self.cures = failure, self.cures | self.rules.cures(rule, test)
+                    return nodes[:0]
                 if len(nodes) and len(passed := nodes[test.passes(nodes)]) < len(nodes):
                     nodes = passed
                     self.cures |= self.rules.cures(rule, test)

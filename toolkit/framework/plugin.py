@@ -37,6 +37,9 @@ class Filter(NamedTuple):
     copies: Callable[[], Ints] | None = None  # at most how many such pods each node can take
     stage: Stage = Stage.NODES
     relents: bool = False  # a node that it rejects may pass once more pods are placed
+    error: Callable[[Ints], Reason | None] | None = (
+        None  # on any of these nodes, it ends the attempt
+    )
 
     @classmethod
     def fixed(
@@ -52,6 +55,11 @@ class Filter(NamedTuple):
             return []
         one = scalar_view(passes).__getitem__
         return [cls(passes.__getitem__, reasons, one, None, stage, relents)]
+
+    @classmethod
+    def nowhere(cls, reason: Reason, stage: Stage = Stage.NODES) -> "Filter":
+        """For a rule that is not local."""
+        return cls(lambda nodes: np.zeros_like(nodes, dtype=np.bool_), reason, stage=stage)
 
 
 class Score(NamedTuple):
@@ -97,6 +105,7 @@ class Plugin:
     local = True
     reads_labels = False  # a local rule that also depends on the pod's namespace and labels
     is_constraint = False  # its filter says where a pod may go, not whether there is room
+    is_storage = False  # it is about the pod's volumes or devices
 
     def __init__(self, cluster: Cluster, arguments: Any = None) -> None:
         self.cluster = cluster

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from toolkit.cluster.changes import Change, Changes
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin
 from toolkit.framework.shortcut import Shortcut
+from toolkit.model.pods import DEFAULT_SCHEDULER, Pod
 from toolkit.model.settings import Settings
 
 
@@ -32,6 +33,14 @@ class Profile:
     shortcut: Callable[[Cluster, Plugins], Shortcut | None] | None = None
     random_ties: bool = False  # even without a seed
     cached: bool = True  # without, it is the slow reference that tests compare with
+    # By `schedulerName`, for the pods that do not get this one.
+    profiles: Mapping[str, Self] = field(default_factory=dict, hash=False)
+
+    def named_profile(self, scheduler_name: str) -> Self:
+        return self.profiles.get(scheduler_name or DEFAULT_SCHEDULER, self)
+
+    def of(self, pod: Pod) -> Self:
+        return self.named_profile(pod.scheduler)
 
 
 class Rules:
@@ -48,10 +57,16 @@ class Rules:
         self._changes = {rule.name: plugin.changes for rule, plugin in self.plugins}
 
     def likeness(self, pod: PodState) -> Hashable:
-        """Equal for pods that the local rules cannot tell apart."""
+        """Equal for pods that the local rules of no profile can tell apart."""
         if self.read_labels:
-            return pod.shape, pod.priority, pod.pod.namespace, *pod.pod.labels.items()
-        return pod.shape, pod.priority
+            return (
+                pod.shape,
+                pod.priority,
+                pod.pod.scheduler,
+                pod.pod.namespace,
+                *pod.pod.labels.items(),
+            )
+        return pod.shape, pod.priority, pod.pod.scheduler
 
     def heed(self, change: Change) -> bool:
         return any(change in changes for changes in self._changes.values())

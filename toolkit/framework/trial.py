@@ -1,12 +1,15 @@
 """The one way to ask "what if": release and place pods, then keep all of it or none."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Self
 
 from toolkit.cluster.pods import PodState
 from toolkit.framework.placer import Placer
 from toolkit.kernels.arrays import Bools
 from toolkit.model.pods import Grant
+
+_start_of = attrgetter("start")
 
 
 class Trial:
@@ -15,7 +18,7 @@ class Trial:
     def __init__(self, placer: Placer) -> None:
         self._placer = placer
         self._before: list[tuple[PodState, int, Grant | None]] = []  # where each pod was
-        self._search_start = placer.sampler.start if placer.sampler else 0
+        self._starts = list(map(_start_of, placer.samplers))  # of their searches for nodes
 
     def __enter__(self) -> Self:
         return self
@@ -45,7 +48,7 @@ class Trial:
 
     def commit(self) -> None:
         self._before.clear()
-        self._search_start = self._placer.sampler.start if self._placer.sampler else 0
+        self._starts = list(map(_start_of, self._placer.samplers))
 
     def roll_back(self) -> None:
         cluster = self._placer.cluster
@@ -55,8 +58,8 @@ class Trial:
                 cluster.release(pod)
             else:
                 cluster.book(pod, node, grant)
-        if self._placer.sampler:
-            self._placer.sampler.start = self._search_start
+        for sampler, start in zip(self._placer.samplers, self._starts):
+            sampler.start = start
 
 
 def would_fit(placer: Placer, pods: Iterable[PodState], wanted: int) -> bool:

@@ -14,11 +14,11 @@ from toolkit.model.reasons import Code, Reason
 
 class Verdicts:
     def __init__(self, placer: Placer, pod: PodState) -> None:
-        self.checks = placer.cache.checks(pod)
+        self.checks = placer.of(pod).cache.checks(pod)
         self.feasible: Ints = np.flatnonzero(placer.cluster.nodes.present)
         self.rejected: dict[Reason, Ints] = {}  # the nodes for each reason
         self._node_count = len(self.feasible)
-        self._about_pod = False
+        self.is_about_pod = False
         for rule in filters_of(self.checks):
             if not len(self.feasible):
                 break
@@ -26,7 +26,7 @@ class Verdicts:
             failed, self.feasible = self.feasible[~passes], self.feasible[passes]
             if not len(failed):
                 continue
-            self._about_pod = rule.stage is Stage.POD
+            self.is_about_pod = rule.stage is Stage.POD
             if isinstance(rule.reasons, Reason):
                 self._reject(rule.reasons, failed)
             else:
@@ -49,7 +49,7 @@ class Verdicts:
         counts: Counter[str] = Counter()
         for reason, nodes in self.rejected.items():
             counts[reason.text] += len(nodes)
-        parts = counts if self._about_pod else sorted(f"{n} {text}" for text, n in counts.items())
+        parts = counts if self.is_about_pod else sorted(f"{n} {text}" for text, n in counts.items())
         text = f"{len(self.feasible)}/{self._node_count} nodes are available: {', '.join(parts)}."
         curable = any(reason.curable for reason in self.rejected)
         return Reason("", Code.NO_NODE, text, curable, tuple(self.scarce()))

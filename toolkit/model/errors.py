@@ -26,3 +26,7 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
         return InputError(f"unknown {what} {text!r}; did you mean {near[0]!r}?")
     choices = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return InputError(f"unknown {what} {text!r}; there is {choices or 'none'}")
+
+
+class NotModelled(InputError):
+    """An object that is valid, and that the toolkit cannot represent. The reader sets it aside."""

@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from toolkit.model.devices import Allocation, ClaimEntry
 from toolkit.model.doubts import Doubt
 from toolkit.model.events import Ref
 from toolkit.model.gangs import Membership
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
 from toolkit.model.selectors import NodeTerm, PodAffinity, Selector, Spread, Toleration
+from toolkit.model.volumes import Disk, Mount, Volume
+
+DEFAULT_SCHEDULER = "default-scheduler"
 
 
 class Port(NamedTuple):
@@ -38,6 +42,8 @@ class Grant(NamedTuple):
     cpus: int = 0  # a set of CPUs
     zones: Mapping[int, Amounts] = {}
     cards: tuple[int, ...] = ()
+    volumes: tuple[tuple[str, Volume], ...] = ()  # for the claims that were not bound yet
+    devices: tuple[tuple[str, Allocation], ...] = ()  # for those that the input leaves unallocated
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -82,6 +88,10 @@ class Pod(NamedTuple):
     owner: Ref | None = None  # its controller
     scheduler: str = ""
     doubts: tuple[Doubt, ...] = ()
+    mounts: tuple[Mount, ...] = ()
+    disks: tuple[Disk, ...] = ()
+    claims: tuple[ClaimEntry, ...] = ()
+    refusal: str = ""  # the API server's. Such a pod counts as gated, since it is never tried
 
     @property
     def kind(self) -> str:

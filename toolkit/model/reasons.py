@@ -12,6 +12,7 @@ class Code(StrEnum):
     FORBIDDEN = auto()  # by its taints, its labels or a cordon
     NEIGHBOURS = auto()  # by the pods on it or near it
     LAYOUT = auto()  # by its zones or cores
+    STORAGE = auto()  # by where the pod's volumes or devices can be had
     OWN_RULE = auto()  # by a user's function
     # Of a pod or its gang.
     NO_NODE = auto()  # every node gave one of the above

@@ -70,12 +70,16 @@ class Toleration(NamedTuple):
     exists: bool
     value: str
     effect: str
+    order: str = ""  # Gt or Lt, where the taint's value is compared as a number
 
     def tolerates(self, taint: Taint) -> bool:
         return (
             self.effect in ("", taint.effect)
             and self.key in ("", taint.key)
-            and (self.exists or self.value == taint.value)
+            and (
+                self.exists
+                or Requirement("", self.order or "In", (self.value,)).accepts(taint.value)
+            )
         )
 
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from toolkit.kernels.quorum import Match
 from toolkit.model.doubts import Doubt
+from toolkit.model.selectors import NodeTerm, Spread
 from toolkit.model.units import CPU, MEMORY, SECOND
 
 GANG_PLUGIN = "Coscheduling"  # Koordinator's has this name too
@@ -35,6 +36,17 @@ class BalanceArguments(NamedTuple):
 class AffinityArguments(NamedTuple):
     hard_pod_affinity_weight: int = 1
     ignore_preferred_terms_of_existing_pods: bool = False
+
+
+class NodeAffinityArguments(NamedTuple):
+    """Its `addedAffinity`."""
+
+    required: tuple[NodeTerm, ...] | None = None
+    preferred: tuple[tuple[int, NodeTerm], ...] = ()
+
+
+class SpreadArguments(NamedTuple):
+    default_constraints: tuple[Spread, ...] | None = None  # None is the system's own pair
 
 
 class NumaArguments(NamedTuple):
@@ -71,16 +83,18 @@ class PluginSet(NamedTuple):
     enabled: tuple[tuple[str, int], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class SchedulerConfig:
-    """The first profile of a KubeSchedulerConfiguration."""
-
-    kind: ClassVar[str] = "KubeSchedulerConfiguration"
-    key: ClassVar[str] = ""
-
-    scheduler: str  # the profile's name
+class ProfileConfig(NamedTuple):
+    name: str  # the `schedulerName` of its pods
     plugins: Mapping[str, PluginSet]  # by extension point
     arguments: Mapping[str, Any]  # by plugin
     settings: Mapping[str, Any]  # the fields of `Settings` that it sets
+
+
+@dataclass(frozen=True, slots=True)
+class SchedulerConfig:
+    kind: ClassVar[str] = "KubeSchedulerConfiguration"
+    key: ClassVar[str] = ""
+
+    profiles: tuple[ProfileConfig, ...]
     left_to_extenders: tuple[str, ...] = ()  # resources that the scheduler does not count
     doubts: tuple[Doubt, ...] = ()

@@ -10,28 +10,33 @@ from toolkit.kernels.scores import share_of_best
 from toolkit.model.pods import Shape
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.selectors import NodeTerm
+from toolkit.model.settings import NodeAffinityArguments
 
 NAME = "NodeAffinity"
 MISMATCH = Reason(NAME, Code.FORBIDDEN, "node(s) didn't match Pod's node affinity/selector")
 NOT_NAMED = Reason(NAME, Code.FORBIDDEN, f"node(s) didn't satisfy plugin(s) [{NAME}]")
+ENFORCED = Reason(NAME, Code.FORBIDDEN, "node(s) didn't match scheduler-enforced node affinity")
 CONFLICT = Reason(NAME, Code.FORBIDDEN, "pod affinity terms conflict")
 
 
 class NodeAffinity(Plugin):
     name = NAME
+    arguments = NodeAffinityArguments()
     is_constraint = True
 
     def check(self, pod: PodState) -> Check:
         shape, cluster = pod.shape, self.cluster
-        if not (shape.node_selector or shape.preferred_nodes) and shape.required_nodes is None:
+        added, preferred = self.arguments.required, self.arguments.preferred + shape.preferred_nodes
+        if not (shape.node_selector or preferred) and shape.required_nodes is added is None:
             return NOTHING
         filters = self._narrowing(shape.required_nodes or ())
+        filters += [] if added is None else Filter.fixed(cluster.nodes.matching(added), ENFORCED)
         filters += Filter.fixed(allowed_nodes(cluster, shape), MISMATCH)
-        if not shape.preferred_nodes:
+        if not preferred:
             return Check(filters)
         raw = np.zeros(cluster.size, dtype=np.int64)
-        for weight, term in shape.preferred_nodes:
-            raw += weight * _matching(cluster, term)
+        for weight, term in preferred:
+            raw += weight * cluster.nodes.matching([term])
         return Check(filters, Score(raw.__getitem__, normalise=share_of_best))
 
     def _narrowing(self, terms: tuple[NodeTerm, ...]) -> list[Filter]:
@@ -46,16 +51,5 @@ class NodeAffinity(Plugin):
 
 def allowed_nodes(cluster: Cluster, shape: Shape) -> Bools:
     allowed = cluster.nodes.selected(shape.node_selector)
-    if shape.required_nodes is None:
-        return allowed
-    matched = np.zeros(cluster.size, dtype=np.bool_)
-    for term in shape.required_nodes:
-        matched |= _matching(cluster, term)
-    return allowed & matched
-
-
-def _matching(cluster: Cluster, term: NodeTerm) -> Bools:
-    matching = cluster.nodes.selected(term.labels) & bool(term.labels or term.names)
-    for requirement in term.names:
-        matching &= cluster.nodes.named(requirement.values) == (requirement.operator == "In")
-    return matching
+    required = shape.required_nodes
+    return allowed if required is None else allowed & cluster.nodes.matching(required)

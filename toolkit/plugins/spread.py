@@ -13,6 +13,7 @@ from toolkit.model.events import Plain
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.selectors import Requirement, Selector, Spread, selects
+from toolkit.model.settings import SpreadArguments
 from toolkit.plugins.neighbours import (
     NEIGHBOUR_CHANGES,
     Census,
@@ -30,18 +31,19 @@ _TEXT = "node(s) didn't match pod topology spread constraints"
 SKEWED = Reason("PodTopologySpread", Code.NEIGHBOURS, _TEXT, curable=True)
 UNLABELLED = Reason(SKEWED.plugin, Code.FORBIDDEN, f"{_TEXT} (missing required label)")
 HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
-DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
+SYSTEM_DEFAULTS = Spread(None, HOSTNAME, 3), Spread(None, ZONE, 5)
 SELECTING_OWNERS = ("ReplicaSet", "StatefulSet", "Deployment", "ReplicationController")
 
 
 class PodTopologySpread(Plugin):
     name = SKEWED.plugin
+    arguments = SpreadArguments()
     changes = NEIGHBOUR_CHANGES
     local = False
     is_constraint = True
 
-    def __init__(self, cluster: Cluster, arguments: None = None) -> None:
-        super().__init__(cluster)
+    def __init__(self, cluster: Cluster, arguments: SpreadArguments | None = None) -> None:
+        super().__init__(cluster, arguments)
         self._services: dict[Label, dict[str, None]] = {}  # the keys of those that may select it
         for service in cluster.contents.ever(Plain):
             if service.kind == "Service" and service.selector:
@@ -72,7 +74,9 @@ class PodTopologySpread(Plugin):
             if key in services and key.startswith(f"{pod.namespace}/"):
                 own = services[key].selector
                 selector += own if selects(own, pod.labels) else ()
-        return tuple(Spread(selector, *pair) for pair in DEFAULT_SKEWS.items()) if selector else ()
+        listed = self.arguments.default_constraints
+        defaults = SYSTEM_DEFAULTS if listed is None else listed
+        return tuple([item._replace(selector=selector) for item in defaults]) if selector else ()
 
     def _owner_selector(self, pod: Pod) -> Selector:
         if pod.owner is None or pod.owner.kind not in SELECTING_OWNERS:
@@ -124,7 +128,8 @@ class PodTopologySpread(Plugin):
 
     def _score(self, pod: Pod, constraints: list[Spread]) -> Score:
         cluster = self.cluster
-        labelled = self._labelled(constraints if pod.spread else [])
+        by_system = not pod.spread and self.arguments.default_constraints is None
+        labelled = self._labelled([] if by_system else constraints)
 
         def points(feasible: Index) -> Ints:
             kept = labelled[feasible]

@@ -1,6 +1,5 @@
 """A run put together: a cluster, its actors and its schedulers, on one agenda."""
 
-from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from toolkit.cluster.cluster import Cluster
@@ -21,28 +20,19 @@ class Assembly(NamedTuple):
     agenda: Agenda
 
 
-def assemble(
-    contents: Contents,
-    policy: Policy,
-    seed: int | None = None,
-    by_scheduler_name: Mapping[str, Policy] | None = None,
-) -> Assembly:
-    """At time 0, with that instant's events applied and no pod tried yet.
+def assemble(contents: Contents, policy: Policy, seed: int | None = None) -> Assembly:
+    """At time 0, with that instant's events applied and no pod tried yet."""
+    roster, peers = Roster(Cluster(contents, policy.settings)), policy.peers
 
-    `policy` takes every pod that names none of the other schedulers.
-    """
-    others = by_scheduler_name or {}
-    roster = Roster(Cluster(contents, policy.settings))
-
-    def scheduler(name: str | None, own: Policy) -> Scheduler:
+    def scheduler(own: Policy) -> Scheduler:
         def takes(pod: Pod) -> bool:
-            return name == (pod.scheduler if pod.scheduler in others else None)
+            return peers.get(pod.scheduler, policy) is own
 
-        chooser: Callable[[Pod], bool] | None = takes if others else None
-        return own.scheduler(Moves(roster, Placer(roster.cluster, own, seed), chooser), own.order)
+        placer = Placer(roster.cluster, own, seed)
+        return own.scheduler(Moves(roster, placer, takes if peers else None), own.order)
 
-    schedulers = [scheduler(None, policy), *[scheduler(*pair) for pair in others.items()]]
-    actors = populate(roster, policy.program.pod_group_api)
+    schedulers = [scheduler(own) for own in {id(p): p for p in (policy, *peers.values())}.values()]
+    actors = populate(roster, lambda pod: policy.of(pod).program.pod_group_api)
     for made in schedulers:
         made.begin()
     Agenda(roster.clock, actors).run_until(0)

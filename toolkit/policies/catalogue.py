@@ -20,6 +20,7 @@ from toolkit.model.units import CPU, MEMORY
 from toolkit.plugins import packing
 from toolkit.plugins.balance import BalancedAllocation
 from toolkit.plugins.cards import GpuCards
+from toolkit.plugins.devices.plugin import DynamicResources
 from toolkit.plugins.images import ImageLocality
 from toolkit.plugins.node_affinity import NodeAffinity
 from toolkit.plugins.numa.plugin import NodeNUMAResource
@@ -29,6 +30,10 @@ from toolkit.plugins.resources import NodeResourcesFit
 from toolkit.plugins.shortcut import default_scores
 from toolkit.plugins.spread import PodTopologySpread
 from toolkit.plugins.taints import NodeUnschedulable, TaintToleration
+from toolkit.plugins.volumes.binding import VolumeBinding
+from toolkit.plugins.volumes.limits import NodeVolumeLimits
+from toolkit.plugins.volumes.restrictions import VolumeRestrictions
+from toolkit.plugins.volumes.zone import VolumeZone
 from toolkit.policies.policy import Policy
 from toolkit.schedulers.coscheduling.gangs import Coscheduling
 from toolkit.schedulers.custom.baselines import easy_backfilling, shortest_first, strictly_in_order
@@ -38,7 +43,7 @@ from toolkit.schedulers.koordinator.turns import FairTurns, LegacyTurns, Turns
 from toolkit.schedulers.kube.scheduler import PodScheduler
 from toolkit.schedulers.volcano.scheduler import Volcano
 
-DEFAULT = "koordinator"
+DEFAULT = "auto"
 
 
 def _rule(plugin: type[Plugin], weight: int = 0) -> Rule:
@@ -53,11 +58,17 @@ KUBE_RULES = (
     _rule(NodePorts),
     _rule(NodeResourcesFit, 1),
     _rule(GpuCards),
+    _rule(VolumeRestrictions),
+    _rule(NodeVolumeLimits),
+    _rule(VolumeBinding),
+    _rule(VolumeZone),
     _rule(PodTopologySpread, 2),
     _rule(InterPodAffinity, 2),
+    _rule(DynamicResources),
     _rule(BalancedAllocation, 1),
     _rule(ImageLocality, 1),
 )
+STORAGE_RULES = [rule.name for rule in KUBE_RULES if getattr(rule.plugin, "is_storage", False)]
 KOORDINATOR_RULES = (*KUBE_RULES, _rule(NodeNUMAResource, 1))
 
 _BATCH = ("kubernetes.io/batch-cpu", "kubernetes.io/batch-memory")
@@ -110,6 +121,7 @@ def _packing(name: str, plugin: type[Plugin], *, random_ties: bool = False) -> P
     return replace(_KUBE, name=name, rules=tuple(rules), random_ties=random_ties)
 
 
+_AUTO = replace(_KOORDINATOR, name="auto", follows_names=True)
 _REAL = (
     _KUBE,
     _KOORDINATOR,
@@ -129,7 +141,7 @@ _TEXTBOOK = (
     _packing("gpu-clustering", packing.GpuClustering),
     _packing("fgd", packing.FragmentationDescent),
 )
-POLICIES = {item.name: item for item in (*_REAL, *_TEXTBOOK)}
+POLICIES = {item.name: item for item in (_AUTO, *_REAL, *_TEXTBOOK)}
 SCHEDULERS = tuple(item.name for item in _REAL)
 
 

@@ -1,13 +1,18 @@
-"""A policy as it runs on one scenario: with its KubeSchedulerConfiguration applied."""
+"""A policy with a KubeSchedulerConfiguration applied."""
 
 from dataclasses import replace
 from typing import Any
 
-from toolkit.formats.contents import Contents
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, MODELLED_PLUGINS, STOCK_PLUGINS
 from toolkit.framework.profile import Rule
 from toolkit.model.doubts import Doubt
-from toolkit.model.settings import GANG_PLUGIN, FitArguments, PluginSet, SchedulerConfig
+from toolkit.model.settings import (
+    GANG_PLUGIN,
+    FitArguments,
+    PluginSet,
+    ProfileConfig,
+    SchedulerConfig,
+)
 from toolkit.plugins.resources import NodeResourcesFit
 from toolkit.policies import catalogue
 from toolkit.policies.policy import Policy
@@ -16,19 +21,19 @@ _KNOWN = {rule.name: rule for rule in catalogue.KOORDINATOR_RULES if rule.name !
 _CANNOT_REFUSE = ("queueSort", "preScore", "score", "postFilter", "postBind")
 
 
-def policy_for(contents: Contents, chosen: str | Policy, assume: bool = False) -> Policy:
-    """Of several configurations, it takes the one that names its scheduler, or else the first."""
-    base = chosen if isinstance(chosen, Policy) else catalogue.policy(chosen)
-    base = replace(base, assume=True) if assume else base
-    configs = contents.ever(SchedulerConfig)
-    own = [config for config in configs if config.scheduler in base.program.answers_to]
-    return _configured(base, (own or configs)[0]) if configs else base
+def configured(base: Policy, config: SchedulerConfig) -> Policy:
+    """A pod that names none of its profiles gets the first."""
+    first, *others = (_with_profile(base, config, profile) for profile in config.profiles)
+    named = {profile.name: own for profile, own in zip(config.profiles[1:], others)}
+    return replace(
+        first, profiles=named, notes=tuple(n for own in (first, *others) for n in own.notes)
+    )
 
 
-def _configured(base: Policy, config: SchedulerConfig) -> Policy:
+def _with_profile(base: Policy, config: SchedulerConfig, profile: ProfileConfig) -> Policy:
     rules = {rule.name: rule for rule in base.rules}
     everywhere, filters, scores = (
-        config.plugins.get(point, PluginSet()) for point in ("multiPoint", "filter", "score")
+        profile.plugins.get(point, PluginSet()) for point in ("multiPoint", "filter", "score")
     )
     for changes, fields in (
         (everywhere, ("filters", "weight")),
@@ -38,14 +43,14 @@ def _configured(base: Policy, config: SchedulerConfig) -> Policy:
         _change(rules, changes, fields)
     for name, weight in base.weights:
         rules |= {name: rules[name]._replace(weight=weight)} if name in rules else {}
-    enabled = {name for changes in config.plugins.values() for name, _ in changes.enabled}
+    enabled = {name for changes in profile.plugins.values() for name, _ in changes.enabled}
     notes = [
         f"The plugin {name} is not modelled"
         for name in sorted(enabled - MODELLED_PLUGINS - STOCK_PLUGINS)
     ]
     refusing = {
         name
-        for point, changes in config.plugins.items()
+        for point, changes in profile.plugins.items()
         if point not in _CANNOT_REFUSE
         for name, _ in changes.enabled
     }
@@ -53,21 +58,23 @@ def _configured(base: Policy, config: SchedulerConfig) -> Policy:
         Doubt(f"The configuration enables the plugin {name}, which is not modelled")
         for name in sorted(refusing - KNOWN_PLUGINS)
     ]
+    names = [own.name for own in config.profiles] if base.program.answers_to else []
     knows_gangs = base.program.pod_group_api is not None
     if GANG_PLUGIN in (everywhere.disabled if knows_gangs else enabled):
         notes.append("The policy, not the configuration, decides how gangs are scheduled")
     return replace(
         base,
         rules=tuple(rule for rule in rules.values() if rule.filters or rule.weight),
-        arguments=_arguments(base, config),
-        settings=replace(base.settings, **config.settings),
+        arguments=_arguments(base, config, profile),
+        settings=replace(base.settings, **profile.settings),
+        program=base.program._replace(answers_to=(*base.program.answers_to, *names)),
         notes=tuple(dict.fromkeys((*base.notes, *notes))),
         doubts=(*config.doubts, *doubts),
     )
 
 
-def _arguments(base: Policy, config: SchedulerConfig) -> dict[str, Any]:
-    arguments = {**base.arguments, **config.arguments}
+def _arguments(base: Policy, config: SchedulerConfig, profile: ProfileConfig) -> dict[str, Any]:
+    arguments = {**base.arguments, **profile.arguments}
     if config.left_to_extenders:  # they replace the plugin's own list
         fit = arguments.get(NodeResourcesFit.name, FitArguments())
         arguments[NodeResourcesFit.name] = fit._replace(ignored_resources=config.left_to_extenders)

@@ -1,7 +1,7 @@
 """A policy: the rules, the queue order and the gang scheduler, as one frozen value."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ from toolkit.framework.profile import Profile, Rule
 from toolkit.model.doubts import Doubt
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.programs import SCHEDULER_PLUGINS, Program
+from toolkit.model.settings import SchedulerConfig
 from toolkit.schedulers.custom.functions import FunctionRule, NodeFunction
 from toolkit.schedulers.custom.instant import Instant
 from toolkit.schedulers.custom.scheduler import FunctionScheduler
@@ -37,6 +38,12 @@ class Policy(Profile):
     notes: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()  # from its configuration
     assume: bool = False  # no doubt is an obstacle
+    follows_names: bool = False  # it is `auto`, and has yet to meet a scenario
+    # Once it has met one: that scenario's configurations and, if it was `auto`, the schedulers that
+    # run beside this one and all that it knows, both by `schedulerName`.
+    configs: tuple[SchedulerConfig, ...] | None = field(default=None, hash=False)
+    peers: Mapping[str, "Policy"] = field(default_factory=dict, hash=False)
+    known_schedulers: frozenset[str] | None = None
 
     def named(self, name: str) -> "Policy":
         """Under the name that tables and pictures show.
@@ -103,12 +110,12 @@ class Policy(Profile):
         """
         scheduler = partial(FunctionScheduler, decide=function)
         program = Program(self.program.name, SCHEDULER_PLUGINS)
-        return self._with(function, scheduler=scheduler, program=program)
+        return self._with(function, scheduler=scheduler, program=program, follows_names=False)
 
     def _with(self, function: object, /, **changes: Any) -> "Policy":
         if not callable(function):
             raise InputError(f"expected a function, found {function!r:.70}")
-        return replace(self, name=f"{self.name} + {name_of(function)}", **changes)
+        return replace(self, name=f"{self.name} + {name_of(function)}", configs=None, **changes)
 
     def _free_name(self, function: object) -> str:
         name, taken = name_of(function), {rule.name for rule in self.rules}
@@ -133,7 +140,20 @@ class Policy(Profile):
             rule._replace(weight=int(weights.get(rule.name, rule.weight))) for rule in self.rules
         )
         own = dict(self.weights) | {name: int(weight) for name, weight in weights.items()}
-        return replace(self, rules=tuple(rules), weights=tuple(own.items()))
+        return replace(self, rules=tuple(rules), weights=tuple(own.items()), configs=None)
+
+    @property
+    def everyone(self) -> list["Policy"]:
+        """For the rest of the package: itself, and the other profiles and schedulers of its run."""
+        return [self, *self.profiles.values()]
+
+    def without_filters(self, names: Collection[str]) -> "Policy":
+        """For the rest of the package."""
+        rules = (
+            rule._replace(filters=False) if rule.name in names else rule for rule in self.rules
+        )
+        profiles = {name: own.without_filters(names) for name, own in self.profiles.items()}
+        return replace(self, rules=tuple(rules), profiles=profiles)
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{rule.name} × {rule.weight}" for rule in self.rules if rule.weight)

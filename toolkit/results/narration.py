@@ -8,6 +8,7 @@ from toolkit.cluster.pods import UNKNOWN
 from toolkit.formats.contents import SYSTEM_CLASSES
 from toolkit.model.reasons import Reason
 from toolkit.model.units import SECOND, format_cpus
+from toolkit.model.volumes import VolumeClaim
 from toolkit.results.replay import Replay
 
 if TYPE_CHECKING:
@@ -51,6 +52,8 @@ def _message(replay: Replay, position: int, node: str | None) -> str:
             return f"Successfully assigned {key} to {node}{cpus}"
         case log.DEFINED | log.IGNORED:
             return f"minMember {detail.min_member}" if detail else "no longer defined"
+        case log.APPLIED if isinstance(detail, VolumeClaim) and detail.is_bound:
+            return f"{detail.kind}, bound to {detail.volume}"
         case log.APPLIED | log.REMOVED:
             return str(detail.kind)
         case log.RETRIED:

@@ -10,16 +10,21 @@ from toolkit.results.history import History
 
 
 def policy_notes(contents: Contents, policy: Policy, history: History) -> Iterator[Note]:
-    program = policy.program
-    yield from (Note(text) for text in (*policy.notes, program.caveat) if text)
+    caveats = [own.program.caveat for own in policy.everyone]
+    notes = [note for own in policy.everyone for note in own.notes]
+    yield from (Note(text) for text in (*notes, *caveats) if text)
     for life in history.pods.values():
-        pod = life.pod
+        pod, program = life.pod, policy.of(life.pod).program
         if pod.node:
             continue
         if pod.membership and program.reads and pod.membership.declared_by not in program.reads:
             text = f"The real scheduler does not read {pod.membership.declared_by}"
             yield Note(f"{text}, and would not see the gang", pod.membership.gang)
-        if pod.scheduler and program.answers_to and pod.scheduler not in program.answers_to:
+        if policy.known_schedulers:
+            if pod.membership and program.pod_group_api is None:
+                text = "Its pods go to a scheduler that knows no gangs, by their spec.schedulerName"
+                yield Note(text, pod.membership.gang)
+        elif pod.scheduler and program.answers_to and pod.scheduler not in program.answers_to:
             text = f"spec.schedulerName is ignored, and so {policy.name} places pods meant for"
             yield Note(text, pod.scheduler)
     running = (life.priority for life in history.pods.values() if life.state is RUNNING)

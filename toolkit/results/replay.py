@@ -61,7 +61,7 @@ class Replay:
 
     def misfit(self, pod: PodState) -> Reason | None:
         """Why the pod fits nowhere now, or None if it fits."""
-        local = not self.placer.rules.non_local
+        local = not self.placer.of(pod).rules.non_local
         key = self.placer.rules.likeness(pod) if local else pod
         state = (len(self.cluster.touched), len(self.cluster.edits))
         if self._misfits.get(key, (-1, None))[0] != state:

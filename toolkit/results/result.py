@@ -13,17 +13,20 @@ from toolkit.cluster.pods import PENDING
 from toolkit.formats.arguments import time_of
 from toolkit.model.errors import InputError
 from toolkit.model.notes import grouped
+from toolkit.model.pods import Pod
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.shown import Shown
 from toolkit.model.units import SECOND, format_cpus
 from toolkit.policies.policy import Policy
 from toolkit.results import narration
+from toolkit.results.claims import claims_in
 from toolkit.results.findings import Finding, findings_of
 from toolkit.results.history import History, Life
 from toolkit.results.notes import policy_notes
 from toolkit.results.replay import Replay
 from toolkit.results.stalls import Stalls
 from toolkit.results.unknowns import mark_unknown
+from toolkit.results.workloads import COUNTED, workloads_in
 from toolkit.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -34,6 +37,12 @@ GATED = Reason(
 )
 TERMINATING = Reason("", Code.UNTRIED, "the pod is being deleted")
 UNTRIED = Reason("", Code.UNTRIED, "not tried yet")
+
+
+def why_untried(pod: Pod) -> Reason:
+    if pod.refusal:
+        return Reason("", Code.UNTRIED, f"The API server would refuse it: {pod.refusal}")
+    return GATED if pod.gated else TERMINATING
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -84,12 +93,15 @@ class Result(Shown):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The time, each pod and gang, the notes and the findings, as plain values."""
+        """The time, the schedulers, each pod, gang, workload and claim, the notes and findings."""
         return {
             "time": self.time,
             "policy": self.policy.name,
+            "schedulers": list(dict.fromkeys(own.program.name for own in self.policy.everyone)),
             "pods": {key: self.pod_row(life) for key, life in self.history.pods.items()},
             "gangs": {key: dict(counts) for key, counts in self.history.gangs.items()},
+            "workloads": workloads_in(self.history, self.scenario.contents, self.policy),
+            "claims": {key: dict(claim) for key, claim in self.claim_rows.items()},
             "notes": list(self.notes),
             "findings": [finding.to_dict() for finding in self.all_findings],
         }
@@ -113,6 +125,24 @@ class Result(Shown):
         rows = [{"gang": key} | counts for key, counts in self.history.gangs.items()]
         columns = ["gang", "minMember", "members", "waiting", "running", "unknown"]
         return pd.DataFrame(rows, columns=columns).set_index("gang").astype("Int64")
+
+    @property
+    def workloads(self) -> "pd.DataFrame":
+        """A row for each workload: its Volcano queue, its pods by state, and where they run."""
+        import pandas as pd
+
+        found = workloads_in(self.history, self.scenario.contents, self.policy)
+        rows = [{"workload": key} | row for key, row in found.items()]
+        columns = ["workload", "queue", *map(str, COUNTED), "nodes"]
+        return pd.DataFrame(rows, columns=columns).set_index("workload")
+
+    @property
+    def claims(self) -> "pd.DataFrame":
+        """A row for each PersistentVolumeClaim and ResourceClaim: its volume, or its devices."""
+        import pandas as pd
+
+        rows = [{"claim": key} | claim for key, claim in self.claim_rows.items()]
+        return pd.DataFrame(rows, columns=["claim", "volume", "devices"]).set_index("claim")
 
     @property
     def events(self) -> "pd.DataFrame":
@@ -167,6 +197,12 @@ class Result(Shown):
         stalls = Stalls(self.replay(), self.end, None if self.complete else self.horizon)
         return findings_of(self.history, stalls, self.horizon, self.quiet_hours)
 
+    @cached_property
+    def claim_rows(self) -> dict[str, dict[str, Any]]:
+        contents = self.scenario.contents
+        has_any = contents.uses_volumes or contents.uses_devices
+        return claims_in(self.replay().advance(self.end)) if has_any else {}
+
     def rows(self, start: int) -> Iterator[narration.Row]:
         return narration.rows(self.replay(), start, self.end, self.history.unknown)
 
@@ -198,7 +234,7 @@ class Result(Shown):
         reasons = {}
         for key, life in pending.items():
             if life.pod.gated or life.pod.terminating:
-                reasons[key] = GATED if life.pod.gated else TERMINATING
+                reasons[key] = why_untried(life.pod)
             elif key in misfits:
                 latest = messages.get((history.last_retry, key))
                 reasons[key] = latest or messages[life.said, key] or UNTRIED

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 
 from toolkit.cluster.pods import WAITING
 from toolkit.formats.contents import Contents
+from toolkit.formats.gaps import Gaps
 from toolkit.formats.kinds.known import VOLCANO_QUEUES
 from toolkit.model.doubts import Doubt, Scope
 from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec, PodGroup
 from toolkit.model.nodes import Node
-from toolkit.model.pods import Pod
+from toolkit.model.pods import DEFAULT_SCHEDULER, Pod
 from toolkit.model.programs import VOLCANO
 from toolkit.policies.policy import Policy
 from toolkit.results.history import History, Life
@@ -21,24 +23,30 @@ class Doubts:
     """Those of one scenario that apply under one policy."""
 
     def __init__(self, contents: Contents, policy: Policy, history: History) -> None:
-        self.contents, self._program, self._specs = contents, policy.program.name, history.specs
+        self.contents, self._policy, self._specs = contents, policy, history.specs
+        self._gaps = Gaps(contents)
         self._by_scope: dict[Scope | None, list[Doubt]] = {}
-        found = [*contents.doubts, *policy.doubts]
-        found += _of_volcano(contents, history) if self._program == VOLCANO else ()
-        for doubt in filter(self._applies, found):
-            self._by_scope.setdefault(doubt.scope, []).append(doubt)
+        found, programs = list(contents.doubts), {own.program.name for own in policy.everyone}
+        found += _of_volcano(contents, history) if VOLCANO in programs else ()
+        found += _of_strangers(contents, policy)
+        for doubt in found:
+            if any(self._applies(doubt, program) for program in programs):
+                self._by_scope.setdefault(doubt.scope, []).append(doubt)
 
-    def _applies(self, doubt: Doubt) -> bool:
+    def _applies(self, doubt: Doubt, program: str) -> bool:
         void = doubt.needs_kind and self.contents.has_none(doubt.needs_kind)
-        return doubt.program in ("", self._program) and not void
+        return doubt.program in ("", program) and not void
 
     def about(self, pod: Pod, node: str) -> str | None:
         """Why the pod might not get the node that we give it."""
-        doubts = [doubt for doubt in pod.doubts if self._applies(doubt)]
-        for scope in self._scopes(pod, node) if self._by_scope else ():
+        own, doubts = self._policy.of(pod), list(pod.doubts)
+        doubts += map(Doubt, self._gaps.about(pod)) if pod.mounts or pod.claims else ()
+        for scope in self._scopes(pod, node) if self._by_scope or own.doubts else ():
             doubts += self._by_scope.get(scope, ())
+            doubts += (doubt for doubt in own.doubts if doubt.scope == scope)
         for doubt in doubts:
-            if not (doubt.new_pods_only and pod.phase) and doubt.raised_by != pod.key:
+            is_past = (doubt.new_pods_only and pod.phase) or doubt.raised_by == pod.key
+            if not is_past and self._applies(doubt, own.program.name):
                 return f"{doubt.reason}; {ASSUME}."
         return None
 
@@ -47,13 +55,14 @@ class Doubts:
         yield Scope("gang", gang)
         yield Scope("queue", _queue_of(self._specs.get(gang)))
         yield Scope("namespace", pod.namespace)
-        yield Scope("scheduler", pod.scheduler or "default-scheduler")
+        yield Scope("scheduler", pod.scheduler or DEFAULT_SCHEDULER)
         yield Scope("node", node)
         yield from (Scope("resource", name) for name in pod.shape.request)
         yield None
 
     def any_apply(self) -> bool:
-        return bool(self._by_scope) or self.contents.has_doubtful_pods
+        configured = any(own.doubts for own in self._policy.everyone)
+        return bool(self._by_scope) or configured or self.contents.has_doubtful_pods
 
 
 def mark_unknown(history: History, contents: Contents, policy: Policy) -> None:
@@ -64,7 +73,7 @@ def mark_unknown(history: History, contents: Contents, policy: Policy) -> None:
     partners: dict[tuple[str, int | None], Life] = {}
     for life in placed:
         life.doubt = doubts.about(life.pod, contents.node_names[life.node])
-        if life.doubt and life.gang and policy.program.pod_group_api:
+        if life.doubt and life.gang and policy.of(life.pod).program.pod_group_api:
             spec = history.specs.get(life.gang)
             for gang in (spec and spec.group) or (life.gang,):
                 partners.setdefault((gang, life.start), life)
@@ -78,6 +87,18 @@ def _queue_of(spec: GangSpec | None) -> str:
     return spec.queue if spec else DEFAULT_QUEUE
 
 
+def _of_strangers(contents: Contents, policy: Policy) -> Iterator[Doubt]:
+    known = policy.known_schedulers
+    for name in contents.scheduler_names if known is not None else ():
+        if name and known and name not in known:
+            near = get_close_matches(name, sorted(known), n=1, cutoff=0.8)
+            advice = (
+                f"is {near[0]} meant?" if near else "load its configuration, or choose a policy"
+            )
+            reason = f"It names the scheduler {name}, which the toolkit does not know ({advice})"
+            yield Doubt(reason, Scope("scheduler", name))
+
+
 def _of_volcano(contents: Contents, history: History) -> Iterator[Doubt]:
     """Where a Queue is not in the input, or the stock plugins that share out room could act."""
     specs = {key: spec for key, spec in history.specs.items() if spec}
@@ -85,7 +106,7 @@ def _of_volcano(contents: Contents, history: History) -> Iterator[Doubt]:
     if queues - {DEFAULT_QUEUE} and contents.may_lack(VOLCANO_QUEUES):
         for queue in sorted(queues - {DEFAULT_QUEUE}):
             reason = f"Its queue {queue} is not in the input: `toolkit dump` fetches Queues"
-            yield Doubt(reason, Scope("queue", queue))
+            yield Doubt(reason, Scope("queue", queue), VOLCANO)
     if len(queues) < 2 and not any(spec.min_resources for spec in specs.values()):
         return
     offered: Counter[str] = Counter()
@@ -95,13 +116,13 @@ def _of_volcano(contents: Contents, history: History) -> Iterator[Doubt]:
         if type(group) is PodGroup and (name := _exceeded(group.spec.min_resources, offered)):
             reason = f"Its minResources ask for more {name} than the cluster has"
             scope = Scope("gang", group.key)
-            yield Doubt(f"{reason}. Volcano's check of them is not modelled", scope)
+            yield Doubt(f"{reason}. Volcano's check of them is not modelled", scope, VOLCANO)
     asked: Counter[str] = Counter()
     for life in history.lives if len(queues) > 1 else ():
         asked.update({} if life.pod.ended else life.pod.shape.request)
     if name := _exceeded(asked, offered):
         reason = f"Several queues compete for {name}. Volcano's shares are not modelled"
-        yield Doubt(reason, Scope("resource", name))
+        yield Doubt(reason, Scope("resource", name), VOLCANO)
 
 
 def _exceeded(asked: Mapping[str, int], offered: Mapping[str, int]) -> str | None:

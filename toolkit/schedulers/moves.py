@@ -8,6 +8,7 @@ from toolkit.cluster.pods import Gang, PodState
 from toolkit.cluster.roster import Roster
 from toolkit.framework.placer import Placer
 from toolkit.framework.trial import Trial
+from toolkit.framework.verdicts import Verdicts
 from toolkit.kernels.arrays import Bools
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Reason
@@ -62,6 +63,8 @@ class Moves:
         if _POD_STARTED in self.placer.cures:
             self.awaits_company = True
         self.fail(pod, self.placer.failure)
+        for tell in self.roster.watchers.pod_refused:
+            tell(pod, lambda: Verdicts(self.placer, pod).rejected)
 
     def fail(self, pod: PodState, reason: Reason | None) -> None:
         """Record that a pod was turned away. Without a reason, it is the filters' verdict."""

@@ -44,6 +44,10 @@ def diagnosis_report(found: Diagnosis, how: str = "`print(fixes[{index}].script(
 def lint_report(found: Lint) -> Report:
     count = len(found.findings)
     headline = f"{counted(count, 'finding')}" if count else "Every gang can form."
+    if found.skipped and not count:
+        headline = (
+            f"No finding, but {counted(len(found.skipped), 'workload')} could not be checked."
+        )
     return Report(
         headline, [Table(("gang", "what is wrong"), found.findings, limit=count)], found.notes
     )

@@ -7,7 +7,7 @@ import ipywidgets as widgets
 from toolkit.analysis.questions.diagnose import diagnose
 from toolkit.cluster.pods import LIVE
 from toolkit.formats.text.files import texts_in
-from toolkit.formats.text.sources import Source, objects_in_text
+from toolkit.formats.text.sources import SUFFIXES, Source, objects_in_text
 from toolkit.policies.catalogue import DEFAULT
 from toolkit.policies.policy import Policy
 from toolkit.run import simulate
@@ -62,5 +62,7 @@ def clinic(
 
 
 def _read(files: Any) -> Scenario:
-    texts = (pair for file in files for pair in texts_in(bytes(file["content"]), file["name"]))
+    texts = (
+        pair for file in files for pair in texts_in(bytes(file["content"]), file["name"], SUFFIXES)
+    )
     return read_objects([pair for origin, text in texts for pair in objects_in_text(text, origin)])

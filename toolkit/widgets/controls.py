@@ -8,7 +8,7 @@ import ipywidgets as widgets
 import traitlets
 
 from toolkit.model.errors import InputError
-from toolkit.policies.catalogue import SCHEDULERS
+from toolkit.policies.catalogue import DEFAULT, SCHEDULERS
 from toolkit.policies.policy import Policy
 
 MAX_CHOICES = 10_000
@@ -46,8 +46,10 @@ def control_for(name: str, choices: Any, default: Any = None) -> Any:
 
 
 def policy_menu(chosen: str | Policy) -> Any:
-    """The real schedulers, and `chosen` if it is none of them."""
-    policies = {name: name for name in SCHEDULERS} | {getattr(chosen, "name", chosen): chosen}
+    """`auto`, the real schedulers, and `chosen` if it is none of them."""
+    policies = {name: name for name in (DEFAULT, *SCHEDULERS)} | {
+        getattr(chosen, "name", chosen): chosen
+    }
     return control_for("policy", policies, chosen)
 
 

@@ -72,10 +72,12 @@ class Plan(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Workload(ABC):
-    group: str  # its API group
+    full_kind: str  # as kubectl prints it: `job.batch`
+    group: str  # as in a `Ref`
     kind: str
     key: str
     created: float
+    owner: Ref | None = None
     suspended: bool = False
     ended: bool = False  # its status says so
     selector: Selector | None = None
@@ -84,6 +86,10 @@ class Workload(ABC):
     @property
     def ref(self) -> Ref:
         return Ref(self.kind, self.key, self.group)
+
+    @property
+    def title(self) -> str:
+        return self.key.replace("/", f"/{self.full_kind}/")
 
     @property
     @abstractmethod

@@ -253,7 +253,7 @@ class Search:
         assert self.case.verdicts is not None
         allowed = self.cluster.nodes.present.copy()
         for reason, nodes in self.case.verdicts.rejected.items():
-            allowed[nodes] &= reason.code is not Code.FORBIDDEN
+            allowed[nodes] &= reason.curable or reason.code not in (Code.FORBIDDEN, Code.STORAGE)
         return allowed
 
     def stuck_pods(self) -> Remedy | None:

@@ -1,6 +1,6 @@
 """Why a gang has not started by the end of a run, and how many of its members would fit."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +13,21 @@ from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import describe
 from toolkit.formats.kinds.unmodelled import KUEUE_QUEUE, QUOTAS, is_kueue_gate
 from toolkit.formats.text.wrappers import Raw
+from toolkit.framework.plugin import Plugin
 from toolkit.framework.trial import Trial, would_fit
 from toolkit.framework.verdicts import Verdicts
 from toolkit.kernels.amplification import amplify_one
 from toolkit.kernels.arrays import Ints
 from toolkit.model.doubts import Scope
+from toolkit.model.events import Ref
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
+from toolkit.model.reasons import Code, Reason
 from toolkit.model.units import CPU, PODS, SECOND, display_unit, format_amount, format_number
 from toolkit.results.history import Life
 from toolkit.results.replay import Replay
-from toolkit.results.result import Result
+from toolkit.results.result import Result, why_untried
+from toolkit.results.workloads import owners_of
 from toolkit.scenario import resolve
 from toolkit.workloads.workload import Workload
 
@@ -35,15 +39,14 @@ class Subject(NamedTuple):
 
     key: str
     is_gang: bool
-    is_workload: bool = False
+    workload: Ref | None = None
 
     def lives(self, result: Result) -> list[Life]:
         pods = result.history.pods
         if self.is_gang:
             return [life for life in pods.values() if life.gang == self.key]
-        if self.is_workload:
-            owned = (life for life in pods.values() if self.key in _owner_keys(life.pod))
-            return [life for life in owned if not _is_over(life)]
+        if self.workload:
+            return [life for life in _owned(result).get(self.workload, ()) if not _is_over(life)]
         return [pods[self.key]] if self.key in pods else []
 
     def minimum(self, result: Result) -> int | None:
@@ -74,31 +77,36 @@ class Subject(NamedTuple):
 
 
 def subject_named(result: Result, name: str) -> Subject:
-    """A gang, a pod (which stands for its gang), or a workload."""
-    history = result.history
-    owned = [life for life in history.pods.values() if life.pod.owner]
-    owned.sort(key=lambda life: (life.pod.ended, life.start is not None, not life.doubt))
-    by_owner = {key: life for life in reversed(owned) for key in _owner_keys(life.pod)}
-    suspended = [w.key for w in result.scenario.contents.workloads if w.suspended]
-    key = resolve("gang or pod", name, [*history.gangs, *history.pods, *by_owner, *suspended])
+    """A gang, a pod (which stands for its gang), or a workload, perhaps as `job.batch/NAME`."""
+    history, workloads, owned = result.history, result.scenario.contents.workloads, _owned(result)
+    suspended = {workload.ref for workload in workloads if workload.suspended}
+    owners = {ref.key: ref for ref in reversed([*owned, *suspended])}
+    owners |= {w.title: w.ref for w in workloads if w.ref in owned or w.suspended}
+    key = resolve("gang or pod", name, [*history.gangs, *history.pods, *owners])
     if key in history.gangs:
         return Subject(key, True)
-    life = history.pods.get(key) or by_owner.get(key)
-    if life and life.gang and not (key in suspended and life.pod.ended):
+    owner = None if key in history.pods else owners[key]
+    lives = owned.get(owner, []) if owner else [history.pods[key]]
+    life = min(lives, key=lambda x: (x.pod.ended, x.start is not None, not x.doubt), default=None)
+    if life and life.gang and not (owner in suspended and life.pod.ended):
         return Subject(life.gang, True)
-    return Subject(key, False, is_workload=key not in history.pods)
+    return Subject(owner.key if owner else key, False, owner)
+
+
+def _owned(result: Result) -> dict[Ref, list[Life]]:
+    """The pods under each owner, be it in the input or not."""
+    workloads = {workload.ref: workload for workload in result.scenario.contents.workloads}
+    owned: dict[Ref, list[Life]] = {}
+    for life in result.history.pods.values():
+        for owner in owners_of(life.pod, workloads):
+            owned.setdefault(owner, []).append(life)
+    return owned
 
 
 def _is_over(life: Life) -> bool:
     """Whether it failed, or was given up before it could start."""
     dropped = life.pod.terminating or (life.start is None and life.state == DELETED)
     return dropped or life.pod.phase == "Failed"
-
-
-def _owner_keys(pod: Pod) -> list[str]:
-    """A ReplicaSet's pod also goes by its Deployment."""
-    key = pod.owner.key if pod.owner else ""
-    return [key, key.removesuffix(f"-{pod.labels.get('pod-template-hash')}")]
 
 
 class Case:
@@ -112,19 +120,24 @@ class Case:
         self.needed = max(self.minimum or 0, 1) - self.running
         self.lineage = Lineage(result.scenario.contents)
         self.suspended = [] if self.members else self._suspended_owners()
-        self.is_paused = bool(self.suspended) and subject.is_workload
+        self.is_paused = bool(self.suspended) and subject.workload is not None
         self.replay = result.replay()
         self.unstarted = self._prepare(self.replay)
         self.misfit: PodState | None = None
         self.verdicts: Verdicts | None = None
-        self.numa, self.fit = numa_rule(self.replay.placer), self.running
+        self.failure: Reason | None = None  # of an attempt that ended in an error
+        self.numa, self.fit = (
+            numa_rule(self.replay.placer, next(iter(self.unstarted), None)),
+            self.running,
+        )
         with Trial(placer := self.replay.placer) as trial:
             for pod in self.unstarted:
                 if trial.place(pod):
                     self.fit += 1
                 elif self.misfit is None:
                     self.misfit, self.verdicts = pod, Verdicts(placer, pod)
-                    self.message = str(placer.failure or self.verdicts.summary())
+                    self.failure = placer.failure
+                    self.message = str(self.failure or self.verdicts.summary())
 
     def _suspended_owners(self) -> list[Raw]:
         def gangs_of(workload: Workload) -> list[str]:
@@ -193,7 +206,11 @@ class Case:
             return "suspended", f"{some_of([*map(describe, self.suspended)])} is suspended."
         gated = sum(pod.pod.gated for pod in self.unstarted)
         if gated and len(self.unstarted) - gated < self.needed:
+            for pod in (pod.pod for pod in self.unstarted if pod.pod.refusal):
+                return "constraint", f"{why_untried(pod)}."
             return "suspended", f"Scheduling gates hold back {counted(gated, 'pod')} of it."
+        if words := self._storage():
+            return "storage", words
         if self.minimum is None:
             return (
                 "undefined",
@@ -217,16 +234,42 @@ class Case:
             return "shortage", words
         return "fragmentation", self._fragmentation()
 
+    def _fits_without(self, is_left_out: Callable[[Plugin], bool]) -> bool:
+        policy, plugins = self.result.policy, self.replay.placer.of(self.unstarted[0]).rules.plugins
+        names = {rule.name for rule, plugin in plugins if is_left_out(plugin)}
+        relaxed = Replay(
+            self.result.scenario.contents, policy.without_filters(names), self.result.log
+        )
+        return would_fit(relaxed.placer, self._prepare(relaxed), self.needed)
+
+    def _storage(self) -> str | None:
+        if not (self.verdicts and self.misfit) or self.fit - self.running >= self.needed:
+            return None
+        own = [
+            why.text
+            for why in (*self.verdicts.rejected, self.failure)
+            if why and why.code is Code.STORAGE
+        ]
+        is_about_pod = self.verdicts.is_about_pod or self.failure
+        if not own or not (is_about_pod or self._fits_without(lambda plugin: plugin.is_storage)):
+            return None
+        pod = self.misfit.pod
+        keys = [mount.claim_of(pod.key) for mount in pod.mounts]
+        keys += [entry.claim_of(pod.key) for entry in pod.claims]
+        names = some_of([key.partition("/")[2] for key in keys]) or "its disk"
+        where = "" if is_about_pod else " on any node that has room"
+        return f"It cannot have {names}{where}: {'; '.join(own[-1:] if self.failure else own)}."
+
     def _constraint(self) -> str | None:
-        policy, plugins = self.result.policy, self.replay.placer.rules.plugins
-        constraints = [rule for rule, plugin in plugins if plugin.is_constraint]
-        rules = [r._replace(filters=False) if r in constraints else r for r in policy.rules]
-        contents = self.result.scenario.contents
-        relaxed = Replay(contents, replace(policy, rules=tuple(rules)), self.result.log)
-        if not self.verdicts or not would_fit(relaxed.placer, self._prepare(relaxed), self.needed):
+        if not self.verdicts or not self._fits_without(lambda p: p.is_constraint or p.is_storage):
             return None
         broken = dict.fromkeys(why.text for why in self.verdicts.rejected if not why.resources)
-        return f"There is room, but not on nodes that it may use: {'; '.join(broken)}."
+        words = f"There is room, but not on nodes that it may use: {'; '.join(broken)}."
+        asked = self.misfit.shape.request if self.misfit else {}
+        for taint in (t for why in self.verdicts.rejected for t in why.taints if t.key in asked):
+            adder = "A cluster with ExtendedResourceToleration, as managed ones have, would add"
+            return f"{words} {adder} the toleration for {taint.key} itself."
+        return words
 
     def scarce(self) -> list[str]:
         """The resources for which nodes turn the first misfit away, the commonest first."""

@@ -35,15 +35,16 @@ class NodeSum(NamedTuple):
         return self.node._asdict() | {"zones": zones}
 
 
-def numa_rule(placer: Placer) -> NodeNUMAResource | None:
-    """None under a policy that knows nothing of cpusets."""
-    plugins = (plugin for _, plugin in placer.rules.plugins)
+def numa_rule(placer: Placer, pod: PodState | None = None) -> NodeNUMAResource | None:
+    """That of the pod's profile, or else of any. None where that knows nothing of cpusets."""
+    placers = [placer.of(pod)] if pod else [placer, *placer.others.values()]
+    plugins = (plugin for own in placers for _, plugin in own.rules.plugins)
     return next((plugin for plugin in plugins if isinstance(plugin, NodeNUMAResource)), None)
 
 
 def node_sums(placer: Placer, pod: PodState) -> dict[str, NodeSum]:
     """For the nodes that are amplified or have a topology."""
-    if (rule := numa_rule(placer)) is None:
+    if (rule := numa_rule(placer, pod)) is None:
         return {}
     books, demand = rule.books, rule.demand(pod.shape, pod.priority)
     return {

@@ -9,7 +9,7 @@ from toolkit.model.notes import Note, grouped
 from toolkit.model.shown import Shown
 from toolkit.policies.catalogue import DEFAULT
 from toolkit.policies.policy import Policy
-from toolkit.results.result import GATED
+from toolkit.results.result import why_untried
 from toolkit.results.unknowns import Doubts
 from toolkit.run import Simulation
 from toolkit.scenario import Scenario, resolve
@@ -76,7 +76,13 @@ def explain(
         notes.append(Note(f"It runs on {names[subject.node]}, and is tried as if it did not"))
         roster.cluster.release(subject)
     elif not subject.can_be_tried:
-        notes.append(Note(GATED.text if subject.pod.gated else "It has ended, or is being deleted"))
+        notes.append(
+            Note(
+                why_untried(subject.pod).text
+                if subject.pod.gated
+                else "It has ended, or is being deleted"
+            )
+        )
     verdicts = Verdicts(placer, subject)
     nodes: dict[str, dict[str, Any]] = {
         name: {"fits": False, "reasons": [], "scores": {}, "total": None}

@@ -9,15 +9,18 @@ from toolkit.formats.contents import NO_NODES
 from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
 from toolkit.formats.edit.minimums import gangs_defined_by
 from toolkit.formats.kinds.objects import Parsed, type_of
+from toolkit.formats.kinds.unmodelled import UNEXPANDED
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node
 from toolkit.model.notes import Note, counted, grouped
+from toolkit.model.programs import VOLCANO
 from toolkit.model.settings import SchedulerConfig
 from toolkit.model.shown import Shown
 from toolkit.policies import catalogue
 from toolkit.policies.policy import Policy
+from toolkit.policies.routing import policy_for
 from toolkit.results.history import Life
-from toolkit.results.result import Result
+from toolkit.results.result import Result, why_untried
 from toolkit.run import check_scenario, simulate
 from toolkit.scenario import Scenario
 from toolkit.workloads.deployment import Deployment
@@ -25,13 +28,6 @@ from toolkit.workloads.job import Job
 from toolkit.workloads.mpijob import MPIJob
 from toolkit.workloads.volcano_job import VolcanoJob
 from toolkit.workloads.workload import Workload
-
-# Where no policy is chosen, a pod's schedulerName says which scheduler is meant.
-_BY_SCHEDULER_NAME = {
-    "koord-scheduler": "koordinator",
-    "volcano": "volcano",
-    "scheduler-plugins-scheduler": "coscheduling",
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,28 +41,34 @@ class Lint(Shown):
 
     findings: tuple[tuple[str, str], ...]
     notes: tuple[str, ...]
+    skipped: tuple[str, ...] = ()  # workloads of kinds that are not expanded
 
     def to_dict(self) -> dict[str, Any]:
         """The same as plain values."""
         findings = [{"gang": gang, "text": text} for gang, text in self.findings]
-        return {"findings": findings, "notes": list(self.notes)}
+        return {"findings": findings, "skipped": list(self.skipped), "notes": list(self.notes)}
 
 
 def lint(scenario: Scenario, policy: str | Policy | None = None, assume: bool = False) -> Lint:
     """Find gangs that can never form. It needs no nodes.
 
-    Gang labels are checked against `policy`, or else against each pod's `schedulerName`.
+    Gang labels are checked against `policy`; by default, against the scheduler that each pod names.
 
     >>> import toolkit
     >>> lint(toolkit.load(toolkit.build.gang("train", 3, min_member=4))).findings
     (('default/train', 'minMember is 4, but it has only 3 pods'),)
     """
     check_scenario(scenario)
-    chosen = catalogue.policy(policy) if isinstance(policy, str) else policy
-    meant = {_BY_SCHEDULER_NAME.get(pod.scheduler) for pod in scenario.contents.templates}
-    gangs_aware = chosen if chosen and chosen.program.pod_group_api else None
-    runner = gangs_aware or catalogue.policy("volcano" if "volcano" in meant else "koordinator")
-    result = simulate(_with_room_for_all(scenario), replace(runner, rules=()), assume=assume)
+    chosen = policy_for(scenario.contents, policy or catalogue.DEFAULT)
+    gangs_aware = [own for own in chosen.everyone if own.program.pod_group_api]
+    runner = min(gangs_aware, key=lambda own: own.program.name != VOLCANO, default=None)
+    runner = replace(runner or catalogue.policy("koordinator"), profiles={}, peers={}, configs=())
+    is_guess = chosen.known_schedulers is None and _is_auto(policy)  # no pod names a scheduler
+    result = simulate(
+        _with_room_for_all(scenario),
+        replace(runner, rules=(), known_schedulers=None),
+        assume=assume,
+    )
     members: dict[str, list[Life]] = {key: [] for key in result.history.gangs}
     for life in result.history.pods.values():
         members.get(life.gang or "", []).append(life)
@@ -75,14 +77,24 @@ def lint(scenario: Scenario, policy: str | Policy | None = None, assume: bool = 
     findings = [
         (key, text)
         for key, lives in members.items()
-        for text in (*_never_forms(result, key, lives), *_unread(lives, chosen, groups.get(key)))
+        for text in (
+            *_never_forms(result, key, lives),
+            *_unread(lives, None if is_guess else chosen, groups.get(key)),
+        )
     ]
+    refused = [pod for pod in scenario.contents.templates if pod.refusal]
+    findings += {(p.owner or p).key: why_untried(p).text for p in refused}.items()
+    skipped = [note.subject for note in scenario.contents.notes() if note.text == UNEXPANDED]
     unknown = [key for key, lives in members.items() if any(life.doubt for life in lives)]
     notes = grouped(
         Note("These can form, but whether they start is unknown", key) for key in unknown
     )
     of_input = grouped(note for note in scenario.contents.notes() if note != NO_NODES)
-    return Lint(tuple(findings), (*notes, *of_input))
+    return Lint(tuple(findings), (*notes, *of_input), tuple(skipped))
+
+
+def _is_auto(policy: str | Policy | None) -> bool:
+    return policy.follows_names if isinstance(policy, Policy) else policy in (None, "auto")
 
 
 def _with_room_for_all(scenario: Scenario) -> Scenario:
@@ -140,10 +152,16 @@ def _declared_by(life: Life) -> str:
 def _unread(lives: list[Life], chosen: Policy | None, group: Parsed | None) -> Iterator[str]:
     pairs = {(_declared_by(life), life.pod.scheduler): None for life in lives if not life.pod.node}
     for label, scheduler in pairs:
-        policy = chosen or catalogue.POLICIES.get(_BY_SCHEDULER_NAME.get(scheduler, ""))
+        known = chosen and chosen.known_schedulers
+        is_stranger = known and scheduler and scheduler not in known
+        policy = None if chosen is None or is_stranger else chosen.named_profile(scheduler)
         version = POD_GROUP_VERSIONS.get(label)
-        if policy and label not in policy.program.reads:
+        if policy and known and policy.program.pod_group_api is None:
+            named = f"name {scheduler}" if scheduler else "name no scheduler, though others do"
+            yield f"its pods {named}, and so go to one that ignores gangs; set spec.schedulerName"
+        elif policy and label not in policy.program.reads:
             reads = ", ".join(policy.program.reads) or "no gang label"
-            yield f"{policy.name} does not read {label}, so it sees no gang; it reads {reads}"
+            name = policy.program.name if known else policy.name
+            yield f"{name} does not read {label}, so it sees no gang; it reads {reads}"
         elif group and version and not version.startswith(f"{type_of(group.raw)[0]}/"):
             yield f"{label} wants a PodGroup of {version}, but this one is {type_of(group.raw)[0]}"

@@ -14,8 +14,8 @@ from toolkit.model.programs import SCHEDULER_PLUGINS, Program
 from toolkit.model.shown import Shown
 from toolkit.model.units import GPU
 from toolkit.policies import catalogue
-from toolkit.policies.configured import policy_for
 from toolkit.policies.policy import Policy
+from toolkit.policies.routing import policy_for
 from toolkit.results.history import Job
 from toolkit.run import check_scenario, simulate
 from toolkit.scenario import Scenario
@@ -57,7 +57,9 @@ def demand(
     with_gangs = Program(pod_group_api=SCHEDULER_PLUGINS)
     unhindered = replace(catalogue.policy("kube"), rules=(), program=with_gangs)
     history = simulate(scenario, unhindered).history
-    placer = Placer(Cluster(contents, chosen.settings), chosen)
+    placer = Placer(
+        Cluster(contents, chosen.settings), chosen.without_filters(catalogue.STORAGE_RULES)
+    )
     for event in contents.events:
         if type(event.change) in (Node, Topology):
             placer.cluster.put(event.change)

@@ -163,10 +163,9 @@ def compare(
         for policy in chosen:
             result = simulate(scenario, policy, until, seed, assume)
             kinds = dict.fromkeys(finding.kind for finding in result.all_findings)
-            rows.append(
-                {"policy": result.policy.name, **metrics(result), "findings": ", ".join(kinds)}
-            )
-            notes[result.policy.name] = list(result.notes)
+            name = policy if isinstance(policy, str) else policy.name
+            rows.append({"policy": name, **metrics(result), "findings": ", ".join(kinds)})
+            notes[name] = list(result.notes)
             progress.update(len(rows), "policies")
     columns = ["jobs", "started", "partial", "wait_mean", "wait_p95", "slowdown_mean", "makespan"]
     columns[3:3] = ["unknown"] if any(row["unknown"] for row in rows) else []

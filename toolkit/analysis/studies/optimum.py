@@ -21,7 +21,7 @@ from toolkit.model.shown import Shown
 from toolkit.model.units import GPU, PODS, display_unit
 from toolkit.plugins.resources import NodeResourcesFit
 from toolkit.policies import catalogue
-from toolkit.policies.configured import policy_for
+from toolkit.policies.routing import policy_for
 from toolkit.results.result import Result
 from toolkit.run import Simulation, check_scenario
 from toolkit.scenario import Scenario
@@ -85,13 +85,13 @@ def optimum(scenario: Scenario, *, resource: str | None = None, time_limit: floa
     kube = policy_for(scenario.contents, "kube")
     rules = tuple(rule._replace(weight=0) for rule in kube.rules if rule.name in _KEPT_RULES)
     with_gangs = catalogue.POLICIES["koordinator"].program  # so that operators write PodGroups
-    run = Simulation(scenario, replace(kube, rules=rules, program=with_gangs), until=0)
+    run = Simulation(scenario, replace(kube, rules=rules, program=with_gangs, profiles={}), until=0)
     resource, placer = check_resource(run.result, resource), run.schedulers[0].moves.placer
     jobs, scale = _pending_jobs(run.roster), display_unit(resource)[0]
     value, bound, status = solve(
         _problem(placer, jobs, resource), positive_number(time_limit, "time_limit", 10**6)
     )
-    if kube.doubts or _is_relaxed(run.roster, jobs):
+    if kube.doubts or kube.profiles or _is_relaxed(run.roster, jobs):
         value, status = None, BOUND_ONLY
     per_unit = scale * _fineness(resource)
     worths = tuple(
@@ -110,6 +110,7 @@ def _is_relaxed(roster: Roster, jobs: list[tuple[int, list[PodState]]]) -> bool:
     return bool(
         contents.doubts
         or any(pod.pod.doubts or pod.shape.ports for pod in pending)
+        or any(pod.pod.mounts or pod.pod.disks or pod.pod.claims for pod in pending)
         or any(spread.hard for pod in pending for spread in pod.pod.spread)
         or any(pod.pod.affinity and pod.pod.affinity.required for pod in pending)
         or any(pod.pod.affinity and pod.pod.affinity.forbidden for pod in present)

@@ -14,14 +14,16 @@ from toolkit.formats.contents import Contents
 from toolkit.formats.limits import MAX_PODS
 from toolkit.framework.placer import Placer
 from toolkit.kernels.packing import WHOLE
+from toolkit.model.doubts import Doubt
 from toolkit.model.errors import InputError
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod
 from toolkit.model.shown import Shown
 from toolkit.model.units import GPU
 from toolkit.plugins.cards import cards_of
-from toolkit.policies.configured import policy_for
+from toolkit.policies.catalogue import STORAGE_RULES
 from toolkit.policies.policy import Policy
+from toolkit.policies.routing import policy_for
 from toolkit.progress import Progress
 from toolkit.results.unknowns import ASSUME
 from toolkit.run import check_scenario
@@ -68,8 +70,11 @@ def pack(
         policy_for(scenario.contents, policy, assume),
     )
     doubts = [*chosen.doubts, *[d for pod in scenario.contents.templates for d in pod.doubts]]
+    if scenario.contents.uses_volumes or scenario.contents.uses_devices:
+        doubts.append(Doubt("It leaves out volumes and claims"))
     if doubts and not chosen.assume:
         raise InputError(f"the packing would be a guess. {doubts[0].reason}; {ASSUME}")
+    chosen = chosen.without_filters(STORAGE_RULES)
     nodes = [item for item in scenario.items if type(item.value) is Node]
     draw.shuffle(nodes)  # ties go to the first node
     others = [item for item in scenario.items if type(item.value) is not Node]

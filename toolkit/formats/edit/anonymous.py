@@ -1,10 +1,5 @@
-"""Objects cut down to what scheduling reads, and renamed, so that they can be made public.
+"""Objects cut down to what scheduling reads, and renamed, so that they can be made public."""
 
-A schema lists the fields to keep: a dict for a mapping, a list for a list, KEEP for a plain
-setting, or a function. Whatever it does not list is dropped.
-"""
-
-import json
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -12,9 +7,16 @@ from typing import Any
 from toolkit.formats.contents import Contents
 from toolkit.formats.edit import public_words
 from toolkit.formats.edit.aliases import KEYWORDS, Aliases
+from toolkit.formats.edit.anonymous_storage import (
+    DeviceWords,
+    claim_spec,
+    pod_volume,
+    storage_schemas,
+)
 from toolkit.formats.edit.redaction import redacted
+from toolkit.formats.edit.schemas import KEEP, Schema, alike, hidden, in_json, kept, plain
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds import gangs, kubeflow, nodes, pods, unmodelled
+from toolkit.formats.kinds import gangs, kubeflow, nodes, pods, unmodelled, volumes
 from toolkit.formats.kinds.constraints import PREFERRED, REQUIRED
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
@@ -22,8 +24,6 @@ from toolkit.formats.kinds.workloads import WORKLOADS
 from toolkit.formats.text.wrappers import CONFIG, VOLCANO_CONFIG, Raw, unwrap
 from toolkit.model.selectors import is_warning
 
-Schema = Any
-KEEP = object()
 _KNOWN_KINDS = {kind for _, kind in RESOURCES}
 _KNOWN_GROUPS = {group for group, _ in RESOURCES}
 _QUOTA_PREFIX = re.compile(r"(requests\.|limits\.|count/)?(.*)", re.DOTALL)
@@ -37,60 +37,24 @@ def anonymised(contents: Contents) -> list[Raw]:
     objects = redacted(item.raw for item in contents.items)
     images = {image for pod in contents.templates for image in pod.shape.images}
     # A first pass changes nothing, and learns the names and the label keys that are in use.
-    survey = _Scrubber(images)
+    survey = _Scrubber(images, words := DeviceWords())
     for _ in range(2):
         survey.objects(objects)
-    return _Scrubber(images, Aliases(survey.texts), survey.keys).objects(objects)
-
-
-def kept(value: Any, schema: Schema) -> Any:
-    if value is None:
-        return None
-    if schema is KEEP:
-        return None if isinstance(value, dict | list) else value
-    if isinstance(schema, list):
-        return [kept(item, schema[0]) for item in value] if isinstance(value, list) else None
-    if not isinstance(schema, dict):
-        return schema(value)
-    fields = (
-        {key: kept(item, schema[key]) for key, item in value.items() if key in schema}
-        if isinstance(value, dict)
-        else {}
-    )
-    return {key: item for key, item in fields.items() if item is not None}
-
-
-def plain(names: str) -> dict[str, Schema]:
-    return dict.fromkeys(names.split(), KEEP)
-
-
-def alike(names: str, schema: Schema) -> dict[str, Schema]:
-    return dict.fromkeys(names.split(), schema)
-
-
-def hidden(value: Any) -> str:
-    """For a text of which only its presence matters."""
-    return "hidden" if value != "" else ""
-
-
-def in_json(schema: Schema) -> Callable[[Any], str | None]:
-    def convert(text: Any) -> str | None:
-        try:
-            return json.dumps(kept(Field(text).json().value, schema), separators=(",", ":"))
-        except ValueError:
-            return None
-
-    return convert
+    return _Scrubber(images, words, Aliases(survey.texts), survey.keys).objects(objects)
 
 
 class _Scrubber:
     def __init__(
-        self, images: Iterable[str], rename: Callable[[str], str] = str, keys: Iterable[str] = ()
+        self,
+        images: Iterable[str],
+        words: DeviceWords,
+        rename: Callable[[str], str] = str,
+        keys: Iterable[str] = (),
     ) -> None:
         self.rename, self.texts, self.keys = rename, set[str](), set(keys)
         self.images = {image: f"image-{n}:1" for n, image in enumerate(sorted(images))}
         self.addresses = {"": "", "0.0.0.0": "0.0.0.0"}
-        self.schemas = self._schemas()
+        self.schemas = self._schemas(words)
 
     def objects(self, objects: Iterable[Raw]) -> list[Raw]:
         return [kept(raw, self.schemas[self._schema_name(raw)]) for raw in objects]
@@ -141,7 +105,9 @@ class _Scrubber:
         return self.key(value)
 
     def value_of(self, key: str, value: Any) -> Any:
-        return Field(value).text() if key in public_words.SETTINGS else self.name(value)
+        if key in public_words.SETTINGS:
+            return Field(value).text()
+        return "__".join(map(self.name, Field(value).text().split("__")))  # a volume's zones
 
     def labels(self, labels: Raw) -> Raw:
         read = {
@@ -203,6 +169,8 @@ class _Scrubber:
         annotations |= dict.fromkeys(
             (*unmodelled.MARKERS, *unmodelled.EXCLUSIVE_TOPOLOGIES), hidden
         )
+        annotations |= {volumes.BOUND: hidden, volumes.DEFAULT_CLASS: KEEP}
+        annotations[volumes.SELECTED_NODE] = self.name
         annotations |= {
             key: in_json(schema)
             for key, schema in {
@@ -229,6 +197,7 @@ class _Scrubber:
         return plain("creationTimestamp deletionTimestamp deletionGracePeriodSeconds") | {
             "name": self.name,
             "namespace": self.name,
+            "uid": hidden,
             "labels": self.labels,
             "annotations": annotations,
             "ownerReferences": [self.owner],
@@ -252,7 +221,7 @@ class _Scrubber:
             "maxSkew minDomains whenUnsatisfiable nodeAffinityPolicy nodeTaintsPolicy"
         )
         spec = alike("nodeName priorityClassName runtimeClassName schedulerName", self.name)
-        volume: Schema = {"name": self.name} | {disk: {} for disk in unmodelled.DISKS}
+        volume: Schema = {disk: {} for disk in unmodelled.CLOUD_DISKS} | pod_volume(self, selector)
         size = {"name": self.name, "resources": resources, "allocatedResources": self.amounts}
         return {
             "metadata": self._metadata(),
@@ -268,13 +237,16 @@ class _Scrubber:
                 "affinity": {"nodeAffinity": on, "podAffinity": near, "podAntiAffinity": near},
                 "topologySpreadConstraints": [spread],
                 "schedulingGates": [{"name": self.key}],
-                "volumes": [volume | {"persistentVolumeClaim": {"claimName": self.name}}],
-                "resourceClaims": [alike("name resourceClaimName", self.name)],
+                "volumes": [volume],
+                "resourceClaims": [
+                    alike("name resourceClaimName resourceClaimTemplateName", self.name)
+                ],
                 **alike("workloadRef schedulingGroup", {}),
             },
             "status": {
                 "phase": KEEP,
                 "nominatedNodeName": self.name,
+                "resourceClaimStatuses": [alike("name resourceClaimName", self.name)],
                 "containerStatuses": [size],
                 "initContainerStatuses": [size],
                 "conditions": lambda listed: [
@@ -307,8 +279,11 @@ class _Scrubber:
         spec |= dict.fromkeys(kubeflow.ROLE_FIELDS.values(), lambda roles: self.roles(roles, part))
         return spec | {
             "selector": selector,
+            "schedulerName": self.name,
             "ordinals": plain("start"),
-            "volumeClaimTemplates": [{"metadata": {"name": self.name}}],
+            "volumeClaimTemplates": [
+                {"metadata": {"name": self.name}, "spec": claim_spec(self, selector)}
+            ],
             "tasks": [part],
             "replicatedJobs": [counts | {"name": self.name, "template": {"spec": part}}],
             "leaderWorkerTemplate": counts | {"leaderTemplate": pod, "workerTemplate": pod},
@@ -317,7 +292,7 @@ class _Scrubber:
             "runPolicy": plain("suspend cleanPodPolicy") | {"schedulingPolicy": gang},
         }
 
-    def _config(self) -> Schema:
+    def _config(self, pod: Schema) -> Schema:
         named = {
             "name": lambda name: name if name in (*KNOWN_PLUGINS, "*") else self.name(name),
             "weight": KEEP,
@@ -331,7 +306,7 @@ class _Scrubber:
         arguments = plain(
             "hardPodAffinityWeight ignorePreferredTermsOfExistingPods defaultCPUBindPolicy "
             "defaultTimeout defaultMatchPolicy skipCheckScheduleCycle permitWaitingTimeSeconds "
-            "podGroupBackoffSeconds podGroupRejectPercentage"
+            "podGroupBackoffSeconds podGroupRejectPercentage defaultingType"
         )
         arguments |= {
             "scoringStrategy": strategy,
@@ -339,8 +314,8 @@ class _Scrubber:
             "resources": weights,
         }
         arguments |= alike("ignoredResources ignoredResourceGroups", [self.resource])
-        arguments["addedAffinity"] = {REQUIRED: {}}
-        arguments["defaultConstraints"] = [plain("whenUnsatisfiable")]
+        arguments["addedAffinity"] = pod["affinity"]["nodeAffinity"]
+        arguments["defaultConstraints"] = pod["topologySpreadConstraints"]
         managed = {"name": self.resource, "ignoredByScheduler": KEEP}
         extender = alike("filterVerb bindVerb", hidden) | {"managedResources": [managed]}
         plugins = alike(_EXTENSION_POINTS, {"enabled": [named], "disabled": [named]})
@@ -380,7 +355,7 @@ class _Scrubber:
             },
         }
 
-    def _schemas(self) -> dict[str, Schema]:
+    def _schemas(self, words: DeviceWords) -> dict[str, Schema]:
         selector = {"matchLabels": self.selector, "matchExpressions": [self.requirement]}
         taint = plain("operator effect") | {"key": self.taint_key, "value": self.name}
         pod = self._pod(selector, taint)
@@ -413,8 +388,9 @@ class _Scrubber:
             "Dump": {"time": KEEP, "asked": [KEEP], "missing": [KEEP]},
             "name alone": {},
             **self._doubtful(),
+            **storage_schemas(self, selector, words),
             "Timeline": {"events": [event]},
-            CONFIG: self._config(),
+            CONFIG: self._config(pod["spec"]),
             "workload": {"spec": self._workload(pod, selector, gang), "status": ended},
         }
         head = plain("apiVersion kind") | {"metadata": self._metadata()}

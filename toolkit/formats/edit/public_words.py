@@ -17,7 +17,8 @@ NAMES |= {"default-scheduler", "koord-scheduler", "scheduler-plugins-scheduler",
 # Labels and annotations whose values are settings.
 SETTINGS = {nodes.NUMA_POLICY, nodes.BIND_POLICY, nodes.STRATEGY, templates.VOLCANO_MIN}
 SETTINGS |= {pods.QOS_CLASS, pods.PRIORITY_CLASS, pods.SUB_PRIORITY, pods.DURATION, pods.ESTIMATE}
-SETTINGS |= {pods.GPU_SHARE, gangs.MIN_LABEL, gangs.MIN_ANNOTATION, gangs.MATCH_ALIAS}
+SETTINGS |= {pods.GPU_SHARE, pods.GPU_FRACTION}
+SETTINGS |= {gangs.MIN_LABEL, gangs.MIN_ANNOTATION, gangs.MATCH_ALIAS}
 SETTINGS |= _under(gangs.PREFIX[:-1], "mode total-number match-policy waiting-time")
 
 # Those that are read, and whose values are names.

@@ -10,11 +10,14 @@ from typing import Any
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
-from toolkit.formats.kinds.unmodelled import DISKS, MARKERS
+from toolkit.formats.kinds.pods import GPU_FRACTION
+from toolkit.formats.kinds.unmodelled import MARKERS
+from toolkit.formats.kinds.volumes import DISKS
 from toolkit.formats.text.wrappers import CONFIG, VOLCANO_CONFIG, Raw, unwrap
 
 _OWN_KINDS = (CONFIG, VOLCANO_CONFIG, "Timeline", "Dump")
 _CONTAINER = ("name", "image", "resources", "ports", "restartPolicy")
+_VOLUME = ("name", "persistentVolumeClaim", "ephemeral", *DISKS)
 _CONTAINER_STATUS = ("name", "ready", "resources", "allocatedResources")
 _SCHEDULING_ANNOTATION = re.compile(
     r"([a-z0-9.-]+\.)?(koordinator\.sh|volcano\.sh|x-k8s\.io|sigs\.k8s\.io|scheduling\.k8s\.io"
@@ -26,11 +29,12 @@ _DROPPED = frozenset(
     "env envFrom envVars command args arguments entrypoint ephemeralContainers "
     "ephemeralContainerStatuses managedFields imagePullSecrets runtimeEnv runtimeEnvYAML "
     "rayStartParams serveConfigV2 gcsFaultToleranceOptions volumeAttributes parameters options "
-    "mountOptions opaque tlsConfig urlPrefix clientConnection".split()
+    "mountOptions opaque data networkData tlsConfig urlPrefix clientConnection".split()
 )
 # The keys of these are the user's words: a label may well be called `env`.
 _FREE_KEYS = frozenset(
-    "labels matchLabels nodeSelector nodeLabels selector minTaskMember requests limits".split()
+    "labels matchLabels nodeSelector nodeLabels selector minTaskMember limits attributes "
+    "capacity".split()
 )
 
 
@@ -93,7 +97,7 @@ def _only(fields: tuple[str, ...]) -> Callable[[Any], Any]:
 
 
 def _volume(volume: Raw) -> Raw:
-    return {k: _part(v) if k == "name" or k in DISKS else {} for k, v in volume.items()}
+    return {key: _part(value) if key in _VOLUME else {} for key, value in volume.items()}
 
 
 def _plugin_arguments(plugin: Raw) -> Raw:
@@ -109,6 +113,7 @@ def _annotations(annotations: Any) -> Raw | None:
         key: text
         for key, text in annotations.items()
         if key in MARKERS
+        or key == GPU_FRACTION
         or (_SCHEDULING_ANNOTATION.fullmatch(key) and not _COPY_OF_AN_OBJECT.search(key))
     }
 
@@ -135,6 +140,7 @@ _SPECIAL: dict[str, Callable[[Any], Any]] = {
     "initContainerStatuses": _only(_CONTAINER_STATUS),
     "volumes": _each(_volume),
     "annotations": _annotations,
+    "requests": lambda requests: requests if type(requests) is dict else _part(requests),
     "pluginConfig": _each(_plugin_arguments),
     "status": _status,
 }

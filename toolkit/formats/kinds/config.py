@@ -4,45 +4,51 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds.constraints import REQUIRED
+from toolkit.formats.kinds.constraints import read_node_wishes, read_spread
 from toolkit.formats.kinds.gangs import MATCH_POLICIES
 from toolkit.formats.kinds.unmodelled import doubt
 from toolkit.model.doubts import Doubt, Scope
+from toolkit.model.pods import DEFAULT_SCHEDULER
 from toolkit.model.settings import (
     GANG_PLUGIN,
     AffinityArguments,
     BalanceArguments,
     FitArguments,
     GangArguments,
+    NodeAffinityArguments,
     NumaArguments,
     PluginSet,
+    ProfileConfig,
     SchedulerConfig,
     Scoring,
+    SpreadArguments,
 )
 from toolkit.model.units import SECOND
 
 Overrides = Iterator[tuple[str, Any]]
 EXTENDERS = "Scheduler extenders are not modelled"
-ADDED_AFFINITY = "NodeAffinity's addedAffinity is not modelled"
-_WITHOUT_EFFECT = ("DefaultPreemption", "VolumeBinding", "DynamicResources", "NodeAffinity")
+_WITHOUT_EFFECT = ("DefaultPreemption", "VolumeBinding", "DynamicResources")
 _STRATEGIES = ("LeastAllocated", "MostAllocated")
 
 
 def read_config(config: Field) -> SchedulerConfig:
-    profile, *others = list(config["profiles"]) or [Field(None, config, "profiles")]
-    doubts = [*_other_profiles(others), *_extenders(config["extenders"])]
+    given = list(config["profiles"]) or [Field(None, config, "profiles")]
+    profiles = tuple(_profile(profile, config) for profile in given)
+    if len({profile.name for profile in profiles}) < len(profiles):
+        raise config["profiles"].error("two of them have the same schedulerName")
+    unchecked = tuple(_left_to_extenders(config["extenders"]))
+    return SchedulerConfig(profiles, unchecked, tuple(_extenders(config["extenders"])))
+
+
+def _profile(profile: Field, config: Field) -> ProfileConfig:
     settings = dict(_seconds(config, podInitialBackoffSeconds="initial_backoff", low=1))
     settings |= _seconds(config, podMaxBackoffSeconds="max_backoff", low=1)
     if percentage := profile["percentageOfNodesToScore"] or config["percentageOfNodesToScore"]:
         settings["percentage_of_nodes"] = percentage.integer(high=100)
     arguments = {}
     for plugin in profile["pluginConfig"]:
-        name = plugin["name"].required().text()
-        doubts += _unread_arguments(name, plugin["args"])
-        if name in _ARGUMENTS:
+        if (name := plugin["name"].required().text()) in _ARGUMENTS:
             arguments[name] = _ARGUMENTS[name](plugin["args"])
-        elif name == "NodeAffinity" and "addedAffinity" in plugin["args"]:
-            plugin["args"].note(ADDED_AFFINITY)
         elif name not in _WITHOUT_EFFECT:
             config.note(f"The arguments of the plugin {name} are not modelled")
     plugins = {
@@ -55,19 +61,8 @@ def read_config(config: Field) -> SchedulerConfig:
         )
         for point, changes in profile["plugins"].items()
     }
-    unchecked = tuple(_left_to_extenders(config["extenders"]))
-    return SchedulerConfig(_name(profile), plugins, arguments, settings, unchecked, tuple(doubts))
-
-
-def _name(profile: Field) -> str:
-    return profile["schedulerName"].text() or "default-scheduler"
-
-
-def _other_profiles(profiles: list[Field]) -> Iterator[Doubt]:
-    for profile in profiles:
-        scope = Scope("scheduler", _name(profile))
-        what = f"It names the profile {scope.value}"
-        yield doubt(profile, what, "Only the first profile is modelled", scope)
+    name = profile["schedulerName"].text() or DEFAULT_SCHEDULER
+    return ProfileConfig(name, plugins, arguments, settings)
 
 
 def _extenders(extenders: Field) -> Iterator[Doubt]:
@@ -86,14 +81,6 @@ def _left_to_extenders(extenders: Field) -> Iterator[str]:
     for resource in (item for extender in extenders for item in extender["managedResources"]):
         if resource["ignoredByScheduler"].flag():
             yield resource["name"].required().text()
-
-
-def _unread_arguments(plugin: str, arguments: Field) -> Iterator[Doubt]:
-    if plugin == "NodeAffinity" and REQUIRED in arguments["addedAffinity"]:
-        yield doubt(arguments, "The profile requires some nodes", ADDED_AFFINITY)
-    defaults = arguments["defaultConstraints"] if plugin == "PodTopologySpread" else ()
-    if any(item["whenUnsatisfiable"].text() == "DoNotSchedule" for item in defaults):
-        yield doubt(arguments, "The profile may spread it", "defaultConstraints are not modelled")
 
 
 def _seconds(arguments: Field, low: int = 0, **settings: str) -> Overrides:
@@ -136,6 +123,20 @@ def _pod_affinity(arguments: Field) -> AffinityArguments:
     )
 
 
+def _node_affinity(arguments: Field) -> NodeAffinityArguments:
+    return NodeAffinityArguments(*read_node_wishes(arguments["addedAffinity"]))
+
+
+def _spread(arguments: Field) -> SpreadArguments:
+    listed = arguments["defaultConstraints"]
+    is_list = arguments["defaultingType"].choice(("System", "List"), "System") == "List"
+    if list(listed) and not is_list:
+        raise listed.error("needs `defaultingType: List`")
+    for constraint in (item for item in listed if item["labelSelector"]):
+        raise constraint["labelSelector"].error("must be left out: each pod's owners give it")
+    return SpreadArguments(read_spread(listed, {}) if is_list else None)
+
+
 def _numa(arguments: Field) -> NumaArguments:
     bind, usual = arguments["defaultCPUBindPolicy"], NumaArguments().default_cpu_bind_policy
     return NumaArguments(
@@ -162,6 +163,8 @@ def _coscheduling(arguments: Field) -> GangArguments:
 _ARGUMENTS: dict[str, Callable[[Field], object]] = {
     "NodeResourcesFit": _fit,
     "NodeResourcesBalancedAllocation": _balanced,
+    "NodeAffinity": _node_affinity,
+    "PodTopologySpread": _spread,
     "InterPodAffinity": _pod_affinity,
     "NodeNUMAResource": _numa,
     GANG_PLUGIN: _coscheduling,

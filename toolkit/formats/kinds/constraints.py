@@ -21,6 +21,8 @@ PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _STRENGTHS = frozenset({REQUIRED, PREFERRED})
 _AFFINITIES = frozenset({"nodeAffinity", "podAffinity", "podAntiAffinity"})
 _ALWAYS_TOLERATED = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+# The required terms, if there is a requirement, and the preferred ones with their weights.
+NodeWishes = tuple[tuple[NodeTerm, ...] | None, tuple[tuple[int, NodeTerm], ...]]
 _INCLUSION = ("Honor", "Ignore")
 
 
@@ -29,9 +31,11 @@ def read_tolerations(tolerations: Field) -> tuple[Toleration, ...]:
     found = [
         Toleration(
             item["key"].text(),
-            item["operator"].choice(("Equal", "Exists"), "Equal") == "Exists",
+            (operator := item["operator"].choice(("Equal", "Exists", "Gt", "Lt"), "Equal"))
+            == "Exists",
             item["value"].text(),
             item["effect"].choice(("", *TAINT_EFFECTS)),
+            operator if operator in ("Gt", "Lt") else "",
         )
         for item in tolerations
     ]
@@ -53,18 +57,22 @@ def read_ports(containers: list[Field], host_network: bool) -> tuple[Port, ...]:
     return tuple(ports)
 
 
-def read_node_affinity(
-    affinity: Field,
-) -> tuple[tuple[NodeTerm, ...] | None, tuple[tuple[int, NodeTerm], ...]]:
-    """The required terms, if there is a requirement, and the preferred ones with their weights."""
+def read_node_affinity(affinity: Field) -> NodeWishes:
     if not affinity:
         return None, ()
     affinity.check_spelling(_AFFINITIES)
-    nodes = affinity["nodeAffinity"]
+    return read_node_wishes(affinity["nodeAffinity"])
+
+
+def read_node_wishes(nodes: Field) -> NodeWishes:
     nodes.check_spelling(_STRENGTHS)
-    required = tuple(_node_term(term) for term in nodes[REQUIRED]["nodeSelectorTerms"])
+    required = read_node_terms(nodes[REQUIRED])
     preferred = tuple((_weight(item), _node_term(item["preference"])) for item in nodes[PREFERRED])
     return required if nodes[REQUIRED] else None, preferred
+
+
+def read_node_terms(selector: Field) -> tuple[NodeTerm, ...]:
+    return tuple(_node_term(term) for term in selector["nodeSelectorTerms"])
 
 
 def _node_term(term: Field) -> NodeTerm:

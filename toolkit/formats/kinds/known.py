@@ -20,7 +20,8 @@ _KINDS = {
     "policy": "PodDisruptionBudget",
     "node.k8s.io": "RuntimeClass",
     "scheduling.k8s.io": "PriorityClass PodGroup Workload",
-    "storage.k8s.io": "StorageClass CSINode CSIDriver CSIStorageCapacity:csistoragecapacities",
+    "storage.k8s.io": "StorageClass CSINode CSIDriver VolumeAttachment "
+    "CSIStorageCapacity:csistoragecapacities",
     "resource.k8s.io": "ResourceClaim ResourceClaimTemplate ResourceSlice DeviceClass",
     "topology.node.k8s.io": "NodeResourceTopology:noderesourcetopologies",
     "scheduling.sigs.k8s.io": "PodGroup ElasticQuota",
@@ -56,12 +57,12 @@ VOLCANO_QUEUES = RESOURCES["scheduling.volcano.sh", "Queue"]
 MODELLED_PLUGINS = frozenset(
     "NodeUnschedulable TaintToleration NodeAffinity NodePorts NodeResourcesFit PodTopologySpread "
     "InterPodAffinity NodeResourcesBalancedAllocation ImageLocality NodeNUMAResource "
-    "Coscheduling".split()
+    "Coscheduling VolumeRestrictions NodeVolumeLimits VolumeBinding VolumeZone "
+    "DynamicResources".split()
 )
 # The queue and the binding, and those that act only on what has its own note.
 STOCK_PLUGINS = frozenset(
-    "PrioritySort SchedulingGates NodeName DefaultBinder DefaultPreemption VolumeRestrictions "
-    "NodeVolumeLimits VolumeBinding VolumeZone DynamicResources DefaultPreBind".split()
+    "PrioritySort SchedulingGates NodeName DefaultBinder DefaultPreemption DefaultPreBind".split()
 )
 # These only score, or do nothing without objects that raise their own doubts.
 IDLE_PLUGINS = frozenset(

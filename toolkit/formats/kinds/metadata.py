@@ -2,6 +2,7 @@
 
 from toolkit.formats.fields import Field
 from toolkit.formats.limits import MAX_REQUEST
+from toolkit.model.events import Ref
 from toolkit.model.gangs import KOORDINATOR_GROUP
 from toolkit.model.selectors import Requirement, Selector
 from toolkit.model.units import whole_units
@@ -39,6 +40,20 @@ def read_group(item: Field) -> str:
     return (item.text_at("apiVersion").rpartition("/")[0] or usual) if usual else ""
 
 
+def read_controller(metadata: Field, namespace: str) -> Ref | None:
+    for owner in metadata["ownerReferences"]:
+        if owner["controller"].flag():
+            key = f"{namespace}/{owner.text_at('name')}"
+            return Ref(owner.text_at("kind"), key, read_group(owner))
+    return None
+
+
+def owning_pod(item: Field) -> str:
+    """The key of the pod that controls it, if one does."""
+    owner = read_controller(item["metadata"], _namespace(item["metadata"]))
+    return owner.key if owner and owner.kind == "Pod" else ""
+
+
 def read_created(item: Field) -> float:
     return item["metadata"]["creationTimestamp"].timestamp()
 
@@ -46,7 +61,7 @@ def read_created(item: Field) -> float:
 def read_thousandths(amounts: Field, limit: int = MAX_REQUEST) -> dict[str, int]:
     found = {}
     for resource, field in amounts.items():
-        found[resource] = field.quantity()
+        found[resource] = field.quantity() if field else 0
         if found[resource] > limit and whole_units(resource, found[resource]) > limit:
             raise field.error(f"{field.value} is above the limit of 2^{limit.bit_length() - 1}")
     return found

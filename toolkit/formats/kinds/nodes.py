@@ -7,6 +7,7 @@ from toolkit.formats.fields import Field
 from toolkit.formats.kinds.metadata import read_amounts, read_name
 from toolkit.formats.limits import MAX_ALLOCATABLE, MAX_RATIO, MAX_ZONES
 from toolkit.kernels.cpusets import Layout
+from toolkit.model.errors import NotModelled
 from toolkit.model.nodes import Amounts, Bind, Node, NumaPolicy, Topology
 from toolkit.model.selectors import Taint
 from toolkit.model.units import CPU, MAX_CPU_ID
@@ -36,7 +37,15 @@ _REPORTED_POLICIES = {
     "Restricted": NumaPolicy.RESTRICTED,
     "SingleNUMANodePodLevel": NumaPolicy.SINGLE_NODE,
 }
+_RENAMED = {f"koordinator.sh/batch-{r}": f"kubernetes.io/batch-{r}" for r in ("cpu", "memory")}
 _NEVER_RESERVED = ("kubernetes.io/batch-cpu", "kubernetes.io/batch-memory")
+
+
+def under_current_names(amounts: dict[str, int]) -> dict[str, int]:
+    """Koordinator reads its deprecated resources as those that replace them."""
+    if _RENAMED.keys().isdisjoint(amounts):
+        return amounts
+    return {_RENAMED.get(name, name): amount for name, amount in amounts.items()}
 
 
 def read_node(node: Field) -> Node:
@@ -48,7 +57,7 @@ def read_node(node: Field) -> Node:
     return Node(
         key=read_name(node),
         labels=labels,
-        allocatable=allocatable,
+        allocatable=under_current_names(allocatable),
         raw=read_amounts(annotations[RAW_ALLOCATABLE].json(), MAX_ALLOCATABLE),
         ratios=_ratios(annotations[RATIOS]),
         reserved=_reserved_amounts(annotations[RESERVATION].json()),
@@ -119,7 +128,7 @@ def _zones(zones: Field) -> tuple[Amounts, ...]:
     if len(found) > MAX_ZONES:
         raise zones.error(f"{len(found)} NUMA zones are more than the limit of {MAX_ZONES}")
     if sorted(number for number, _ in found) != list(range(len(found))):
-        raise zones.error("the NUMA zones must be node-0, node-1 and so on, each once")
+        raise NotModelled(zones.error("the NUMA zones are not node-0, node-1 and so on, each once"))
     return tuple(amounts for _, amounts in sorted(found, key=lambda pair: pair[0]))
 
 

@@ -7,22 +7,28 @@ from typing import NamedTuple
 from toolkit.formats.fields import Field, Root
 from toolkit.formats.kinds import unmodelled
 from toolkit.formats.kinds.config import read_config
+from toolkit.formats.kinds.devices import DEVICE_READERS
 from toolkit.formats.kinds.dumps import read_dump
 from toolkit.formats.kinds.gangs import read_pod_group
 from toolkit.formats.kinds.known import RESOURCES
 from toolkit.formats.kinds.metadata import equalities, read_created, read_group, read_key, read_name
 from toolkit.formats.kinds.nodes import read_node, read_topology
 from toolkit.formats.kinds.pods import PodReader
+from toolkit.formats.kinds.volumes import VOLUME_READERS
 from toolkit.formats.kinds.workloads import WORKLOADS
 from toolkit.formats.limits import MAX_INT32
+from toolkit.formats.text.sources import NotedOrigin
 from toolkit.formats.text.wrappers import API_VERSION, CONFIG, Raw, unwrap
 from toolkit.model.doubts import Doubt, Dump
-from toolkit.model.errors import unknown
+from toolkit.model.errors import InputError, NotModelled, unknown
 from toolkit.model.events import Event, Object, Plain, Ref, Timeline
 from toolkit.model.notes import Note
 from toolkit.model.pods import PriorityClass
 
-_WITHOUT_NAMESPACE = {"Node", "NodeResourceTopology", "PriorityClass", "Queue", "Namespace"}
+_WITHOUT_NAMESPACE = frozenset(
+    "Node NodeResourceTopology PriorityClass Queue Namespace PersistentVolume StorageClass CSINode "
+    "CSIDriver VolumeAttachment ResourceSlice DeviceClass".split()
+)
 
 
 class Parsed(NamedTuple):
@@ -71,6 +77,8 @@ _READERS: dict[tuple[str, str], Callable[[Field], Object]] = {
     ("scheduling.volcano.sh", "Queue"): _read_queue,
     ("kubescheduler.config.k8s.io", CONFIG): read_config,
     ("scheduling.toolkit", Dump.kind): read_dump,
+    **VOLUME_READERS,
+    **DEVICE_READERS,
 }
 _POD, _TIMELINE = ("", "Pod"), ("scheduling.toolkit", "Timeline")
 MODELLED_KINDS = (_POD, _TIMELINE, *_READERS, *WORKLOADS)
@@ -96,18 +104,28 @@ def describe(raw: Raw) -> str:
 
 
 class ObjectReader:
-    """Reads the objects of one scenario. Only RuntimeClasses must be known beforehand."""
+    """Reads the objects of one scenario. They show how its cluster changes new pods."""
 
     def __init__(self, objects: Iterable[Raw] = ()) -> None:
-        classes = (Root(raw, describe(raw)) for raw in objects if raw["kind"] == "RuntimeClass")
-        self.pods = PodReader({read_name(item): item for item in classes})
+        given = list(objects)
+        classes = (Root(raw, describe(raw)) for raw in given if raw["kind"] == "RuntimeClass")
+        self.pods = PodReader({read_name(item): item for item in classes}, given)
         self._generated: Counter[tuple[str, ...]] = Counter()
 
     def read(self, raw: Raw, origin: str = "") -> Parsed:
         raw = self._named(raw)
         item = Root(raw, describe(raw), origin)
-        value = self._value(item)
-        return Parsed(raw, value, tuple(item.notes), origin, tuple(item.doubts))
+        try:
+            value = self._value(item)
+        except InputError as error:
+            if not (isinstance(error, NotModelled) or _is_dumped(raw)):
+                raise
+            item.notes.clear()
+            value = None
+            unmodelled.note_unreadable(item, str(error).removeprefix(f"{item.name}: "))
+        if type(origin) is NotedOrigin:
+            item.notes += origin.notes
+        return Parsed(raw, value, tuple(item.notes), str(origin), tuple(item.doubts))
 
     def _named(self, raw: Raw) -> Raw:
         """With a stable name in place of `generateName`."""
@@ -156,6 +174,14 @@ class ObjectReader:
                 if applied.value is not None:
                     events.append(Event(at, applied.value))
         return Timeline(tuple(events))
+
+
+def _is_dumped(raw: Raw) -> bool:
+    """A cluster has accepted such an object, so it is no mistake, and nobody can correct it."""
+    if not isinstance(metadata := raw.get("metadata"), dict):
+        return False
+    words = metadata.get("name"), metadata.get("uid"), metadata.get("namespace", "")
+    return all(type(word) is str for word in words)
 
 
 def read_reference(reference: Field) -> Ref:

@@ -1,24 +1,34 @@
 """Pods and pod templates."""
 
 import marshal
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds import constraints
+from toolkit.formats.kinds.api_server import (
+    adds_tolerations,
+    is_extended,
+    refusal_of,
+    toleration_for,
+)
+from toolkit.formats.kinds.devices import read_claim_entries
 from toolkit.formats.kinds.gangs import read_membership
 from toolkit.formats.kinds.metadata import (
     equalities,
     read_amounts,
+    read_controller,
     read_created,
-    read_group,
     read_key,
     read_thousandths,
 )
-from toolkit.formats.kinds.nodes import NUMA_POLICIES
+from toolkit.formats.kinds.nodes import NUMA_POLICIES, under_current_names
 from toolkit.formats.kinds.requests import is_sidecar, read_requests
 from toolkit.formats.kinds.unmodelled import doubts_in_pod
+from toolkit.formats.kinds.volumes import read_mounts
 from toolkit.formats.limits import MAX_ALLOCATABLE, MAX_INT32, MAX_ZONES
+from toolkit.formats.text.wrappers import Raw
 from toolkit.model.doubts import Doubt
 from toolkit.model.events import Ref
 from toolkit.model.pods import CpuWish, Grant, Pod, Shape
@@ -28,6 +38,7 @@ from toolkit.model.units import GPU
 DURATION = "scheduling.toolkit/duration"
 ESTIMATE = "scheduling.toolkit/estimate"
 GPU_SHARE = "scheduling.toolkit/gpu-share"
+GPU_FRACTION = "gpu-fraction"  # KAI's
 QOS_CLASS = "koordinator.sh/qosClass"
 PRIORITY_CLASS = "koordinator.sh/priority-class"
 SUB_PRIORITY = "koordinator.sh/priority"
@@ -49,11 +60,15 @@ _PHASES = ("", "Pending", "Running", "Succeeded", "Failed", "Unknown")
 class PodReader:
     """Reads pods, giving equal ones the same `Shape`."""
 
-    def __init__(self, runtime_classes: Mapping[str, Field]) -> None:
-        self.runtime_classes = runtime_classes
+    def __init__(self, runtime_classes: Mapping[str, Field], objects: Sequence[Raw] = ()) -> None:
+        self.runtime_classes, self._objects = runtime_classes, objects
         self._commons: dict[Hashable, tuple[Any, ...]] = {}
         self._owners: dict[tuple[str, str], Ref | None] = {}
         self._shapes: dict[tuple[Any, ...], Shape] = {}
+
+    @cached_property
+    def _adds_tolerations(self) -> bool:
+        return adds_tolerations(self._objects)
 
     def pod(self, pod: Field) -> Pod:
         found = self.template(pod, read_key(pod), read_created(pod))
@@ -71,9 +86,10 @@ class PodReader:
         labels, namespace = metadata["labels"].labels(), key.partition("/")[0]
         node, annotations = spec.text_at("nodeName") or None, metadata["annotations"]
         annotated = annotations.mapping()
-        shape, priority, priority_class, gated, affinity, spread, scheduler = self._common(
+        shape, priority, priority_class, gated, affinity, spread, scheduler, refusal = self._common(
             spec, status, labels, annotations, namespace
         )
+        mounts, disks = read_mounts(spec) if "volumes" in spec else ((), ())
         pod = Pod(
             key=key,
             shape=shape,
@@ -95,9 +111,14 @@ class PodReader:
             spread=spread,
             owner=self._owner(metadata, namespace) if "ownerReferences" in metadata else None,
             scheduler=scheduler,
+            mounts=mounts,
+            disks=disks,
+            claims=read_claim_entries(template) if "resourceClaims" in spec else (),
         )
         if node and max(shape.request.values(), default=0) > MAX_ALLOCATABLE:
             raise spec["containers"].error("a placed pod asks for more than the limit of 2^56")
+        if refusal and not (node or pod.phase):
+            return pod._replace(gated=True, refusal=refusal)
         if not node and not pod.ended and (doubts := tuple(self._doubts(template, pod))):
             return pod._replace(doubts=doubts)
         return pod
@@ -106,7 +127,7 @@ class PodReader:
         """Read once for all its pods."""
         given = repr(metadata.value["ownerReferences"]), namespace
         if given not in self._owners:
-            self._owners[given] = _controller(metadata, namespace)
+            self._owners[given] = read_controller(metadata, namespace)
         return self._owners[given]
 
     def _doubts(self, template: Field, pod: Pod) -> Iterator[Doubt]:
@@ -134,6 +155,7 @@ class PodReader:
             constraints.read_pod_affinity(spec["affinity"], space, labels),
             constraints.read_spread(spec["topologySpreadConstraints"], labels),
             spec["schedulerName"].text(),
+            refusal_of(spec),
         )
         if fingerprint and spec.count_notes() == notes:  # a note must name each pod
             self._commons[fingerprint] = common
@@ -158,7 +180,15 @@ class PodReader:
         elif name and not overhead:
             spec.note("A RuntimeClass that is not among the objects adds no overhead")
         requests = read_requests(spec, status, read_thousandths(overhead))
-        if share := annotations[GPU_SHARE].integer(high=1000) % 1000:
+        own = [toleration_for(name) for name in requests.request if is_extended(name)]
+        if missing := [toleration for toleration in own if toleration not in tolerations]:
+            tolerations += tuple(missing) if self._adds_tolerations else ()
+        requests = requests._replace(request=under_current_names(requests.request))
+        fraction = annotations[GPU_FRACTION].tolerated(Field.quantity, 0)
+        if (
+            share := annotations[GPU_SHARE].integer(fraction * (0 < fraction < 1000), high=1000)
+            % 1000
+        ):
             requests.request.pop(GPU, None)  # the share stands in for the card that holds it
         serving = containers + [init for init in inits if is_sidecar(init)]
         rest: tuple[Any, ...] = (
@@ -194,7 +224,7 @@ def _fingerprint(
                     values.append([condition.get("reason")])
         selects = "affinity" in spec or "topologySpreadConstraints" in spec
         values += (labels, namespace) if selects else map(labels.get, (QOS_CLASS, PRIORITY_CLASS))
-        values += map(annotations.get, (RESOURCE_SPEC, NUMA_SPEC, GPU_SHARE))
+        values += map(annotations.get, (RESOURCE_SPEC, NUMA_SPEC, GPU_SHARE, GPU_FRACTION))
         return marshal.dumps(values, 2), *keys  # the fastest way from nested values to bytes
     except (AttributeError, KeyError, TypeError, ValueError):
         return None
@@ -208,14 +238,6 @@ _READ_IN_STATUS = ("name", "resources", "allocatedResources")
 
 def tagged(image: str) -> str:
     return image if image.rfind(":") > image.rfind("/") else f"{image}:latest"
-
-
-def _controller(metadata: Field, namespace: str) -> Ref | None:
-    for owner in metadata["ownerReferences"]:
-        if owner["controller"].flag():
-            key = f"{namespace}/{owner.text_at('name')}"
-            return Ref(owner.text_at("kind"), key, read_group(owner))
-    return None
 
 
 def _sub_priority(labels: Field) -> int:

@@ -3,7 +3,8 @@
 from typing import Any
 
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds.metadata import read_created, read_group, read_key
+from toolkit.formats.kinds.known import RESOURCES
+from toolkit.formats.kinds.metadata import read_controller, read_created, read_group, read_key
 from toolkit.formats.kinds.pods import PodReader
 from toolkit.formats.kinds.unmodelled import doubts_in_workload
 from toolkit.formats.limits import MAX_PODS
@@ -22,10 +23,15 @@ def common_fields(item: Field) -> dict[str, Any]:
     suspended = spec["suspend"].flag() or spec["runPolicy"]["suspend"].flag()
     if suspended:
         item.note("A suspended workload makes no pods")
+    kind, key = item["kind"].text(), read_key(item)
+    usual = next((group for group, known in RESOURCES if known == kind), "")
+    group = item["apiVersion"].text().rpartition("/")[0] or usual
     return {
+        "full_kind": f"{kind.lower()}.{group}".removesuffix("."),
+        "owner": read_controller(metadata, key.partition("/")[0]),
         "group": read_group(item),
-        "kind": item["kind"].text(),
-        "key": read_key(item),
+        "kind": kind,
+        "key": key,
         "created": read_created(item),
         "suspended": suspended,
         "ended": _has_ended(item["status"]),

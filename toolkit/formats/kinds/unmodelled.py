@@ -11,8 +11,7 @@ from toolkit.model.doubts import Doubt, Scope
 from toolkit.model.pods import Pod
 from toolkit.model.programs import KOORDINATOR, VOLCANO
 
-VOLUMES = "Volumes are not modelled"
-CLAIMS = "Resource claims (dynamic resource allocation) are not modelled"
+IN_TREE = "The attach limits of a cloud's own kinds of volume are not modelled"
 QUOTAS = "Quotas and queue capacities are not modelled"
 LIMIT_RANGES = "A LimitRange's defaults and bounds are not modelled"
 RESERVATIONS = "Koordinator's Reservations are not modelled"
@@ -24,7 +23,7 @@ NETWORK = "Network topology is not modelled"
 SUBGROUPS = "Volcano's subgroups are not modelled"
 NATIVE_GANGS = "Kubernetes' own gang scheduling (1.35 and later) is not modelled"
 OTHER_GANGS = "This scheduler's PodGroups are not modelled"
-GPU_FRACTIONS = "KAI's shares of a GPU are not modelled"
+GPU_FRACTIONS = "KAI's shares of a GPU's memory are not modelled"
 UNEXPANDED = "This kind of workload is not expanded; only its pods among the objects count"
 VOLCANO_CONFIGURATION = "Volcano's configuration is not modelled"
 
@@ -36,9 +35,6 @@ LOCAL_QUEUES = "localqueues.kueue.x-k8s.io"
 ELASTIC_QUOTAS = "elasticquotas.scheduling.sigs.k8s.io"
 
 _KINDS = {
-    VOLUMES: "PersistentVolumeClaim PersistentVolume StorageClass CSINode CSIDriver "
-    "CSIStorageCapacity",
-    CLAIMS: "ResourceClaim ResourceClaimTemplate ResourceSlice DeviceClass",
     QUOTAS: "ResourceQuota ElasticQuota ClusterQueue LocalQueue ResourceFlavor Cohort Queue "
     "WorkloadPriorityClass",
     RESERVATIONS: "Reservation",
@@ -54,10 +50,7 @@ _KINDS = {
 }
 _NOTE_FOR_KIND = {kind: text for text, kinds in _KINDS.items() for kind in kinds.split()}
 
-DISKS = (
-    "persistentVolumeClaim ephemeral awsElasticBlockStore gcePersistentDisk azureDisk cinder "
-    "iscsi rbd"
-).split()
+CLOUD_DISKS = ("awsElasticBlockStore", "gcePersistentDisk", "azureDisk", "cinder")
 # A pod's labels and annotations that ask for something, and the scheduler that reads each.
 MARKERS = {
     "scheduling.koordinator.sh/reservation-affinity": (RESERVATIONS, KOORDINATOR),
@@ -70,7 +63,6 @@ MARKERS = {
     "volcano.sh/network-topology-mode": (NETWORK, VOLCANO),
     "volcano.sh/network-topology-highest-tier": (NETWORK, VOLCANO),
     "pod-group-name": (OTHER_GANGS, ""),
-    "gpu-fraction": (GPU_FRACTIONS, ""),
     "gpu-memory": (GPU_FRACTIONS, ""),
 }
 EXCLUSIVE_TOPOLOGIES = (
@@ -108,6 +100,25 @@ def note_skipped(item: Field, group: str, kind: str) -> None:
     if not is_namesake and (doubts := _DOUBTS_OF_KIND.get(kind)):
         for found in doubts(item, group):
             item.doubt(found)
+
+
+def note_unreadable(item: Field, problem: str) -> None:
+    """Say that an object was set aside, and whom it could keep pending."""
+    raw, name = item.mapping(), _name(item)
+    kind, namespace = raw["kind"], _namespace(item)
+    item.note(f"An object that cannot be read is set aside ({problem})")
+    unread = Doubt(f"The {kind} {name} cannot be read ({problem})")
+    if kind == "Pod":
+        node = raw["spec"].get("nodeName") if isinstance(raw.get("spec"), dict) else None
+        scopes: list[Scope | None] = [Scope("node", str(node))] if node else []
+    elif kind == "PodGroup":
+        scopes = [Scope("gang", f"{namespace.value}/{name}")]
+    elif kind in ("Node", "NodeResourceTopology", "CSINode"):
+        scopes = [Scope("node", name)]
+    else:
+        scopes = [namespace if "namespace" in item["metadata"] else None]
+    for scope in scopes:
+        item.doubt(unread._replace(scope=scope, program=KOORDINATOR * kind.endswith("Topology")))
 
 
 def _holds_containers(value: object) -> bool:
@@ -221,13 +232,8 @@ def doubts_in_pod(template: Field, pod: Pod) -> Iterator[Doubt]:
     """For a pod that is still to be placed: no other can be placed wrongly."""
     spec, annotations = template["spec"], template["metadata"]["annotations"].mapping()
     for volume in spec["volumes"]:
-        if any(disk in volume for disk in DISKS):
-            claim = volume["persistentVolumeClaim"]["claimName"].text()
-            name = f"PersistentVolumeClaim {claim}" if claim else f"volume {volume['name'].text()}"
-            yield doubt(template, f"It mounts the {name}", VOLUMES)
-    for claim_entry in spec["resourceClaims"]:
-        name = claim_entry["resourceClaimName"].text() or claim_entry["name"].text()
-        yield doubt(template, f"It uses the ResourceClaim {name}", CLAIMS)
+        if any(disk in volume for disk in CLOUD_DISKS):
+            yield doubt(template, f"It mounts the volume {volume['name'].text()}", IN_TREE)
     if "workloadRef" in spec or "schedulingGroup" in spec:
         yield doubt(template, "It names a scheduling group", NATIVE_GANGS)
     for resource in pod.shape.request:
@@ -263,8 +269,6 @@ def doubts_in_workload(item: Field) -> Iterator[Doubt]:
     """Those that all its pods share."""
     spec = item["spec"]
     yield from _kueue(item)
-    for claim in spec["volumeClaimTemplates"]:
-        yield doubt(item, f"It mounts a claim from the template {_name(claim)}", VOLUMES)
     if "networkTopology" in spec:
         yield doubt(item, "Its job has a networkTopology", NETWORK, program=VOLCANO)
     for key in EXCLUSIVE_TOPOLOGIES:

@@ -9,9 +9,11 @@ from toolkit.formats.kinds.kubeflow import read_mpijob, read_training_job
 from toolkit.formats.kinds.metadata import read_selector
 from toolkit.formats.kinds.pods import PodReader
 from toolkit.formats.kinds.templates import common_fields, read_count, read_template
+from toolkit.formats.kinds.volumes import read_claim_templates
 from toolkit.formats.limits import MAX_PODS
 from toolkit.model.errors import unknown
 from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec
+from toolkit.model.programs import VOLCANO
 from toolkit.workloads.deployment import Deployment
 from toolkit.workloads.job import Job, JobSet, Waves
 from toolkit.workloads.leader_worker_set import LeaderWorkerSet
@@ -26,10 +28,13 @@ def _deployment(item: Field, pods: PodReader) -> Deployment:
     start = spec["ordinals"]["start"].integer()
     numbers = range(start, start + read_count(spec["replicas"]))
     management = spec["podManagementPolicy"].choice(("OrderedReady", "Parallel"), "OrderedReady")
+    pod = read_template(item, spec["template"], pods)
+    if stateful and (own := read_claim_templates(spec["volumeClaimTemplates"])):
+        pod = pod._replace(mounts=(*own, *pod.mounts))
     return Deployment(
         **common_fields(item),
         selector=read_selector(spec["selector"]),
-        pods=Replicas(read_template(item, spec["template"], pods), numbers),
+        pods=Replicas(pod, numbers),
         ordered=stateful and management != "Parallel",
     )
 
@@ -68,6 +73,7 @@ def _volcano_job(item: Field, pods: PodReader) -> VolcanoJob:
         count = read_count(task["replicas"], default=0)
         pod = read_template(item, task["template"], pods, name)
         pod = pod._replace(role=name, priority_class=pod.priority_class or priority_class)
+        pod = pod._replace(scheduler=pod.scheduler or spec["schedulerName"].text() or VOLCANO)
         after = task["dependsOn"]
         tasks[name] = Task(
             Replicas(pod, range(count)),

@@ -20,17 +20,17 @@ _CONTAINERS = {dict, list}
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
 
 
-def parse_text(text: str, origin: str) -> list[Any]:
-    """The documents in YAML, or in one or more JSON values."""
+def parse_text(text: str, origin: str, repeats: list[str]) -> list[Any]:
+    """The documents in YAML, or in one or more JSON values. Of a repeated key the last wins."""
     from toolkit.formats.text.yaml_text import parse_yaml
 
     if not _JSON_START.match(text, 0, 1000):
-        return parse_yaml(text, origin)
+        return parse_yaml(text, origin, repeats)
     try:
-        return _parse_json(text, origin)
+        return _parse_json(text, origin, repeats)
     except json.JSONDecodeError as error:
         if re.search(r"^(---|#)", text, re.MULTILINE):  # a YAML stream of JSON documents
-            return parse_yaml(text, origin)
+            return parse_yaml(text, origin, repeats)
         cut_off = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
         problem = "the JSON ends too early; is the file cut off?" if cut_off else error.msg
         if "{{" in text[max(error.pos - 1, 0) : error.pos + 2]:
@@ -38,12 +38,11 @@ def parse_text(text: str, origin: str) -> list[Any]:
         raise InputError(f"{origin}: line {error.lineno}: {problem}") from None
 
 
-def _parse_json(text: str, origin: str) -> list[Any]:
+def _parse_json(text: str, origin: str, repeats: list[str]) -> list[Any]:
     def as_dict(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
             key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            beside = ", ".join(f"{k}: {v}" if k == "name" else k for k, v in pairs[:4])
-            raise InputError(f"{origin}: the key {key!r} appears twice in {{{beside:.200}}}")
+            repeats.append(f"{key} in {{{', '.join(found):.80}}}")
         return found
 
     decoder = json.JSONDecoder(

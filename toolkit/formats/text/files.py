@@ -36,19 +36,22 @@ def files_at(source: StrPath, suffixes: Collection[str]) -> list[Path]:
     found = sorted(
         file
         for file in path.rglob("*")
-        if Path(file.name.lower().removesuffix(".gz")).suffix in suffixes
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        and file.is_file()
+        if _is_wanted(file.relative_to(path), suffixes) and file.is_file()
     )
     if not found:
         raise InputError(f"{path}: the folder has no {' or '.join(suffixes)} file")
     return found
 
 
-def read_texts(path: Path) -> Iterator[tuple[str, str]]:
-    """(origin, text) for a file, gzipped or not, or for each file of a ZIP archive."""
+def _is_wanted(within: Path, suffixes: Collection[str]) -> bool:
+    is_hidden = any(part.startswith(".") or part == "__MACOSX" for part in within.parts)
+    return not is_hidden and Path(within.name.lower().removesuffix(".gz")).suffix in suffixes
+
+
+def read_texts(path: Path, suffixes: Collection[str]) -> Iterator[tuple[str, str]]:
+    """(origin, text) for a file, gzipped or not, or for a ZIP archive as for its folder."""
     origin = STANDARD_INPUT if str(path) == STANDARD_STREAM else str(path)
-    return texts_in(_read(path, origin), origin)
+    return texts_in(_read(path, origin), origin, suffixes)
 
 
 def _read(path: Path, origin: str) -> bytes:
@@ -69,10 +72,10 @@ def _read(path: Path, origin: str) -> bytes:
         raise InputError(f"{origin}: cannot be read: {error}") from None
 
 
-def texts_in(data: bytes, origin: str) -> Iterator[tuple[str, str]]:
+def texts_in(data: bytes, origin: str, suffixes: Collection[str]) -> Iterator[tuple[str, str]]:
     try:
         if data.startswith(b"PK\x03\x04"):
-            return iter(list(_unzipped(data, _unpacked_limit(len(data)), origin)))
+            return iter(list(_unzipped(data, _unpacked_limit(len(data)), origin, suffixes)))
         if data.startswith(b"\x1f\x8b"):
             data = _gunzipped(data, origin)
     except InputError:
@@ -107,17 +110,27 @@ def _gunzipped(data: bytes, origin: str) -> bytes:
     return gzip.decompress(data)
 
 
-def _unzipped(data: bytes, limit: int, origin: str) -> Iterator[tuple[str, str]]:
+def _unzipped(
+    data: bytes, limit: int, origin: str, suffixes: Collection[str]
+) -> Iterator[tuple[str, str]]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "[Content_Types].xml" in archive.namelist():
             raise InputError(f"{origin}: is an Office document; save it as CSV or text")
-        members = [m for m in archive.infolist() if m.file_size and "__MACOSX" not in m.filename]
+        files = [member for member in archive.infolist() if not member.is_dir()]
+        members = [member for member in files if _is_wanted(Path(member.filename), suffixes)]
+        members = sorted(members or files[: len(files) == 1], key=lambda m: Path(m.filename))
+        if not members:
+            raise InputError(f"{origin}: the archive has no {' or '.join(suffixes)} file")
         if sum(member.file_size for member in members) > limit:
             raise _too_large(origin, limit, "unpacks to")
         for member in members:
             name = f"{origin}:{member.filename}"
             with archive.open(member) as file:
-                yield name, _decoded(file.read(member.file_size), name)
+                packed = file.read(member.file_size)
+            data = _gunzipped(packed, name) if name.lower().endswith(".gz") else packed
+            if (limit := limit - len(data)) < 0:
+                raise _too_large(origin, limit + len(data), "unpacks to")
+            yield name, _decoded(data, name)
 
 
 def _too_large(origin: str, limit: int, verb: str = "is") -> InputError:

@@ -15,15 +15,26 @@ from toolkit.formats.text.files import (
 )
 from toolkit.formats.text.wrappers import Raw, unwrap
 from toolkit.model.errors import InputError
+from toolkit.model.notes import Note
 
+_REPEATED = "Of a repeated key the last value counts, as with kubectl"
 Source = StrPath | Mapping[str, Any] | Iterable[Any]
+
+
+SUFFIXES = (".yaml", ".yml", ".json")
+
+
+class NotedOrigin(str):
+    """The origin of a file's first object, which carries the notes on the file's text."""
+
+    notes: tuple[Note, ...] = ()
 
 
 def objects_in(source: Source) -> Iterator[tuple[Raw, str]]:
     """Each object, with the name of the file that it came from."""
     if isinstance(source, str | os.PathLike):
-        for path in files_at(source, (".yaml", ".yml", ".json")):
-            for origin, text in read_texts(path):
+        for path in files_at(source, SUFFIXES):
+            for origin, text in read_texts(path, SUFFIXES):
                 yield from objects_in_text(text, origin)
     elif isinstance(source, Mapping):
         yield from objects_in([source])
@@ -48,9 +59,13 @@ def files_behind(origins: Iterable[str]) -> frozenset[str]:
 
 
 def objects_in_text(text: str, origin: str) -> Iterator[tuple[Raw, str]]:
-    documents = parse_text(text, origin)
+    repeats: list[str] = []
+    documents, noted = parse_text(text, origin, repeats), NotedOrigin(origin)
+    noted.notes = tuple(Note(_REPEATED, f"{origin}: {where}") for where in repeats)
     if all(document is None for document in documents):
         raise InputError(f"{origin}: is empty but for comments")
     for number, document in enumerate(documents, 1):
         place = f"{origin}: document {number}" if len(documents) > 1 else origin
-        yield from ((raw, origin) for raw in unwrap(Root(document, place)))
+        for raw in unwrap(Root(document, place)):
+            yield raw, noted if repeats else origin
+            repeats = []

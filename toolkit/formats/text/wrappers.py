@@ -93,7 +93,7 @@ def _configurations(config_map: Field) -> Iterator[Raw]:
             continue
         place = str(text.error("")).removesuffix(": ")
         try:
-            documents = parse_text(text.value, place)
+            documents = parse_text(text.value, place, [])
         except InputError:
             if f"kind: {CONFIG}" in text.value:
                 raise

@@ -15,6 +15,15 @@ _WORDS: dict[str, bool | None] = dict.fromkeys(["", "~", "null", "Null", "NULL"]
 _WORDS |= dict.fromkeys(["true", "True", "TRUE"], True)
 _WORDS |= dict.fromkeys(["false", "False", "FALSE"], False)
 _NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,30})|[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+# kubectl reads these as booleans and octal numbers. Where only text makes sense, they stay text.
+_OLD_WORDS = dict.fromkeys("y Y yes Yes YES on On ON".split(), True)
+_OLD_WORDS |= dict.fromkeys("n N no No NO off Off OFF".split(), False)
+_OCTAL = re.compile(r"0o?[0-7]{1,20}")
+_TEXT_FIELD = re.compile(r"key|value|namespace|image|queue|.*[nN]ame")
+_TEXT_MAPS = frozenset(
+    "labels annotations matchLabels nodeSelector selector requests limits allocatable capacity "
+    "minResources overhead".split()
+)
 _SLIPS = {
     "\t": "a tab; YAML is indented with spaces, not tabs",
     "\xa0": "a no-break space; type a plain one",
@@ -23,10 +32,10 @@ _SLIPS = {
 }
 
 
-def parse_yaml(text: str, origin: str) -> list[Any]:
-    """The documents of a stream."""
+def parse_yaml(text: str, origin: str, repeats: list[str]) -> list[Any]:
+    """The documents of a stream. Where a key is repeated goes into `repeats`."""
     try:
-        return _Builder(text).documents()
+        return _Builder(text, repeats).documents()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         start = error.context_mark.line if error.context_mark else line
@@ -48,17 +57,28 @@ def _likely_cause(lines: list[str]) -> str:
     return ""
 
 
+class _Ambiguous(str):
+    def as_text(self) -> str:
+        return str(self) if self in _OLD_WORDS else Unquoted(self)
+
+    def as_typed(self) -> bool | int:
+        return _OLD_WORDS[self] if self in _OLD_WORDS else int(self, 8)
+
+
 class _PlainScalars(dict[str, Any]):
     """What each unquoted text means. A dump repeats them, so each is read and stored once."""
 
     def __missing__(self, text: str) -> Any:
+        if text in _OLD_WORDS or (text[0] == "0" and _OCTAL.fullmatch(text)):
+            return _Ambiguous(text)
         number = text[0] in "0123456789-+." and _NUMBER.fullmatch(text)
         value = self[text] = text if not number else int(text) if number[1] else Unquoted(text)
         return value
 
 
 class _Builder:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, repeats: list[str]) -> None:
+        self.repeats, self.field = repeats, ""  # whose value is being built
         self.next_event = _Parser(text).get_event
         self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, its size, its height
         self.values = self.aliased = self.deepest = 0
@@ -86,7 +106,8 @@ class _Builder:
     def value(self, event: Any, depth: int) -> Any:
         if type(event) is ScalarEvent:
             is_text = event.style or (event.tag or "").endswith(":str")
-            return event.value if is_text else self.plain[event.value]
+            value = event.value if is_text else self.plain[event.value]
+            return value.as_text() if type(value) is _Ambiguous else value
         if (depth := depth + 1) > self.deepest:
             self.deepest = depth
             if depth > MAX_DEPTH:
@@ -103,7 +124,8 @@ class _Builder:
 
     def mapping(self, depth: int) -> dict[str, Any]:
         found: dict[str, Any] = {}
-        merged: list[Any] = []
+        merged: set[str] = set()
+        holds_text = self.field in _TEXT_MAPS
         next_event, plain, stored = self.next_event, self.plain, self.keys.setdefault
         while type(event := next_event()) is not MappingEndEvent:
             if type(event) is ScalarEvent and not event.anchor:
@@ -114,19 +136,24 @@ class _Builder:
                 key = str(built)
             if type(item := next_event()) is ScalarEvent and not (item.anchor or item.tag):
                 value = item.value if item.style else plain[item.value]  # the usual, without a call
+                if type(value) is _Ambiguous:
+                    is_text = holds_text or _TEXT_FIELD.fullmatch(key)
+                    value = value.as_text() if is_text else value.as_typed()
             else:
+                self.field = key
                 value = self.build(item, depth)
             if key == "<<" and not getattr(event, "style", None):
-                merged += value if isinstance(value, list) else [value]
-                if not all(isinstance(part, dict) for part in merged):
-                    raise _fault(event, "only mappings can be merged with <<")
-            elif key in found:
-                hint = "; is a `---` missing?" if key in ("apiVersion", "kind") else ""
-                raise _fault(event, f"the key {key!r} appears twice{hint}")
-            else:
-                found[key] = value
-        for part in merged:
-            found = part | found
+                for part in reversed(value) if isinstance(value, list) else [value]:
+                    if not isinstance(part, dict):
+                        raise _fault(event, "only mappings can be merged with <<")
+                    found |= part  # as kubectl does, even over the keys before it
+                    merged.update(part)
+                continue
+            if key in found and key not in merged:
+                if depth == 1 and key in ("apiVersion", "kind"):
+                    raise _fault(event, f"the key {key!r} appears twice; is a `---` missing?")
+                self.repeats.append(f"{key} on line {event.start_mark.line + 1}")
+            found[key] = value
         return found
 
     def alias(self, event: Any, depth: int) -> Any:

@@ -291,7 +291,7 @@ class _PodFit:
                 zones = chosen or INVALID_TOPOLOGY
         if isinstance(zones, Reason):
             return zones._replace(text=f'running Reserve plugin "{NAME}": {zones}')
-        return Grant(cpus, zones, grant.cards) if cpus or zones else grant
+        return grant._replace(cpus=cpus, zones=zones) if cpus or zones else grant
 
     def _zones(self, node: int, code: int) -> dict[int, Amounts] | Reason:
         if (fit := self.zone_fits.get(code)) is None:

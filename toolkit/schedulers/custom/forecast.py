@@ -60,7 +60,7 @@ class Forecast:
         """The nodes where a pod that starts now leaves the reservation alone. None is all."""
         if not self.outlasts([pod]):
             return None
-        allowed: Bools = self._placer.cache.row(pod).totals >= 0
+        allowed: Bools = self._placer.of(pod).cache.row(pod).totals >= 0
         return allowed
 
     def add(self, pod: PodState) -> bool:

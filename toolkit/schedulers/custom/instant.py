@@ -109,7 +109,7 @@ class Instant:
             if (clear := forecast.allows(pod)) is None:
                 continue
             allowed = clear if allowed is None else allowed & clear
-            free = self._moves.placer.cache.row(pod).totals >= 0
+            free = self._moves.placer.of(pod).cache.row(pod).totals >= 0
             if free.any() and not (free & allowed).any():
                 self._moves.block(pod, Reason("", Code.QUEUE, f"it would delay {job.name}"))
                 return

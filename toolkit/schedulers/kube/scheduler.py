@@ -42,7 +42,8 @@ class PodScheduler(Scheduler):
             self._gangs.begin()
             roster.watchers.gang_changed.append(self._gangs.gang_changed)
             roster.watchers.event_applied.append(self._gangs.event_applied)
-        if self.moves.placer.rules.heed(_POD_STARTED):
+        placers = self.moves.placer, *self.moves.placer.others.values()
+        if any(placer.rules.heed(_POD_STARTED) for placer in placers):
             roster.watchers.pod_started.append(self._offer_company)
         roster.watchers.add(self)
 

@@ -1,0 +1,1 @@
+"""The four rules for persistent volumes, and their ledger."""
