@@ -79,11 +79,12 @@ def test_what_the_api_server_refuses_does_not_run(resources, words):
     scenario = toolkit.load(build.nodes(1, gpus=4), pod)
     assert words in toolkit.simulate(scenario).pods.reason["default/p-0"]
     assert words in dict(toolkit.lint(scenario).findings)["default/p-0"]
+    assert words in toolkit.explain(scenario, "p-0").message
     found = toolkit.diagnose(scenario, "p-0")
     assert words in found.explanation and not found.fixes
 
 
-def test_a_new_gpu_pod_gets_the_toleration_only_where_the_dump_shows_that_it_would():
+def test_a_new_gpu_pod_gets_the_toleration_only_where_the_dump_shows_that_it_would(tmp_path):
     taint = {"key": GPU, "value": "present", "effect": "NoSchedule"}
     node = changed(build.nodes(1, gpus=4)[0], spec__taints=[taint])
     old = changed(build.pods("old", gpus=1, node="node-0")[0], status__phase="Running")
@@ -91,7 +92,9 @@ def test_a_new_gpu_pod_gets_the_toleration_only_where_the_dump_shows_that_it_wou
     assert found.cause == "constraint" and "ExtendedResourceToleration" in found.explanation
     changed(old, spec__tolerations=[{"key": GPU, "operator": "Exists", "effect": "NoSchedule"}])
     managed = toolkit.load(node, old).with_changes(build.pods("new", gpus=1) + build.pods("cpu"))
-    assert toolkit.simulate(managed).pods.state.tolist() == ["running", "running", "pending"]
+    managed.save(path := tmp_path / "a.yaml", anonymise=True)
+    for same in (managed, toolkit.load(path)):
+        assert toolkit.simulate(same).pods.state.tolist() == ["running", "running", "pending"]
 
 
 def test_a_toleration_may_compare_numbers():

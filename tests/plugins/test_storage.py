@@ -187,3 +187,11 @@ def test_selectors_have_the_forms_and_functions_of_kubernetes(expression, answer
     text = expression.replace("A.", "$.").replace("A[", "$[").replace(" A,", " $,")
     text = text.replace("$", f"device.attributes['{DRIVER}']")
     assert cel.matches(text, read_device(Field(given), DRIVER, "pool")) == answer
+
+
+def test_a_claim_yet_to_be_made_is_unknown_where_the_input_has_no_class_or_volume():
+    template = {"volumeClaimTemplate": {"spec": claim("x", "local", 1)["spec"]}}
+    pod = changed(build.pods("p")[0], spec__volumes=[{"name": "tmp", "ephemeral": template}])
+    objects = build.nodes(1), claim("other", "local", 1), pod
+    assert pods_of(*objects)["p-0"]["state"] == "unknown"
+    assert pods_of(*objects, storage_class("local"))["p-0"]["state"] == "pending"

@@ -1,6 +1,7 @@
 """The nodes, the other objects, and the ledgers of what pods take. All schedulers share one."""
 
 from array import array
+from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
@@ -10,6 +11,7 @@ from toolkit.cluster.nodes import Nodes
 from toolkit.cluster.pods import PodState
 from toolkit.formats.contents import Contents
 from toolkit.model.events import Object, Ref
+from toolkit.model.nodes import Node
 from toolkit.model.pods import Grant, PriorityClass
 from toolkit.model.settings import Settings
 
@@ -32,7 +34,8 @@ class Cluster:
         self.resource = resources.resource
         self._ledgers: list[Ledger] = [resources]
         self._opened: dict[object, Ledger] = {}
-        self._derived: dict[Hashable, object] = {}
+        self._derived: dict[Hashable, tuple[list[int], object]] = {}
+        self._versions: Counter[str] = Counter()  # how often an object of each kind was put
         self._priorities: dict[str, int] = {}
 
     def ledger(self, kind: Callable[["Cluster"], L]) -> L:
@@ -63,7 +66,7 @@ class Cluster:
 
     def put(self, value: Object) -> None:
         """Apply an object that is neither a pod nor a PodGroup, or delete what a `Ref` names."""
-        self._derived.clear()
+        self._versions[value.kind] += 1
         if (change := change_by(value)) is Change.OBJECT:
             of_kind = self.objects.setdefault(value.kind, {})
             if type(value) is Ref:
@@ -79,11 +82,12 @@ class Cluster:
             self.freed.append(node)
             self.edits.append((change, node))
 
-    def derived(self, key: Hashable, work_out: Callable[[], T]) -> T:
-        """Something that follows from the objects, kept until any of them changes."""
-        if key not in self._derived:
-            self._derived[key] = work_out()
-        return cast(T, self._derived[key])
+    def derived(self, key: Hashable, work_out: Callable[[], T], *kinds: str) -> T:
+        """What follows from the nodes and some `kinds`, kept until one of those changes."""
+        versions = [self._versions[kind] for kind in (Node.kind, *kinds)]
+        if key not in self._derived or self._derived[key][0] != versions:
+            self._derived[key] = versions, work_out()
+        return cast(T, self._derived[key][1])
 
     def of_kind(self, kind: str) -> dict[str, Any]:
         return self.objects.get(kind, {})

@@ -8,7 +8,7 @@ from toolkit.formats.kinds.known import RESOURCES
 from toolkit.model import cel
 from toolkit.model.devices import DEVICE_KINDS, DeviceClaim, DeviceClaimTemplate, DeviceClass
 from toolkit.model.pods import Pod
-from toolkit.model.volumes import StorageClass, Volume, VolumeClaim
+from toolkit.model.volumes import Mount, StorageClass, Volume, VolumeClaim
 
 _FETCH = "`toolkit dump` fetches them"
 _CLAIMS, _VOLUMES, _CLASSES = (
@@ -31,25 +31,34 @@ class Gaps:
         return any(not dump.missing.isdisjoint(resources) for dump in self._contents.dumps)
 
     @cached_property
-    def volumes(self) -> str:
-        """Why no claim to a volume can be judged, if that is so."""
+    def _of_all_claims(self) -> str:
         if self._lacks(_CLAIMS, _VOLUMES, _CLASSES):
             return f"the input lacks claims, volumes or StorageClasses: {_FETCH}"
         return ""
 
     @cached_property
-    def claims(self) -> dict[str, str]:
-        """The same for single claims."""
+    def _of_claims(self) -> dict[str, str]:
         contents, found = self._contents, {}
         volumes = {volume.key for volume in contents.ever(Volume)}
         for claim in contents.ever(VolumeClaim):
+            found[claim.key] = ""
             if claim.is_lost or claim.is_leaving:
                 continue
             if claim.is_bound and claim.volume not in volumes and not contents.is_whole(_VOLUMES):
                 found[claim.key] = f"its volume is not in the input: {_FETCH}"
-            elif not claim.is_bound and self._lacks(_VOLUMES, _CLASSES):
-                found[claim.key] = f"the input has no volume or StorageClass: {_FETCH}"
+            elif not claim.is_bound:
+                found[claim.key] = self._of_unbound_claims
         return found
+
+    @cached_property
+    def _of_unbound_claims(self) -> str:
+        lacks = self._lacks(_VOLUMES, _CLASSES)
+        return f"the input has no volume or StorageClass: {_FETCH}" if lacks else ""
+
+    def of_mount(self, mount: Mount, pod: str) -> str:
+        """Why its claim cannot be judged, if that is so."""
+        to_be_made = self._of_unbound_claims if mount.template else ""
+        return self._of_all_claims or self._of_claims.get(mount.claim_of(pod), to_be_made)
 
     @cached_property
     def devices(self) -> str:
@@ -68,9 +77,10 @@ class Gaps:
         )
 
     def about(self, pod: Pod) -> Iterator[str]:
-        for key in (mount.claim_of(pod.key) for mount in pod.mounts):
-            if why := self.volumes or self.claims.get(key):
-                yield f"It mounts the PersistentVolumeClaim {key.partition('/')[2]}, but {why}"
+        for mount in pod.mounts:
+            if why := self.of_mount(mount, pod.key):
+                name = mount.claim_of(pod.key).partition("/")[2]
+                yield f"It mounts the PersistentVolumeClaim {name}, but {why}"
             elif self._was_refused(*_OF_DRIVERS):
                 yield f"It mounts a volume, but the dump was refused the CSI objects: {_FETCH}"
         for entry in pod.claims if pod.claims and self.devices else ():

@@ -75,7 +75,7 @@ def explain(
     if subject.node >= 0:
         notes.append(Note(f"It runs on {names[subject.node]}, and is tried as if it did not"))
         roster.cluster.release(subject)
-    elif not subject.can_be_tried:
+    elif not (subject.can_be_tried or subject.pod.refusal):
         notes.append(
             Note(
                 why_untried(subject.pod).text
@@ -90,7 +90,7 @@ def explain(
         if node
     }
     sums, best, weights = node_sums(placer, subject), None, {}
-    if reason := scheduler.precheck(subject):
+    if reason := why_untried(subject.pod) if subject.pod.refusal else scheduler.precheck(subject):
         for node in nodes.values():
             node["reasons"].append(reason.sentence(subject.key))
     else:

@@ -84,7 +84,7 @@ class _Scrubber:
 
     def taint_key(self, value: Any) -> str:
         """One that no fix may tolerate stays so."""
-        alias = self.key(value)
+        alias = self.resource(value)  # a taint may be named after a resource
         return alias + "-unhealthy" * (is_warning(Field(value).text()) and not is_warning(alias))
 
     def owner(self, owner: Any) -> Raw:

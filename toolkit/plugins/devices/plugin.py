@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -55,7 +56,9 @@ class DynamicResources(Plugin):
         wanted = [claim for claim in claims if claim.key not in allocated]
         if text := self._missing_claim(pod, found) or self._missing_class(wanted):
             return Check([Filter.nowhere(Reason(NAME, Code.STORAGE, text), Stage.POD)])
-        pools = self.cluster.derived(NAME, lambda: Pools(self.cluster, self._ledger))
+        derived, make = self.cluster.derived, partial(Pools, self.cluster, self._ledger)
+        pools = derived((NAME, Pools), make, DeviceSlice.kind, DeviceClass.kind)
+        pools.heed(derived(NAME, self._given_devices, DeviceClaim.kind))
         searches = pools.searches(tuple(claim.wish for claim in wanted))
 
         def error(nodes: Ints) -> Reason | None:
@@ -75,6 +78,10 @@ class DynamicResources(Plugin):
             filters += Filter.fixed(pools.within(allocation.where), ELSEWHERE)
         return Check(filters, reserve=reserve)
 
+    def _given_devices(self) -> set[DeviceId]:
+        claims = self._ledger.of_kind(DeviceClaim).values()
+        return {id_ for claim in claims if claim.allocation for id_ in claim.allocation.taken}
+
     @staticmethod
     def _missing_claim(pod: PodState, found: Sequence[DeviceClaim | None]) -> str | None:
         """Really such a pod is not tried, and has no message."""
@@ -92,16 +99,13 @@ class DynamicResources(Plugin):
 
 
 class Pools:
-    """The devices that each node sees, until any object changes."""
+    """The devices that each node sees, until a node, a slice or a class changes."""
 
     def __init__(self, cluster: Cluster, ledger: DeviceLedger) -> None:
         self._nodes, self.ledger, self.size = cluster.nodes, ledger, cluster.size
         self.offers: defaultdict[int, list[Offer]] = defaultdict(list)
         self.seen_by: dict[DeviceId, list[int]] = {}
-        claims = ledger.of_kind(DeviceClaim).values()
-        self._given = {
-            id_ for claim in claims if claim.allocation for id_ in claim.allocation.taken
-        }
+        self._given: set[DeviceId] = set()
         self._searches: dict[tuple[DeviceWish, ...], Searches] = {}
         pools: defaultdict[tuple[str, str], list[DeviceSlice]] = defaultdict(list)
         for part in ledger.of_kind(DeviceSlice).values():
@@ -121,6 +125,12 @@ class Pools:
         offers = [Offer(device, part, is_whole) for device in part.devices]
         for node in nodes:
             self.offers[node] += offers
+
+    def heed(self, given: set[DeviceId]) -> None:
+        """The devices that the claims' own status holds now."""
+        if given is not self._given:
+            self.ledger.touched += given ^ self._given
+            self._given = given
 
     def within(self, where: Where) -> Bools:
         return np.asarray(np.all([self._nodes.present, *map(self._nodes.matching, where)], axis=0))

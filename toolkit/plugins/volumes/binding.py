@@ -98,7 +98,7 @@ class VolumeBinding(VolumeRule):
                 failing[NO_VOLUME] = failing[NO_VOLUME] | elsewhere
         for claim in waiting:
             like = replace(claim, key="", owner="")
-            offers = self.cluster.derived((NAME, like), partial(self._offers, like))
+            offers = self.cluster.derived((NAME, like), partial(self._offers, like), Volume.kind)
             none, is_free = len(offers.volumes), np.ones(len(offers.volumes), dtype=np.bool_)
             kept = (offers.numbers.get(volume.key, none) for volume in self.ledger.assumed.values())
             is_free[[number for number in kept if number < none]] = False
@@ -131,8 +131,8 @@ class VolumeBinding(VolumeRule):
         """Where its class can make a volume, and where the driver has room for that."""
         storage_class = self.ledger.class_of(claim)
         assert storage_class is not None
-        key = NAME, storage_class.key
-        allowed, largest = self.cluster.derived(key, partial(self._supply, storage_class))
+        key, kinds = (NAME, storage_class), (CsiDriver.kind, StorageCapacity.kind)
+        allowed, largest = self.cluster.derived(key, partial(self._supply, storage_class), *kinds)
         return allowed, largest >= claim.size
 
     def _supply(self, storage_class: StorageClass) -> tuple[Bools, Ints]:

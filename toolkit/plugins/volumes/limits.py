@@ -1,5 +1,7 @@
 """NodeVolumeLimits: a node can attach only so many volumes of each CSI driver."""
 
+from functools import partial
+
 import numpy as np
 
 from toolkit.cluster.pods import PodState
@@ -28,7 +30,9 @@ class NodeVolumeLimits(VolumeRule):
             counts[[node for node, pods in attached.pods[volume].items() if pods]] -= 1
         filters = []
         for driver, counts in new.items():
-            limits = self.cluster.derived((self.name, driver), lambda d=driver: self._limits(d))  # type: ignore[misc]
+            limits = self.cluster.derived(
+                (self.name, driver), partial(self._limits, driver), CsiNode.kind
+            )
             fits = (counts == 0) | (attached.counts[driver] + counts <= limits)
             filters += Filter.fixed(fits, TOO_MANY)
         return Check(filters)

@@ -25,11 +25,14 @@ class VolumeRule(Plugin):
 
     def claims_of(self, pod: PodState) -> Iterator[tuple[Mount, str, VolumeClaim | None]]:
         """Each with its key. Those of which the input says too little are left out."""
-        for mount in () if self._gaps.volumes else pod.pod.mounts:
-            if (key := mount.claim_of(pod.key)) not in self._gaps.claims:
+        for mount in pod.pod.mounts:
+            if not self._gaps.of_mount(mount, pod.key):
+                key = mount.claim_of(pod.key)
                 yield mount, key, self.ledger.of_kind(VolumeClaim).get(key)
 
     def check(self, pod: PodState) -> Check:
+        if not pod.pod.mounts:
+            return NOTHING
         mounted = [(mount, claim) for mount, _, claim in self.claims_of(pod) if claim]
         return self.check_claims(pod, mounted) if mounted else NOTHING
 
