@@ -42,7 +42,9 @@ def move_a_control(panel):
         panel.locator("input[type=checkbox]").first.click()
     else:
         menu = panel.locator("select").first
-        menu.select_option(index=1 if menu.evaluate("m => m.selectedIndex") == 0 else 0)
+        # `auto` may stand for the very policy that is chosen.
+        others = "m => [...m.options].find(o => !o.selected && o.text.trim() != 'auto').index"
+        menu.select_option(index=menu.evaluate(others))
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb")))
