@@ -9,7 +9,7 @@ from .analysis.studies.metrics import compare, jobs, metrics
 from .analysis.studies.optimum import Optimum, optimum
 from .analysis.studies.pack import Packing, pack
 from .analysis.studies.sweep import sweep
-from .formats.kinds.kubeflow import pod_group
+from .formats.kinds.workloads.kubeflow import pod_group
 from .formats.text.exports import save_csv
 from .model.errors import InputError
 from .policies.catalogue import policy

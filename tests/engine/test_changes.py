@@ -109,7 +109,7 @@ def test_a_batch_job_and_a_volcano_job_may_share_a_name(policy):
 def test_the_dumped_pods_of_one_job_do_not_stand_for_its_namesake():
     owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "j", "controller": True}
     pod = changed(build.pods("j-abc", node="node-0")[0], metadata__ownerReferences=[owner])
-    assert running(toolkit.load(build.nodes(1), namesake_jobs(), pod)) == 1 + 3
+    assert running(toolkit.load(build.nodes(1), namesake_jobs(), pod)) == 2 + 3
 
 
 def test_a_reference_that_fits_both_is_refused():

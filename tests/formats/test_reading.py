@@ -173,7 +173,6 @@ def test_what_is_not_modelled_is_noted_grouped_and_counted():
         "ElasticQuota",
         "Device",
         "HyperNode",
-        "DaemonSet",
         "Ingress",
     )
     others = [

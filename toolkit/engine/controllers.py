@@ -1,153 +1,87 @@
-"""The workloads' controllers: they make and delete pods until those match each one's plan."""
+"""All the workloads' controllers as one actor, which tells each about its pods."""
 
 from collections.abc import Callable
 
-from toolkit.cluster import log
-from toolkit.cluster.pods import DELETED, FINISHED, LIVE, RUNNING, PodState, State
+from toolkit.cluster.pods import LIVE, PodState, State
 from toolkit.engine.actor import NEVER, Actor
 from toolkit.engine.api import Api
+from toolkit.engine.controller import Controller
 from toolkit.model.events import Object, Ref
-from toolkit.model.gangs import PodGroup
-from toolkit.model.pods import Pod, PriorityClass
-from toolkit.workloads.workload import Plan, Replicas, Tally, Workload
+from toolkit.model.nodes import Node
+from toolkit.model.pods import Pod
+from toolkit.workloads.daemon_set import DaemonSet
+from toolkit.workloads.workload import Workload
 
 PodGroupApi = Callable[[Pod], str | None]  # whose PodGroups the scheduler of a pod reads
-
-
-class MadePods:
-    """Those of one template."""
-
-    def __init__(self) -> None:
-        self.numbers = range(0)
-        self.pods: dict[int, PodState] = {}
-        self.lost: set[int] = set()  # deleted by someone else, and so owed again
-        self.started: set[int] = set()
-        self.running = self.finished = 0
-
-
-class Controller:
-    """Of one workload, which sees it as its `Progress`."""
-
-    def __init__(self, workload: Workload, api: Api, pod_group_api: str | None) -> None:
-        self.workload, self.pod_group_api, self._cluster = (
-            workload,
-            pod_group_api,
-            api.roster.cluster,
-        )
-        self.made: dict[tuple[str, bool], MadePods] = {}
-        self.groups: dict[str, PodGroup] = {}
-
-    def tally(self, replicas: Replicas) -> Tally:
-        made = self.made.get((replicas.template.key, replicas.single))
-        if made is None:
-            return Tally()
-        return Tally(len(made.pods), len(made.started), made.running, made.finished)
-
-    def priority_of(self, priority_class: str) -> int:
-        named = self._cluster.of_kind(PriorityClass.kind).get(priority_class)
-        return int(named.value) if named else 0
-
-    def gang_key(self, api_group: str) -> str:
-        key = self.workload.key
-        return self._cluster.contents.namesakes.get((key, api_group), key)
 
 
 class Controllers(Actor):
     def __init__(self, api: Api, pod_group_api: PodGroupApi) -> None:
         self._api, self._roster, self._pod_group_api = api, api.roster, pod_group_api
+        self._contents = api.roster.cluster.contents
         self._controllers: dict[Ref, Controller] = {}
-        self._makers: dict[PodState, tuple[Controller, MadePods, int]] = {}
+        self._owners: dict[PodState, Controller] = {}
+        self._adopting: list[Controller] = []  # once all that the input gives is there
         self._unsettled: dict[Controller, None] = {}
+        self._reviews: dict[Controller, int] = {}
 
     def object_changed(self, value: Object) -> None:
-        if isinstance(value, Workload) and self._roster.cluster.contents.is_live(value):
-            if value.ref not in self._controllers:
-                apis = (self._pod_group_api(replicas.template) for replicas in value.replicas)
-                self._controllers[value.ref] = Controller(
-                    value, self._api, next(filter(None, apis), None)
-                )
-            self._controllers[value.ref].workload = value
-            self._reconcile(self._controllers[value.ref])
+        if isinstance(value, Workload) and self._contents.is_active(value):
+            self._apply(value)
+        elif value.kind == Node.kind:
+            for controller in self._controllers.values():
+                if isinstance(controller.workload, DaemonSet):
+                    self._review_soon(controller)
         elif type(value) is Ref:
             for ref in [ref for ref in self._controllers if value.names(ref)]:
-                self._follow(controller := self._controllers.pop(ref), Plan())
+                (controller := self._controllers.pop(ref)).clear()
                 self._unsettled.pop(controller, None)
+                self._reviews.pop(controller, None)
+
+    def _apply(self, workload: Workload) -> None:
+        if controller := self._controllers.get(workload.ref):
+            controller.update(workload)
+        else:
+            apis = (self._pod_group_api(replicas.template) for replicas in workload.replicas)
+            controller = Controller(workload, self._api, next(filter(None, apis), None))
+            self._controllers[workload.ref] = controller
+            if workload.ref in self._contents.dumped and not self._roster.clock.now:
+                self._adopting.append(controller)
+                self._review_soon(controller)
+                return
+        self._reconcile(controller)
 
     def pod_started(self, pod: PodState) -> None:
-        if pod in self._makers:
-            controller, made, number = self._makers[pod]
-            made.started.add(number)
-            made.running += 1
+        if (controller := self._owners.get(pod)) and pod in controller.own:
+            controller.pod_started(pod)
             self._review_soon(controller)
 
     def pod_left(self, pod: PodState, was: State) -> None:
-        if pod in self._makers:
-            controller, made, number = self._makers[pod]
-            made.running -= was is RUNNING
-            made.finished += pod.state is FINISHED
-            if pod.state is DELETED:
-                made.lost.add(number)
-            if pod.state not in LIVE:
-                del self._makers[pod]
+        controller = self._owners.get(pod) if pod.state in LIVE else self._owners.pop(pod, None)
+        if controller and pod in controller.own:
+            controller.pod_left(pod, was)
             self._review_soon(controller)
 
     def _review_soon(self, controller: Controller) -> None:
         self._unsettled[controller], self.due = None, self._roster.clock.now
 
     def act(self) -> tuple[()]:
-        unsettled, self._unsettled, self.due = self._unsettled, {}, NEVER
+        now, pods = self._roster.clock.now, self._roster.pods
+        while self._adopting:
+            keys, groups = self._contents.dumped[self._adopting[-1].workload.ref]
+            self._adopting.pop().adopt([pods[key] for key in keys], groups)
+        self._unsettled |= {owner: None for owner, time in self._reviews.items() if time <= now}
+        unsettled, self._unsettled = self._unsettled, {}
         for controller in unsettled:
             self._reconcile(controller)
+        self.due = now if self._unsettled else min(self._reviews.values(), default=NEVER)
         return ()
 
     def _reconcile(self, controller: Controller) -> None:
-        workload = controller.workload
-        self._follow(controller, Plan() if workload.suspended else workload.plan(controller))
-
-    def _follow(self, controller: Controller, plan: Plan) -> None:
-        groups = {group.key: group for group in plan.groups}
-        for key, group in groups.items():
-            old = controller.groups.get(key)
-            if (old is None or old.spec != group.spec) and not plan.ended:
-                self._api.apply(group)
-        wanted = {(replicas.template.key, replicas.single): replicas for replicas in plan.pods}
-        for name in [name for name in controller.made if name not in wanted]:
-            made = controller.made.pop(name)
-            self._remove(made, list(made.pods))
-        for name, replicas in wanted.items():
-            made = controller.made.setdefault(name, MadePods())
-            self._remove(made, _without(made.numbers, replicas.numbers))
-            owed = {n for n in made.lost if n in replicas.numbers}
-            owed.update(_without(replicas.numbers, made.numbers))
-            made.numbers, made.lost = replicas.numbers, set()
-            for number in [] if plan.ended else sorted(owed):
-                self._make(controller, made, replicas, number)
-        for key in [key for key in controller.groups if key not in groups]:
-            self._api.apply(Ref(PodGroup.kind, key))
-        controller.groups = groups
-
-    def _remove(self, made: MadePods, numbers: list[int]) -> None:
-        for number in numbers:
-            made.started.discard(number)
-            pod = made.pods.pop(number, None)
-            if pod is not None and pod.state in LIVE:
-                self._roster.end(pod, log.DELETED)
-            elif pod is not None and pod.state is FINISHED:
-                made.finished -= 1
-                if pod.gang:
-                    pod.gang.succeeded.pop(pod, None)
-
-    def _make(self, controller: Controller, made: MadePods, replicas: Replicas, n: int) -> None:
-        pods, template = self._roster.pods, replicas.template
-        key = template.key if replicas.single else f"{template.key}-{n}"
-        while key in pods and (pods[key].state in LIVE or pods[key].pod.owner != template.owner):
-            key += f"-{controller.workload.kind.lower()}"  # a cluster's random names never clash
-        pod = made.pods[n] = self._api.apply_pod(template._replace(key=key))
-        self._makers[pod] = controller, made, n
-        if pod.state is RUNNING:
-            self.pod_started(pod)
-
-
-def _without(numbers: range, others: range) -> list[int]:
-    below = range(numbers.start, min(numbers.stop, others.start))
-    return [*below, *range(max(numbers.start, others.stop, others.start), numbers.stop)]
+        self._reviews.pop(controller, None)
+        if (time := controller.reconcile()) is not None and time > self._roster.clock.now:
+            self._reviews[controller], self.due = time, min(self.due, time)
+        self._owners |= dict.fromkeys(controller.newcomers, controller)
+        if any(pod.node >= 0 for pod in controller.newcomers):  # it runs already
+            self._review_soon(controller)
+        controller.newcomers.clear()

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from operator import attrgetter
 from typing import Any, TypeVar
 
 from toolkit.formats.fields import Field, Root
 from toolkit.formats.kinds.dumps import newest_timestamp
 from toolkit.formats.kinds.known import RESOURCES
-from toolkit.formats.kinds.metadata import read_group
 from toolkit.formats.kinds.objects import Parsed, describe, type_of
 from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.namesakes import check_unambiguous, gang_namesakes
@@ -25,12 +24,12 @@ from toolkit.model.pods import Pod, PriorityClass, Shape
 from toolkit.model.settings import SchedulerConfig
 from toolkit.model.units import MAX_SECONDS, SECOND
 from toolkit.model.volumes import StorageClass, VolumeClaim
+from toolkit.workloads.family import Family
 from toolkit.workloads.workload import Workload
 
 T = TypeVar("T")
 _doubts_of, _claims_of = attrgetter("doubts"), attrgetter("claims")
 _storage_of = attrgetter("mounts", "disks")
-TEMPLATE_HASH = "pod-template-hash"
 _SYSTEM_CLASSES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 NO_NODES = Note("There is no Node among the objects")
 SYSTEM_CLASSES = [PriorityClass(name, value, False) for name, value in _SYSTEM_CLASSES.items()]
@@ -89,7 +88,6 @@ class Contents:
         for value in (*self.values, *[event.change for event in self.events]):
             self._ever.setdefault(type(value), []).append(value)
         self.workloads = self.ever(Workload)  # type: ignore[type-abstract]
-        self.expanded = self._already_expanded() if self.workloads else set()
         self._check_size()
         check_unambiguous(self.ever(Ref), [*self.workloads, *self.ever(PodGroup)])
 
@@ -140,7 +138,14 @@ class Contents:
     @cached_property
     def scheduler_names(self) -> list[str]:
         """Those that pods give, with "" for none."""
-        return list(dict.fromkeys(map(attrgetter("scheduler"), self.templates)))
+        return list(dict.fromkeys(map(attrgetter("scheduler"), self._naming_schedulers())))
+
+    def _naming_schedulers(self) -> list[Pod]:
+        """A dumped workload's own pods show what its operator writes there."""
+        fresh = [
+            w for w in self.workloads if self.is_active(w) and not self.dumped.get(w.ref, [()])[0]
+        ]
+        return self.ever(Pod) + [r.template for w in fresh for r in w.replicas]
 
     @cached_property
     def has_durations(self) -> bool:
@@ -182,8 +187,9 @@ class Contents:
     @cached_property
     def templates(self) -> list[Pod]:
         """A pod for each that can ever exist, or for each set of replicas."""
-        made = [r.template for w in self.workloads if self.is_live(w) for r in w.replicas]
-        return self.ever(Pod) + made
+        made = [r.template for w in self.workloads if not w.ended for r in w.replicas]
+        leaders = [r.leader for w in self.workloads for r in w.replicas if r.leader]
+        return self.ever(Pod) + made + leaders
 
     @cached_property
     def shapes(self) -> Counter[Shape]:
@@ -207,33 +213,29 @@ class Contents:
         names = [node.key for node in self.ever(Node)] + [t.key for t in self.ever(Topology)]
         return list(dict.fromkeys(names + [pod.node for pod in self.templates if pod.node]))
 
-    def is_live(self, workload: Workload) -> bool:
-        """Whether its controller makes pods, rather than the dump holding them already."""
-        return not workload.ended and workload.ref not in self.expanded
+    def is_active(self, workload: Workload) -> bool:
+        """Whether it has a controller of its own, rather than being part of a parent's plan."""
+        planner = self.family.controller_of(workload.ref)
+        return not workload.ended and planner in (None, workload.ref)
 
-    def _already_expanded(self) -> set[Ref]:
-        owners, seen = set(), set()
-        paused = {w.ref for w in self.workloads if w.suspended}
-        for item in self.items:
-            given, pod = item.raw.get("metadata"), item.value
-            if not isinstance(given, dict) or not given.get("ownerReferences"):
-                continue
-            if pod is None and type_of(item.raw) not in RESOURCES:
-                continue
-            if type(pod) is Pod and pod.ended and pod.owner in paused:
-                continue  # once resumed, it makes the pods that it still owes
-            if type(pod) is Pod and pod.owner and len(given["ownerReferences"]) == 1:
-                if (replicas := (pod.owner, pod.labels.get(TEMPLATE_HASH))) in seen:
-                    continue
-                seen.add(replicas)
-            metadata = Root(item.raw, describe(item.raw), item.origin)["metadata"]
-            for owner in metadata["ownerReferences"]:
-                kind = owner["kind"].text()
-                key = f"{metadata['namespace'].text() or 'default'}/{owner['name'].text()}"
-                owners.add(Ref(kind, key, read_group(owner)))
-                if kind == "ReplicaSet" and (tag := metadata["labels"][TEMPLATE_HASH].text()):
-                    owners.add(Ref("Deployment", key.removesuffix(f"-{tag}")))
-        return owners
+    def is_live(self, workload: Workload) -> bool:
+        """Whether all its pods are still to be made."""
+        return self.is_active(workload) and workload.ref not in self.dumped
+
+    @cached_property
+    def family(self) -> Family:
+        return Family(self.workloads)
+
+    @cached_property
+    def dumped(self) -> dict[Ref, tuple[list[str], list[PodGroup]]]:
+        """For each workload of which the input has more, its pods' keys and its PodGroups."""
+        found: dict[Ref, tuple[list[str], list[PodGroup]]] = {}
+        planner = cache(self.family.controller_of)
+        for value in self.values if self.workloads else ():
+            if isinstance(value, Pod | PodGroup) and value.owner and (ref := planner(value.owner)):
+                pods, groups = found.setdefault(ref, ([], []))
+                groups.append(value) if isinstance(value, PodGroup) else pods.append(value.key)
+        return found
 
     def _check_size(self) -> None:
         sizes: dict[Ref, int] = {}

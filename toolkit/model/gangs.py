@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from toolkit.kernels.quorum import Match
+from toolkit.model.events import Ref
 from toolkit.model.nodes import Amounts
 
 DEFAULT_QUEUE = "default"
@@ -52,6 +53,7 @@ class PodGroup:
     spec: GangSpec
     created: float = float("inf")
     group: str = ""  # its API group. An operator's has none: it suits whichever scheduler runs
+    owner: Ref | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,3 +68,8 @@ class Membership:
     def group(self) -> str:
         """The API group of the PodGroup that it names."""
         return _GROUP_NAMED_BY.get(self.declared_by, "")
+
+
+def membership_in(group: PodGroup) -> Membership:
+    labels = (label for label, api_group in _GROUP_NAMED_BY.items() if api_group == group.group)
+    return Membership(group.key, next(labels, PLUGINS_LABEL))

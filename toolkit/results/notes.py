@@ -1,5 +1,6 @@
 """Notes on how a policy reads a scenario, where the real scheduler would differ."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from toolkit.cluster.pods import PENDING, RUNNING
@@ -27,6 +28,16 @@ def policy_notes(contents: Contents, policy: Policy, history: History) -> Iterat
         elif pod.scheduler and program.answers_to and pod.scheduler not in program.answers_to:
             text = f"spec.schedulerName is ignored, and so {policy.name} places pods meant for"
             yield Note(text, pod.scheduler)
+    given = {key for keys, _ in contents.dumped.values() for key in keys}
+    made = [
+        life.pod
+        for life in history.lives
+        if given and not life.created and life.pod.key not in given
+    ]
+    added = Counter(contents.family.controller_of(pod.owner) for pod in made)
+    for ref in (ref for ref, (keys, _) in contents.dumped.items() if keys and added[ref]):
+        text = "Pods are added to workloads that lack them, though the dump may have left them out"
+        yield Note(text, f"{added[ref]:,} to {ref.kind} {ref.key}")
     running = (life.priority for life in history.pods.values() if life.state is RUNNING)
     if (lowest := min(running, default=None)) is not None:
         for life in history.pods.values():

@@ -6,20 +6,18 @@ from dataclasses import dataclass, replace
 from toolkit.model.gangs import GangSpec
 from toolkit.model.programs import SCHEDULER_PLUGINS
 from toolkit.model.units import whole_units
-from toolkit.workloads.workload import (
-    Plan,
-    Progress,
-    Replicas,
-    Workload,
-    for_api,
-)
+from toolkit.workloads.job import Waves
+from toolkit.workloads.replicas import Replicas
+from toolkit.workloads.workload import ENDED, Plan, Progress, Workload
 
 Thousandths = Mapping[str, int]
 
 
 @dataclass(frozen=True, kw_only=True)
 class MPIJob(Workload):
-    launcher: Replicas
+    makes = ("Job",)
+
+    launcher: Waves
     workers: Replicas
     launcher_cost: Thousandths
     worker_cost: Thousandths
@@ -30,7 +28,7 @@ class MPIJob(Workload):
 
     @property
     def replicas(self) -> tuple[Replicas, ...]:
-        return self.workers, self.launcher
+        return self.workers, self.launcher.pods
 
     def min_resources(self, priority_of: Callable[[str], int]) -> Thousandths | None:
         """What the operator takes `minMember` pods to need."""
@@ -50,13 +48,16 @@ class MPIJob(Workload):
         return total
 
     def plan(self, seen: Progress) -> Plan:
-        launcher, workers = seen.tally(self.launcher), seen.tally(self.workers)
-        if launcher.finished and self.cleans_up:
-            return Plan((self.launcher,), ended=True)
-        ready = launcher.made or workers.running >= len(self.workers.numbers)
-        pods = self.replicas if ready or not self.waits_for_workers else (self.workers,)
+        job = self.launcher.as_job(self.launcher.pods.template.key, seen)
+        has_failed = job.failed_at(seen) is not None
+        ended = has_failed or job.is_complete(seen)
+        if ended and self.cleans_up:
+            return ENDED
+        # Once suspended, it has its launcher's Job already.
+        waits = self.waits_for_workers and not (seen.was_suspended or seen.tally(job.pods).made)
+        is_early = waits and seen.tally(self.workers).running < len(self.workers.numbers)
+        pods = (self.workers,) if is_early or has_failed else (self.workers, job.pods)
         needs = self.min_resources(seen.priority_of) or {}
         spec = replace(self.gang, min_resources={r: whole_units(r, n) for r, n in needs.items()})
-        api = seen.pod_group_api or SCHEDULER_PLUGINS
-        plan = self.as_gang(list(pods), for_api(spec, api), api)
-        return plan._replace(ended=bool(launcher.finished))
+        plan = self.as_gang(pods, spec, seen.pod_group_api or SCHEDULER_PLUGINS)
+        return plan._replace(ended=ended, review_at=None if ended else job.deadline)

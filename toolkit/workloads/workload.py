@@ -1,52 +1,30 @@
 """What all controllers share: how they see their pods, and how they say what they want."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
-from toolkit.model.events import Ref
-from toolkit.model.gangs import (
-    PLUGINS_LABEL,
-    VOLCANO_ANNOTATION,
-    GangSpec,
-    Membership,
-    PodGroup,
-)
-from toolkit.model.pods import Pod
+from toolkit.model.events import Object, Ref
+from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec, PodGroup
+from toolkit.model.pods import Shape
 from toolkit.model.programs import VOLCANO
 from toolkit.model.selectors import Selector
-
-
-class Replicas(NamedTuple):
-    """Pods made from one template: its key with each number, or the key alone if `single`."""
-
-    template: Pod
-    numbers: range
-    single: bool = False
-
-    @classmethod
-    def one(cls, template: Pod) -> "Replicas":
-        return cls(template, range(1), single=True)
-
-    def first(self, count: int) -> "Replicas":
-        return self._replace(numbers=self.numbers[:count])
-
-    def renamed(self, key: str) -> "Replicas":
-        return self._replace(template=self.template._replace(key=key))
-
-    def joining(self, gang: str, api: str) -> "Replicas":
-        declared_by = VOLCANO_ANNOTATION if api == VOLCANO else PLUGINS_LABEL
-        membership = Membership(gang, declared_by)
-        return self._replace(template=self.template._replace(membership=membership))
+from toolkit.workloads.replicas import Replicas
 
 
 class Tally(NamedTuple):
-    """How far the pods of one `Replicas` have come."""
+    """How far the pods of one `Replicas` have come in its present attempt."""
 
     made: int = 0
     started: int = 0  # have ever run
     running: int = 0
-    finished: int = 0
+    succeeded: Collection[int] = ()  # their numbers
+    last_success: int = 0  # as an `age`
+
+    @property
+    def finished(self) -> int:
+        return len(self.succeeded)
 
 
 class Progress(Protocol):
@@ -54,7 +32,27 @@ class Progress(Protocol):
     def pod_group_api(self) -> str | None:
         """Whose PodGroups the operators write. None where no gang scheduler runs."""
 
+    @property
+    def age(self) -> int:
+        """The time since it was created or resumed."""
+
+    @property
+    def was_suspended(self) -> bool: ...
+
+    @property
+    def children(self) -> Sequence["Workload"]:
+        """The controllers that it has made, as far as the input has them."""
+
     def tally(self, replicas: Replicas) -> Tally: ...
+
+    def losses(self, replicas: Replicas) -> Sequence[int]:
+        """The `age` at which each pod was lost, over all attempts."""
+
+    def place_of(self, replicas: Replicas, label: str) -> Selector:
+        """The nodes that share a label's value with the node of number 0."""
+
+    def nodes_for(self, shape: Shape) -> Sequence[str]:
+        """Those that such a pod may use, be there room or not."""
 
     def priority_of(self, priority_class: str) -> int: ...
 
@@ -67,21 +65,32 @@ class Plan(NamedTuple):
 
     pods: tuple[Replicas, ...] = ()
     groups: tuple[PodGroup, ...] = ()
-    ended: bool = False  # nothing more is made
+    ended: bool = False  # nothing more is ever made
+    review_at: int | None = None  # an `age` at which the plan changes by itself
+
+
+ENDED = Plan(ended=True)  # and its live pods are deleted
 
 
 @dataclass(frozen=True, kw_only=True)
 class Workload(ABC):
+    # The kinds of owner between it and its pods. Their names begin with its own.
+    makes: ClassVar[tuple[str, ...]] = ()
+
     full_kind: str  # as kubectl prints it: `job.batch`
     group: str  # as in a `Ref`
     kind: str
     key: str
     created: float
+    started: float = float("inf")  # by its status, in seconds since 1970
     owner: Ref | None = None
     suspended: bool = False
-    ended: bool = False  # its status says so
+    ended: bool = False  # its status says so, or it is left to another controller
     selector: Selector | None = None
     volcano_min: int | None = None  # from the annotation that Volcano reads on any owner
+    volcano_queue: str = DEFAULT_QUEUE  # from that of its pod template
+    ignores_disruption: bool = False  # a pod that goes with its node is no failure
+    parts: tuple[Object, ...] = ()  # objects that come and go with it
 
     @property
     def ref(self) -> Ref:
@@ -99,16 +108,17 @@ class Workload(ABC):
     @abstractmethod
     def plan(self, seen: Progress) -> Plan: ...
 
-    def as_gang(self, pods: list[Replicas], spec: GangSpec, api: str, key: str = "") -> Plan:
+    def as_gang(self, pods: Iterable[Replicas], spec: GangSpec, api: str, key: str = "") -> Plan:
         key = key or self.key
         members = tuple(replicas.joining(key, api) for replicas in pods)
-        return Plan(members, (PodGroup(key, spec, self.created),))
+        return Plan(members, (PodGroup(key, for_api(spec, api), self.created),))
 
     def ungrouped(self, pods: Replicas, seen: Progress) -> Plan:
         """Volcano gives the pods of any owner a PodGroup, if they have none."""
         if seen.pod_group_api != VOLCANO or pods.template.membership:
             return Plan((pods,))
-        spec = GangSpec(self.volcano_min or 1, priority_class=pods.template.priority_class)
+        spec = GangSpec(self.volcano_min or 1, queue=self.volcano_queue)
+        spec = replace(spec, priority_class=pods.template.priority_class)
         return self.as_gang([pods], spec, VOLCANO, self.key.replace("/", "/podgroup-"))
 
 

@@ -29,7 +29,7 @@ class Lineage:
         self._live = {
             item.value.ref: item.raw
             for item in named
-            if isinstance(item.value, Workload) and contents.is_live(item.value)
+            if isinstance(item.value, Workload) and not item.value.ended
         }
 
     def given(self, pod: Pod) -> Raw | None:

@@ -15,7 +15,7 @@ from toolkit.formats.fields import Field
 from toolkit.formats.kinds.gangs import MIN_ANNOTATION, MIN_LABEL
 from toolkit.formats.kinds.objects import describe, type_of
 from toolkit.formats.kinds.unmodelled import KUEUE_QUEUE
-from toolkit.formats.kinds.workloads import WORKLOADS
+from toolkit.formats.kinds.workloads.catalogue import WORKLOADS
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.notes import counted, printable, some_of
 from toolkit.model.pods import Pod

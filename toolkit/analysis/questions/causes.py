@@ -27,7 +27,6 @@ from toolkit.model.units import CPU, PODS, SECOND, display_unit, format_amount, 
 from toolkit.results.history import Life
 from toolkit.results.replay import Replay
 from toolkit.results.result import Result, why_untried
-from toolkit.results.workloads import owners_of
 from toolkit.scenario import resolve
 from toolkit.workloads.workload import Workload
 
@@ -95,10 +94,13 @@ def subject_named(result: Result, name: str) -> Subject:
 
 def _owned(result: Result) -> dict[Ref, list[Life]]:
     """The pods under each owner, be it in the input or not."""
-    workloads = {workload.ref: workload for workload in result.scenario.contents.workloads}
+    family = result.scenario.contents.family
     owned: dict[Ref, list[Life]] = {}
     for life in result.history.pods.values():
-        for owner in owners_of(life.pod, workloads):
+        owners, tag = family.line_of(life.pod.owner), life.pod.labels.get("pod-template-hash")
+        if tag and [owner.kind for owner in owners] == ["ReplicaSet"]:  # both are missing
+            owners = [*owners, Ref("Deployment", owners[0].key.removesuffix(f"-{tag}"))]
+        for owner in owners:
             owned.setdefault(owner, []).append(life)
     return owned
 

@@ -23,8 +23,10 @@ from toolkit.results.history import Life
 from toolkit.results.result import Result, why_untried
 from toolkit.run import check_scenario, simulate
 from toolkit.scenario import Scenario
-from toolkit.workloads.deployment import Deployment
+from toolkit.workloads.deployment import ReplicaSet
 from toolkit.workloads.job import Job
+from toolkit.workloads.job_set import JobSet
+from toolkit.workloads.leader_worker_set import LeaderWorkerSet
 from toolkit.workloads.mpijob import MPIJob
 from toolkit.workloads.volcano_job import VolcanoJob
 from toolkit.workloads.workload import Workload
@@ -136,12 +138,18 @@ def _why_so_few(workload: Workload) -> str:
             ": with WaitForWorkersReady the launcher waits for the workers, and they for it; "
             f"set minAvailable to {len(workload.workers.numbers)}"
         )
-    if isinstance(workload, Deployment) and workload.ordered:
+    if isinstance(workload, ReplicaSet) and workload.ordered:
         return ": an ordered StatefulSet makes one at a time; set podManagementPolicy to Parallel"
     if isinstance(workload, Job) and workload.waves.parallelism < len(workload.waves.pods.numbers):
         return ": a Job makes only `parallelism` pods at a time"
     if isinstance(workload, VolcanoJob) and any(task.after for task in workload.tasks.values()):
         return ": a task with dependsOn is made only once the others run"
+    entries = workload.entries.values() if isinstance(workload, JobSet) else ()
+    is_exclusive = isinstance(workload, LeaderWorkerSet) and workload.exclusive_topology
+    if is_exclusive or any(entry.exclusive_topology for entry in entries):
+        return ": with exclusive-topology the other pods are made only once the first is bound"
+    if any(entry.after for entry in entries):
+        return ": with dependsOn or InOrder, a job is made only once those before it run"
     return ""
 
 

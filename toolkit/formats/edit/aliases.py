@@ -8,7 +8,8 @@ from string import ascii_lowercase
 
 # Controllers put these into the names that they make, so they must stay.
 KEYWORDS = frozenset(
-    "chief default evaluator head launcher master pg podgroup ps ray worker".split()
+    "chief default driver evaluator exec executor head launcher master node pg podgroup ps ray "
+    "spark worker".split()
 )
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|[01]?[0-9]{1,2})"
 _IPV4 = rf"{_OCTET}(?:-{_OCTET}){{3}}(?![0-9])(?!-{_OCTET}(?![0-9]))"

@@ -9,18 +9,21 @@ from toolkit.formats.edit import public_words
 from toolkit.formats.edit.aliases import KEYWORDS, Aliases
 from toolkit.formats.edit.anonymous_storage import (
     DeviceWords,
-    claim_spec,
     pod_volume,
     storage_schemas,
 )
+from toolkit.formats.edit.anonymous_workloads import TOPOLOGIES, workload_schemas
 from toolkit.formats.edit.redaction import redacted
 from toolkit.formats.edit.schemas import KEEP, Schema, alike, hidden, in_json, kept, plain
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds import gangs, kubeflow, nodes, pods, unmodelled, volumes
+from toolkit.formats.kinds import gangs, nodes, pods, unmodelled, volumes
 from toolkit.formats.kinds.constraints import PREFERRED, REQUIRED
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
-from toolkit.formats.kinds.workloads import WORKLOADS
+from toolkit.formats.kinds.workloads import (
+    job_set,
+)
+from toolkit.formats.kinds.workloads.catalogue import WORKLOADS
 from toolkit.formats.text.wrappers import CONFIG, VOLCANO_CONFIG, Raw, unwrap
 from toolkit.model.selectors import is_warning
 
@@ -155,6 +158,10 @@ class _Scrubber:
             for r, role in roles.items()
         }
 
+    def component(self, raw: Raw) -> Raw | None:
+        found = self.objects(redacted([raw]))
+        return found[0] if found else None
+
     def applied(self, given: Any) -> Raw:
         found = self.objects(unwrap(Field(given)))
         return found[0] if len(found) == 1 else {"apiVersion": "v1", "kind": "List", "items": found}
@@ -166,9 +173,8 @@ class _Scrubber:
         annotations = dict.fromkeys(public_words.SETTINGS, KEEP) | dict.fromkeys(
             public_words.NAMING, self.name
         )
-        annotations |= dict.fromkeys(
-            (*unmodelled.MARKERS, *unmodelled.EXCLUSIVE_TOPOLOGIES), hidden
-        )
+        annotations |= dict.fromkeys((*unmodelled.MARKERS, job_set.BY_SELECTOR), hidden)
+        annotations |= dict.fromkeys(TOPOLOGIES, self.selected_key)
         annotations |= {volumes.BOUND: hidden, volumes.DEFAULT_CLASS: KEEP}
         annotations[volumes.SELECTED_NODE] = self.name
         annotations |= {
@@ -205,7 +211,10 @@ class _Scrubber:
 
     def _pod(self, selector: Schema, taint: Schema) -> Schema:
         resources = {"requests": self.amounts, "limits": self.amounts}
-        port = plain("containerPort hostPort protocol") | {"hostIP": self.address}
+        port = plain("containerPort hostPort protocol") | {
+            "hostIP": self.address,
+            "name": self.name,
+        }
         container = {"name": self.name, "image": self.image, "resources": resources}
         container |= {"restartPolicy": KEEP, "ports": [port]}
         node_term = alike("matchExpressions matchFields", [self.requirement])
@@ -255,41 +264,6 @@ class _Scrubber:
                     if c and c.get("type") == "PodResizePending"
                 ],
             },
-        }
-
-    def _workload(self, pod: Schema, selector: Schema, gang: Schema) -> Schema:
-        counts = plain(
-            "replicas parallelism completions minAvailable minReplicas maxReplicas numOfHosts "
-            "suspend size paused manualSelector"
-        )
-        after = {"name": [self.name], "iteration": KEEP}
-        part = counts | {
-            "name": self.name,
-            "groupName": self.name,
-            "template": pod,
-            "dependsOn": after,
-        }
-        spec = (
-            part
-            | gang
-            | plain(
-                "podManagementPolicy launcherCreationPolicy startupPolicy enableInTreeAutoscaling"
-            )
-        )
-        spec |= dict.fromkeys(kubeflow.ROLE_FIELDS.values(), lambda roles: self.roles(roles, part))
-        return spec | {
-            "selector": selector,
-            "schedulerName": self.name,
-            "ordinals": plain("start"),
-            "volumeClaimTemplates": [
-                {"metadata": {"name": self.name}, "spec": claim_spec(self, selector)}
-            ],
-            "tasks": [part],
-            "replicatedJobs": [counts | {"name": self.name, "template": {"spec": part}}],
-            "leaderWorkerTemplate": counts | {"leaderTemplate": pod, "workerTemplate": pod},
-            "headGroupSpec": part,
-            "workerGroupSpecs": [part],
-            "runPolicy": plain("suspend cleanPodPolicy") | {"schedulingPolicy": gang},
         }
 
     def _config(self, pod: Schema) -> Schema:
@@ -375,7 +349,6 @@ class _Scrubber:
             "apply": self.applied,
             "delete": identity | plain("apiVersion kind") | {"metadata": identity},
         }
-        ended = {"succeeded": KEEP, "conditions": [plain("type status")], "state": plain("phase")}
         bodies: dict[str, Schema] = {
             "Pod": pod,
             "Node": {"spec": {"unschedulable": KEEP, "taints": [taint]}, "status": sizes},
@@ -384,14 +357,13 @@ class _Scrubber:
             "RuntimeClass": {"overhead": {"podFixed": self.amounts}, "scheduling": pod["spec"]},
             "PodGroup": {"spec": gang, "status": plain("phase")},
             "Service": {"spec": {"selector": self.selector}},
-            "ReplicationController": {"spec": {"selector": self.selector}},
             "Dump": {"time": KEEP, "asked": [KEEP], "missing": [KEEP]},
             "name alone": {},
             **self._doubtful(),
             **storage_schemas(self, selector, words),
             "Timeline": {"events": [event]},
             CONFIG: self._config(pod["spec"]),
-            "workload": {"spec": self._workload(pod, selector, gang), "status": ended},
+            **workload_schemas(self, pod, selector, gang),
         }
         head = plain("apiVersion kind") | {"metadata": self._metadata()}
         return {kind: head | body for kind, body in bodies.items()}

@@ -6,11 +6,11 @@ from typing import Any
 from toolkit.formats.edit.edits import Path, patched, template_with_min
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.gangs import read_membership
-from toolkit.formats.kinds.kubeflow import ROLE_FIELDS
 from toolkit.formats.kinds.nodes import KUBELET_PODS
 from toolkit.formats.kinds.objects import type_of
 from toolkit.formats.kinds.requests import container_request
 from toolkit.formats.kinds.unmodelled import is_kueue_gate
+from toolkit.formats.kinds.workloads.kubeflow import ROLE_FIELDS
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.gangs import KOORDINATOR_LABEL, PLUGINS_LABEL, VOLCANO_ANNOTATION
 from toolkit.model.selectors import Taint
@@ -26,6 +26,9 @@ _SUSPEND: dict[tuple[str, str], Path] = {
     ("batch", "Job"): ("spec", "suspend"),
     ("jobset.x-k8s.io", "JobSet"): ("spec", "suspend"),
     ("ray.io", "RayCluster"): ("spec", "suspend"),
+    ("ray.io", "RayJob"): ("spec", "suspend"),
+    ("trainer.kubeflow.org", "TrainJob"): ("spec", "suspend"),
+    ("workload.codeflare.dev", "AppWrapper"): ("spec", "suspend"),
     **{("kubeflow.org", kind): ("spec", "runPolicy", "suspend") for kind in ROLE_FIELDS},
 }
 

@@ -8,6 +8,7 @@ from toolkit.formats.edit import edits
 from toolkit.formats.edit.manifests import with_gang_minimum, with_templates
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import ObjectReader, Parsed, type_of
+from toolkit.formats.kinds.workloads.kubeflow import ROLE_FIELDS
 from toolkit.formats.text.wrappers import Raw, unwrap
 from toolkit.model.events import Object, Ref, Timeline, ref_to
 from toolkit.model.gangs import VOLCANO_GROUP, PodGroup
@@ -17,9 +18,7 @@ from toolkit.workloads.workload import Workload
 
 _KUBEFLOW = ("spec", "runPolicy", "schedulingPolicy", "minAvailable")
 QUORUM_FIELDS: dict[tuple[str, str], edits.Path] = {
-    ("kubeflow.org", "MPIJob"): _KUBEFLOW,
-    ("kubeflow.org", "PyTorchJob"): _KUBEFLOW,
-    ("kubeflow.org", "TFJob"): _KUBEFLOW,
+    **{("kubeflow.org", kind): _KUBEFLOW for kind in ROLE_FIELDS},
     ("batch.volcano.sh", "Job"): ("spec", "minAvailable"),
 }
 
@@ -34,7 +33,7 @@ def gangs_defined_by(value: Object | None, contents: Contents) -> list[str]:
         return [contents.namesakes.get((value.key, VOLCANO_GROUP), value.key)]
     if not isinstance(value, Workload):
         return []
-    if hasattr(value, "gang") and value.kind != "RayCluster":
+    if hasattr(value, "gang") and not value.kind.startswith("Ray"):
         return [value.key]
     return [gang for made in value.replicas for gang in gangs_defined_by(made.template, contents)]
 

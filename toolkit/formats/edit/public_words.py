@@ -3,7 +3,16 @@
 import re
 
 from toolkit.formats.contents import SYSTEM_CLASSES
-from toolkit.formats.kinds import gangs, kubeflow, nodes, pods, templates, unmodelled
+from toolkit.formats.kinds import gangs, nodes, pods, unmodelled
+from toolkit.formats.kinds.workloads import (
+    catalogue,
+    job_set,
+    kubeflow,
+    leader_worker_set,
+    ray,
+    spark,
+    templates,
+)
 from toolkit.model.selectors import RESERVING_TAINTS
 
 
@@ -13,6 +22,9 @@ def _under(domain: str, names: str) -> set[str]:
 
 NAMES = {item.key for item in SYSTEM_CLASSES}
 NAMES |= {"default-scheduler", "koord-scheduler", "scheduler-plugins-scheduler", "volcano"}
+NAMES |= {"yes", "headgroup", "trainer", "metrics", "mpi-operator", *templates.OWN_CONTROLLERS}
+NAMES |= {f"{kind.lower()}-controller" for kind in kubeflow.TRAINING_KINDS}
+NAMES |= {kind.port[0] for kind in kubeflow.TRAINING_KINDS.values()}
 
 # Labels and annotations whose values are settings.
 SETTINGS = {nodes.NUMA_POLICY, nodes.BIND_POLICY, nodes.STRATEGY, templates.VOLCANO_MIN}
@@ -23,10 +35,11 @@ SETTINGS |= _under(gangs.PREFIX[:-1], "mode total-number match-policy waiting-ti
 
 # Those that are read, and whose values are names.
 NAMING = {key for _, key, _ in gangs.DECLARATIONS}
-NAMING |= {pods.ROLE, kubeflow.QUEUE, unmodelled.KUEUE_QUEUE, unmodelled.ELASTIC_QUOTA}
+NAMING |= {pods.ROLE, templates.QUEUE, unmodelled.KUEUE_QUEUE, unmodelled.ELASTIC_QUOTA}
 NAMING |= {"volcano.sh/queue-name", "ray.io/priority-class-name", "pod-template-hash"}
 NAMING |= {"kubernetes.io/hostname"} | _under("topology.kubernetes.io", "zone region")
 NAMING |= _under("failure-domain.beta.kubernetes.io", "zone region")
+NAMING |= {ray.GROUP_LABEL, ray.GANG_LABEL, "ray.io/node-type", spark.ROLE, job_set.STEP}
 
 KEYS = SETTINGS | NAMING | RESERVING_TAINTS | {"metadata.name", "kueue.x-k8s.io/admission"}
 KEYS |= _under("kubernetes.io", "arch os metadata.name batch-cpu batch-memory mid-cpu mid-memory")
@@ -40,6 +53,21 @@ KEYS |= _under(
     "network-unavailable out-of-service",
 )
 KEYS |= _under("koordinator.sh", "batch-cpu batch-memory")
+# The labels that controllers and operators add.
+KEYS |= set("job-name controller-uid controller-revision-hash pod-template-generation".split())
+KEYS |= _under(
+    job_set.DOMAIN,
+    "jobset-name replicatedjob-name job-index job-global-index job-key restart-attempt priority",
+)
+KEYS |= _under(job_set.ALPHA, "namespaced-job no-schedule")
+KEYS |= _under(
+    leader_worker_set.DOMAIN,
+    "name group-index worker-index group-key template-revision-hash subgroup-index subgroup-key",
+)
+KEYS |= _under(kubeflow.DOMAIN, "job-name operator-name job-role replica-type replica-index")
+KEYS |= _under("volcano.sh", "job-name job-namespace task-index partition-id")
+KEYS |= _under("ray.io", "cluster is-ray-node worker-group-replica-index worker-group-replica-name")
+KEYS |= {"sparkoperator.k8s.io/app-name", catalogue.WRAPPER_LABEL}
 
 RESOURCE = re.compile(
     r"cpu|memory|pods|ephemeral-storage|hugepages-[0-9]+\w{0,2}|(nvidia|amd)\.com(/gpu)?"

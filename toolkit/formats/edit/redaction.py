@@ -13,6 +13,7 @@ from toolkit.formats.kinds.objects import type_of
 from toolkit.formats.kinds.pods import GPU_FRACTION
 from toolkit.formats.kinds.unmodelled import MARKERS
 from toolkit.formats.kinds.volumes import DISKS
+from toolkit.formats.kinds.workloads.spark import SETTING
 from toolkit.formats.text.wrappers import CONFIG, VOLCANO_CONFIG, Raw, unwrap
 
 _OWN_KINDS = (CONFIG, VOLCANO_CONFIG, "Timeline", "Dump")
@@ -29,6 +30,7 @@ _DROPPED = frozenset(
     "env envFrom envVars command args arguments entrypoint ephemeralContainers "
     "ephemeralContainerStatuses managedFields imagePullSecrets runtimeEnv runtimeEnvYAML "
     "rayStartParams serveConfigV2 gcsFaultToleranceOptions volumeAttributes parameters options "
+    "hadoopConf javaOptions envSecretKeyRefs mainApplicationFile deps prometheus lifecycle "
     "mountOptions opaque data networkData tlsConfig urlPrefix clientConnection".split()
 )
 # The keys of these are the user's words: a label may well be called `env`.
@@ -138,6 +140,10 @@ _SPECIAL: dict[str, Callable[[Any], Any]] = {
     "initContainers": _only(_CONTAINER),
     "containerStatuses": _only(_CONTAINER_STATUS),
     "initContainerStatuses": _only(_CONTAINER_STATUS),
+    "sidecars": _only(_CONTAINER),
+    "sparkConf": lambda conf: {
+        k: v for k, v in Field(conf).mapping().items() if SETTING.fullmatch(k)
+    },
     "volumes": _each(_volume),
     "annotations": _annotations,
     "requests": lambda requests: requests if type(requests) is dict else _part(requests),

@@ -3,7 +3,13 @@
 from dataclasses import replace
 
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds.metadata import read_amounts, read_created, read_group, read_key
+from toolkit.formats.kinds.metadata import (
+    read_amounts,
+    read_controller,
+    read_created,
+    read_group,
+    read_key,
+)
 from toolkit.formats.kinds.unmodelled import doubts_in_pod_group
 from toolkit.kernels.quorum import Match
 from toolkit.model.gangs import (
@@ -52,7 +58,8 @@ def read_pod_group(group: Field) -> PodGroup:
         priority_class=spec["priorityClassName"].text(),
         min_per_role={role: count.integer() for role, count in spec["minTaskMember"].items()},
     )
-    return PodGroup(key, gang, read_created(group), read_group(group))
+    owner = read_controller(group["metadata"], key.partition("/")[0])
+    return PodGroup(key, gang, read_created(group), read_group(group), owner)
 
 
 def read_membership(metadata: Field, namespace: str) -> Membership | None:

@@ -38,7 +38,10 @@ _KINDS = {
     "WorkloadPriorityClass Topology:topologies",
     "jobset.x-k8s.io": "JobSet",
     "leaderworkerset.x-k8s.io": "LeaderWorkerSet",
-    "kubeflow.org": "MPIJob PyTorchJob TFJob",
+    "kubeflow.org": "MPIJob PyTorchJob TFJob XGBoostJob PaddleJob JAXJob",
+    "trainer.kubeflow.org": "TrainJob ClusterTrainingRuntime TrainingRuntime",
+    "sparkoperator.k8s.io": "SparkApplication",
+    "workload.codeflare.dev": "AppWrapper",
     "ray.io": "RayCluster RayJob RayService",
 }
 

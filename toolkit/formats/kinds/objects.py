@@ -15,7 +15,8 @@ from toolkit.formats.kinds.metadata import equalities, read_created, read_group,
 from toolkit.formats.kinds.nodes import read_node, read_topology
 from toolkit.formats.kinds.pods import PodReader
 from toolkit.formats.kinds.volumes import VOLUME_READERS
-from toolkit.formats.kinds.workloads import WORKLOADS
+from toolkit.formats.kinds.workloads.catalogue import WORKLOADS
+from toolkit.formats.kinds.workloads.job_set import RUNTIMES
 from toolkit.formats.limits import MAX_INT32
 from toolkit.formats.text.sources import NotedOrigin
 from toolkit.formats.text.wrappers import API_VERSION, CONFIG, Raw, unwrap
@@ -27,7 +28,7 @@ from toolkit.model.pods import PriorityClass
 
 _WITHOUT_NAMESPACE = frozenset(
     "Node NodeResourceTopology PriorityClass Queue Namespace PersistentVolume StorageClass CSINode "
-    "CSIDriver VolumeAttachment ResourceSlice DeviceClass".split()
+    "CSIDriver VolumeAttachment ResourceSlice DeviceClass ClusterTrainingRuntime".split()
 )
 
 
@@ -56,18 +57,21 @@ def _read_namespace(item: Field) -> Plain:
     return Plain("Namespace", read_name(item), labels=item["metadata"]["labels"].labels())
 
 
-def _read_selecting(item: Field) -> Plain:
+def _read_service(item: Field) -> Plain:
+    return Plain("Service", read_key(item), selector=equalities(item["spec"]["selector"]))
+
+
+def _read_runtime(item: Field) -> Plain:
+    """Each TrainJob reads its own."""
     kind = item["kind"].text()
-    if kind != "Service":
-        item.note(unmodelled.UNEXPANDED)
-    return Plain(kind, read_key(item), selector=equalities(item["spec"]["selector"]))
+    return Plain(kind, read_name(item) if kind in _WITHOUT_NAMESPACE else read_key(item))
 
 
 _READERS: dict[tuple[str, str], Callable[[Field], Object]] = {
     ("", "Node"): read_node,
     ("", "Namespace"): _read_namespace,
-    ("", "Service"): _read_selecting,
-    ("", "ReplicationController"): _read_selecting,
+    ("", "Service"): _read_service,
+    **{("trainer.kubeflow.org", kind): _read_runtime for kind in RUNTIMES},
     ("topology.node.k8s.io", "NodeResourceTopology"): read_topology,
     ("scheduling.k8s.io", "PriorityClass"): _read_priority_class,
     ("node.k8s.io", "RuntimeClass"): lambda item: Plain("RuntimeClass", read_name(item)),

@@ -61,14 +61,14 @@ class PodReader:
     """Reads pods, giving equal ones the same `Shape`."""
 
     def __init__(self, runtime_classes: Mapping[str, Field], objects: Sequence[Raw] = ()) -> None:
-        self.runtime_classes, self._objects = runtime_classes, objects
+        self.runtime_classes, self.objects = runtime_classes, objects
         self._commons: dict[Hashable, tuple[Any, ...]] = {}
         self._owners: dict[tuple[str, str], Ref | None] = {}
         self._shapes: dict[tuple[Any, ...], Shape] = {}
 
     @cached_property
     def _adds_tolerations(self) -> bool:
-        return adds_tolerations(self._objects)
+        return adds_tolerations(self.objects)
 
     def pod(self, pod: Field) -> Pod:
         found = self.template(pod, read_key(pod), read_created(pod))

@@ -43,7 +43,7 @@ _KINDS = {
     LOAD: "NodeMetric NodeMetrics",
     NETWORK: "HyperNode ClusterNetworkTopology NetworkTopology Topology",
     OTHER_GANGS: "PodGroup",
-    UNEXPANDED: "DaemonSet CronJob TrainJob RayJob RayService",
+    UNEXPANDED: "CronJob",
     LIMIT_RANGES: "LimitRange",
     "Workload objects, of Kueue or of Kubernetes 1.35, are not modelled": "Workload",
     VOLCANO_CONFIGURATION: "VolcanoSchedulerConfiguration",
@@ -65,11 +65,6 @@ MARKERS = {
     "pod-group-name": (OTHER_GANGS, ""),
     "gpu-memory": (GPU_FRACTIONS, ""),
 }
-EXCLUSIVE_TOPOLOGIES = (
-    "alpha.jobset.sigs.k8s.io/exclusive-topology",
-    "leaderworkerset.sigs.k8s.io/exclusive-topology",
-    "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology",
-)
 # The stock ones, and those that only take room from running pods or change scores.
 VOLCANO_PARTS = frozenset(
     "enqueue allocate backfill preempt reclaim priority gang conformance overcommit drf "
@@ -92,7 +87,7 @@ def note_skipped(item: Field, group: str, kind: str) -> None:
     """Say that an object was left out, and whom it could keep pending."""
     if kind in _NOTE_FOR_KIND:
         item.note(_NOTE_FOR_KIND[kind])
-    elif _holds_containers(item.value):
+    elif holds_containers(item.value):
         item.note(UNEXPANDED)
     else:
         item.note("Objects of other kinds are skipped")
@@ -121,10 +116,10 @@ def note_unreadable(item: Field, problem: str) -> None:
         item.doubt(unread._replace(scope=scope, program=KOORDINATOR * kind.endswith("Topology")))
 
 
-def _holds_containers(value: object) -> bool:
+def holds_containers(value: object) -> bool:
     if isinstance(value, dict):
-        return "containers" in value or any(map(_holds_containers, value.values()))
-    return isinstance(value, list) and any(map(_holds_containers, value))
+        return "containers" in value or any(map(holds_containers, value.values()))
+    return isinstance(value, list) and any(map(holds_containers, value))
 
 
 def _name(item: Field) -> str:
@@ -271,9 +266,6 @@ def doubts_in_workload(item: Field) -> Iterator[Doubt]:
     yield from _kueue(item)
     if "networkTopology" in spec:
         yield doubt(item, "Its job has a networkTopology", NETWORK, program=VOLCANO)
-    for key in EXCLUSIVE_TOPOLOGIES:
-        if key in item["metadata"]["annotations"]:
-            yield doubt(item, f"Its workload has {key}", "Exclusive topology is not modelled")
 
 
 def doubts_in_pod_group(group: Field, key: str) -> Iterator[Doubt]:
@@ -284,7 +276,9 @@ def doubts_in_pod_group(group: Field, key: str) -> Iterator[Doubt]:
         yield doubt(group, f"Its PodGroup has {GANG_TOPOLOGY}", NETWORK, scope, program=KOORDINATOR)
     if "subGroupPolicy" in spec:
         yield doubt(group, "Its PodGroup has a subGroupPolicy", SUBGROUPS, scope, program=VOLCANO)
-    if "volcano" in group["apiVersion"].text() and group["status"]["phase"].text() == "Pending":
+    # Volcano admits a group without minResources at once.
+    is_waiting = group["status"]["phase"].text() == "Pending" and spec["minResources"].value
+    if "volcano" in group["apiVersion"].text() and is_waiting:
         yield doubt(group, "Volcano has not admitted its PodGroup", QUOTAS, scope, program=VOLCANO)
 
 

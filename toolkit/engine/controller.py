@@ -1,0 +1,259 @@
+"""One workload's controller: it makes and deletes pods until those match the plan."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from toolkit.cluster import log
+from toolkit.cluster.pods import DELETED, FINISHED, LIVE, RUNNING, PodState, State
+from toolkit.engine.api import Api
+from toolkit.engine.orphans import Orphans
+from toolkit.model.events import Object, Ref, ref_to
+from toolkit.model.gangs import Membership, PodGroup, membership_in
+from toolkit.model.pods import Pod, PriorityClass, Shape
+from toolkit.model.selectors import NodeTerm, Requirement, Selector
+from toolkit.model.units import SECOND
+from toolkit.plugins.node_affinity import allowed_nodes
+from toolkit.plugins.taints import HARD, untolerated
+from toolkit.workloads.replicas import Replicas
+from toolkit.workloads.workload import Plan, Tally, Workload
+
+
+class MadePods:
+    """Those of one template, in one attempt."""
+
+    def __init__(self, attempt: int, losses: list[int]) -> None:
+        self.attempt, self.losses, self.numbers = attempt, losses, range(0)
+        self.pods: dict[int, PodState] = {}
+        self.nodes: dict[int, int] = {}  # of those that have started
+        self.lost: set[int] = set()  # deleted by someone else, and so owed again
+        self.succeeded: set[int] = set()
+        self.running = self.last_success = 0
+
+
+class Controller:
+    """Its workload sees it as its `Progress`."""
+
+    def __init__(self, workload: Workload, api: Api, pod_group_api: str | None) -> None:
+        self.workload, self.pod_group_api, self.was_suspended = workload, pod_group_api, False
+        self._api, self._roster, self._cluster = api, api.roster, api.roster.cluster
+        contents = self._cluster.contents
+        self.children = contents.family.children.get(workload.ref, [])
+        self.born = self._roster.clock.now
+        if workload.started < float("inf") and not self.born:
+            self.born = min(round((workload.started - (contents.time_zero or 0)) * SECOND), 0)
+        self.own: dict[PodState, tuple[MadePods, int]] = {}
+        self.newcomers: list[PodState] = []  # for whoever tells it of their changes
+        self._made: dict[tuple[str, bool], MadePods] = {}
+        self._losses: dict[tuple[str, bool], list[int]] = {}
+        self._objects: dict[Ref, Object] = {}  # the PodGroups and parts that it has made
+        self._orphans, self._is_over = Orphans(()), False
+        self._dumped: Pod | None = None  # one of its given pods, which shows what operators add
+        self._given_groups: Sequence[PodGroup] = ()
+        self._writes_groups = True
+
+    def adopt(self, pods: Sequence[PodState], groups: Sequence[PodGroup]) -> None:
+        """What the input has of it. Until it is applied again, its PodGroups stay as given."""
+        self._orphans, self._given_groups, self._writes_groups = Orphans(pods), groups, False
+        self._dumped = max((p.pod for p in pods), key=lambda p: bool(p.membership), default=None)
+
+    def update(self, workload: Workload) -> None:
+        if self.workload.suspended and not workload.suspended:
+            self.born = self._roster.clock.now
+        self.workload, self._writes_groups = workload, True
+
+    # What its workload sees.
+
+    @property
+    def age(self) -> int:
+        return self._roster.clock.now - self.born
+
+    def tally(self, replicas: Replicas) -> Tally:
+        made = self._made.get(replicas.name)
+        if made is None or made.attempt != replicas.attempt:
+            return Tally()
+        return Tally(
+            len(made.pods), len(made.nodes), made.running, made.succeeded, made.last_success
+        )
+
+    def losses(self, replicas: Replicas) -> Sequence[int]:
+        return self._losses.get(replicas.name, ())
+
+    def place_of(self, replicas: Replicas, label: str) -> Selector:
+        number = self._made[replicas.name].nodes.get(0)
+        node = None if number is None else self._cluster.nodes[number]
+        return (
+            (Requirement(label, "In", (node.labels[label],)),)
+            if node and label in node.labels
+            else ()
+        )
+
+    def nodes_for(self, shape: Shape) -> Sequence[str]:
+        nodes = self._cluster.nodes
+        usable = allowed_nodes(self._cluster, shape) & (
+            untolerated(nodes, shape.tolerations, HARD) == 0
+        )
+        running = {pod.node for pod in self.own if pod.node >= 0 and nodes.present[pod.node]}
+        return [
+            nodes.names[number] for number in sorted({*np.flatnonzero(usable).tolist(), *running})
+        ]
+
+    def priority_of(self, priority_class: str) -> int:
+        named = self._cluster.of_kind(PriorityClass.kind).get(priority_class)
+        return int(named.value) if named else 0
+
+    def gang_key(self, api_group: str) -> str:
+        key = self.workload.key
+        return self._cluster.contents.namesakes.get((key, api_group), key)
+
+    # What happens to its pods.
+
+    def pod_started(self, pod: PodState) -> None:
+        made, number = self.own[pod]
+        made.nodes[number] = pod.node
+        made.running += 1
+
+    def pod_left(self, pod: PodState, was: State) -> None:
+        made, number = self.own[pod] if pod.state in LIVE else self.own.pop(pod)
+        made.running -= was is RUNNING
+        if pod.state is FINISHED and pod.pod.phase != "Failed":
+            made.succeeded.add(number)
+            made.last_success = self.age
+        elif pod.state is DELETED:
+            made.lost.add(number)
+            with_node = was is RUNNING and not self._cluster.nodes.present[made.nodes[number]]
+            if not (pod.pod.terminating or (with_node and self.workload.ignores_disruption)):
+                made.losses.append(self.age)
+
+    # What it does.
+
+    def reconcile(self) -> int | None:
+        """Returns when it must be called again, if nothing happens meanwhile."""
+        if self.workload.suspended:
+            self.was_suspended = True
+            self.clear()
+            return None
+        review_at, left = None, -1
+        while not self._is_over and left != (left := len(self._orphans.left)):
+            plan = self.workload.plan(self)  # again after adopting, which shows how far it has come
+            self._follow(plan)
+            self._is_over, review_at = plan.ended, plan.review_at
+        return None if review_at is None else self.born + review_at
+
+    def clear(self) -> None:
+        self._follow(Plan(ended=True))
+        self._end(pod for pod in self._orphans.left.values() if not pod.pod.terminating)
+        self._orphans = Orphans(())
+
+    def _follow(self, plan: Plan) -> None:
+        is_cleared = plan.ended and not plan.pods
+        groups = [self._as_given(group, plan) for group in plan.groups if self._writes_groups]
+        parts = () if is_cleared else self.workload.parts
+        given = self._cluster.contents.family.workloads
+        objects = {ref_to(item): item for item in (*groups, *parts) if ref_to(item) not in given}
+        for ref, item in objects.items():
+            if self._objects.get(ref) != item and not plan.ended:
+                self._api.apply(item)
+        wanted = {replicas.name: replicas for replicas in plan.pods}
+        for name, made in list(self._made.items()):
+            if name not in wanted or wanted[name].attempt != made.attempt:
+                self._remove(self._made.pop(name), list(made.pods))
+        for replicas in wanted.values():
+            self._match(replicas, plan)
+        for ref in [ref for ref in self._objects if ref not in objects]:
+            self._api.apply(ref)
+        self._objects = objects
+
+    def _as_given(self, group: PodGroup, plan: Plan) -> PodGroup:
+        if len(self._given_groups) == len(plan.groups) == 1:
+            return replace(self._given_groups[0], spec=group.spec)
+        return group
+
+    def _match(self, replicas: Replicas, plan: Plan) -> None:
+        if (made := self._made.get(replicas.name)) is None:
+            losses = self._losses.setdefault(replicas.name, [])
+            made = self._made[replicas.name] = MadePods(replicas.attempt, losses)
+        self._remove(made, _without(made.numbers, replicas.numbers))
+        owed = {number for number in made.lost if number in replicas.numbers}
+        owed.update(_without(replicas.numbers, made.numbers))
+        made.numbers, made.lost = replicas.numbers, set()
+        for number in [] if plan.ended else sorted(owed):
+            pod = self._orphans.take(replicas, number) if self._orphans.left else None
+            if pod is None or pod.state is DELETED:
+                pod = self._api.apply_pod(self._new_pod(replicas, number, plan))
+            made.pods[number] = pod
+            if pod.state in LIVE:
+                self.own[pod] = made, number
+                self.newcomers.append(pod)
+            if pod.state is RUNNING:
+                self.pod_started(pod)
+            elif pod.pod.phase == "Succeeded":
+                made.succeeded.add(number)
+                made.nodes[number] = self._cluster.nodes.index.get(pod.pod.node or "", 0)
+
+    def _new_pod(self, replicas: Replicas, number: int, plan: Plan) -> Pod:
+        pods, key, family = (
+            self._roster.pods,
+            replicas.key_of(number),
+            self._cluster.contents.family,
+        )
+        while key in pods and (
+            pods[key].state in LIVE
+            or family.controller_of(pods[key].pod.owner) != self.workload.ref
+        ):
+            key += f"-{self.workload.kind.lower()}"  # a cluster's random names never clash
+        pod = replicas.pod(number, key)
+        if replicas.node or (replicas.beside and (number or not replicas.leader)):
+            pod = pod._replace(shape=_held_to(pod.shape, replicas.beside, replicas.node))
+        if self._dumped:
+            pod = pod._replace(scheduler=self._dumped.scheduler or pod.scheduler)
+        if self._dumped or self._given_groups:
+            pod = pod._replace(membership=self._given_membership(pod, plan))
+        return pod
+
+    def _given_membership(self, pod: Pod, plan: Plan) -> Membership | None:
+        planned, given = pod.membership, self._given_groups
+        if len(given) > 1 or len(plan.groups) > 1:
+            named = (g for g in given if planned and f"{g.key}-".startswith(f"{planned.gang}-"))
+            return next(map(membership_in, named), planned if self._writes_groups else None)
+        if self._dumped and self._dumped.membership:
+            return self._dumped.membership
+        is_operators = planned is not None and any(g.key == planned.gang for g in plan.groups)
+        return (
+            membership_in(given[0])
+            if given
+            else None
+            if is_operators and not self._writes_groups
+            else planned
+        )
+
+    def _remove(self, made: MadePods, numbers: list[int]) -> None:
+        for number in numbers:
+            made.nodes.pop(number, None)
+            made.succeeded.discard(number)
+            if (pod := made.pods.pop(number, None)) is None:
+                continue
+            if self.own.pop(pod, None):
+                made.running -= pod.state is RUNNING
+            elif pod.gang:
+                pod.gang.succeeded.pop(pod, None)
+            self._end([pod])
+
+    def _end(self, pods: Iterable[PodState]) -> None:
+        for pod in pods:
+            if pod.state in LIVE:
+                self._roster.end(pod, log.DELETED)
+
+
+@lru_cache(maxsize=1024)
+def _held_to(shape: Shape, beside: Selector, node: str) -> Shape:
+    named = (NodeTerm((), (Requirement("metadata.name", "In", (node,)),)),)
+    required = named if node else shape.required_nodes
+    return replace(shape, node_selector=shape.node_selector + beside, required_nodes=required)
+
+
+def _without(numbers: range, others: range) -> list[int]:
+    below = range(numbers.start, min(numbers.stop, others.start))
+    return [*below, *range(max(numbers.start, others.stop, others.start), numbers.stop)]

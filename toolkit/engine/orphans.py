@@ -1,0 +1,51 @@
+"""The pods of a dump that a workload owns, until its controller has taken each for one it wants."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from toolkit.cluster.pods import LIVE, RUNNING, PodState
+from toolkit.model.pods import Pod
+from toolkit.workloads.replicas import ANY, BY_NAME, BY_NODE, BY_OWNER, Replicas
+
+
+class Orphans:
+    def __init__(self, pods: Iterable[PodState]) -> None:
+        self.left = {pod.key: pod for pod in pods}
+        self._sorted: dict[str, dict[str, deque[PodState]]] = {}
+
+    def take(self, replicas: Replicas, number: int) -> PodState | None:
+        """One with a fixed name counts even if it has ended. Others count only while they live."""
+        way, value = replicas.known_by
+        if way == BY_NAME:
+            return self.left.pop(replicas.key_of(number), None)
+        line = self._by(way).get(value)
+        for _ in range(replicas.done or 0) if line and number == 0 else ():
+            if line and line[0].pod.phase == "Succeeded":
+                self.left.pop(line.popleft().key, None)
+        while line:
+            pod = line.popleft()
+            is_done = replicas.done is not None and pod.pod.phase == "Succeeded"
+            is_live = pod.state in LIVE and not pod.pod.terminating
+            if (is_done or is_live) and pod.key in self.left:
+                return self.left.pop(pod.key)
+        return None
+
+    def _by(self, way: str) -> dict[str, deque[PodState]]:
+        if way not in self._sorted:
+            lines = self._sorted[way] = {}
+            furthest_first = sorted(
+                self.left.values(),
+                key=lambda p: (p.pod.phase != "Succeeded", p.state is not RUNNING),
+            )
+            for pod in furthest_first:
+                lines.setdefault(_known_as(pod.pod, way), deque()).append(pod)
+        return self._sorted[way]
+
+
+def _known_as(pod: Pod, way: str) -> str:
+    if way == BY_OWNER:
+        return pod.owner.key if pod.owner else ""
+    if way == BY_NODE:
+        named = (r.values[0] for t in pod.shape.required_nodes or () for r in t.names if r.values)
+        return pod.node or next(named, "")
+    return "" if way == ANY else pod.labels.get(way, "")

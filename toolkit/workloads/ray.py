@@ -1,0 +1,58 @@
+"""RayCluster, RayService and RayJob: a head and groups of workers, and perhaps a submitter."""
+
+from dataclasses import dataclass
+
+from toolkit.model.gangs import GangSpec
+from toolkit.model.programs import VOLCANO
+from toolkit.workloads.job import Waves
+from toolkit.workloads.replicas import Replicas
+from toolkit.workloads.workload import ENDED, Plan, Progress, Workload
+
+
+@dataclass(frozen=True, kw_only=True)
+class RayCluster(Workload):
+    groups: tuple[Replicas, ...]  # the head first
+    gang: GangSpec  # under Volcano
+    other_gang: GangSpec | None  # under the others, where its label asks for one
+
+    @property
+    def replicas(self) -> tuple[Replicas, ...]:
+        return self.groups
+
+    def plan(self, seen: Progress) -> Plan:
+        return self._as_planned(self.groups, seen)
+
+    def _as_planned(self, pods: tuple[Replicas, ...], seen: Progress) -> Plan:
+        if (api := seen.pod_group_api) == VOLCANO:
+            return self.as_gang(pods, self.gang, VOLCANO, self.key.replace("/", "/ray-") + "-pg")
+        return self.as_gang(pods, self.other_gang, api) if api and self.other_gang else Plan(pods)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RayJob(RayCluster):
+    """A RayService is one without a submitter."""
+
+    makes = ("RayCluster", "Job")
+
+    submitter: Waves | None = None
+    shutdown_after: int | None = None
+
+    @property
+    def replicas(self) -> tuple[Replicas, ...]:
+        return (*self.groups, self.submitter.pods) if self.submitter else self.groups
+
+    def plan(self, seen: Progress) -> Plan:
+        groups = next((c.groups for c in seen.children if isinstance(c, RayCluster)), self.groups)
+        if self.submitter is None:
+            return self._as_planned(groups, seen)
+        job = self.submitter.as_job(self.key, seen)
+        is_up = all(seen.tally(pods).running == len(pods.numbers) for pods in groups)
+        over = seen.tally(job.pods).last_success if job.is_complete(seen) else job.failed_at(seen)
+        if over is None:
+            is_due = is_up or seen.tally(job.pods).made
+            return self._as_planned((*groups, job.pods) if is_due else groups, seen)
+        plan = self._as_planned((*groups, job.pods) if job.is_complete(seen) else groups, seen)
+        if self.shutdown_after is None:
+            return plan
+        end = over + self.shutdown_after
+        return ENDED if seen.age >= end else plan._replace(review_at=end)
