@@ -1,7 +1,7 @@
 """One workload's controller: it makes and deletes pods until those match the plan."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -21,10 +21,18 @@ from toolkit.workloads.replicas import Replicas
 from toolkit.workloads.workload import Plan, Tally, Workload
 
 
+@dataclass
+class Losses:
+    """Those of one template, over all attempts."""
+
+    ages: list[int] = field(default_factory=list)
+    late: int = 0
+
+
 class MadePods:
     """Those of one template, in one attempt."""
 
-    def __init__(self, attempt: int, losses: list[int]) -> None:
+    def __init__(self, attempt: int, losses: Losses) -> None:
         self.attempt, self.losses, self.numbers = attempt, losses, range(0)
         self.pods: dict[int, PodState] = {}
         self.nodes: dict[int, int] = {}  # of those that have started
@@ -47,7 +55,7 @@ class Controller:
         self.own: dict[PodState, tuple[MadePods, int]] = {}
         self.newcomers: list[PodState] = []  # for whoever tells it of their changes
         self._made: dict[tuple[str, bool], MadePods] = {}
-        self._losses: dict[tuple[str, bool], list[int]] = {}
+        self._losses: dict[tuple[str, bool], Losses] = {}
         self._objects: dict[Ref, Object] = {}  # the PodGroups and parts that it has made
         self._orphans, self._is_over = Orphans(()), False
         self._dumped: Pod | None = None  # one of its given pods, which shows what operators add
@@ -79,7 +87,10 @@ class Controller:
         )
 
     def losses(self, replicas: Replicas) -> Sequence[int]:
-        return self._losses.get(replicas.name, ())
+        return self._losses[replicas.name].ages if replicas.name in self._losses else ()
+
+    def late_losses(self, replicas: Replicas) -> int:
+        return self._losses[replicas.name].late if replicas.name in self._losses else 0
 
     def place_of(self, replicas: Replicas, label: str) -> Selector:
         number = self._made[replicas.name].nodes.get(0)
@@ -125,7 +136,9 @@ class Controller:
             made.lost.add(number)
             with_node = was is RUNNING and not self._cluster.nodes.present[made.nodes[number]]
             if not (pod.pod.terminating or (with_node and self.workload.ignores_disruption)):
-                made.losses.append(self.age)
+                made.losses.ages.append(self.age)
+                settled = made.running + len(made.succeeded) + len(made.lost)
+                made.losses.late += was is RUNNING and settled == len(made.pods)
 
     # What it does.
 
@@ -173,7 +186,7 @@ class Controller:
 
     def _match(self, replicas: Replicas, plan: Plan) -> None:
         if (made := self._made.get(replicas.name)) is None:
-            losses = self._losses.setdefault(replicas.name, [])
+            losses = self._losses.setdefault(replicas.name, Losses())
             made = self._made[replicas.name] = MadePods(replicas.attempt, losses)
         self._remove(made, _without(made.numbers, replicas.numbers))
         owed = {number for number in made.lost if number in replicas.numbers}

@@ -22,7 +22,7 @@ class LeaderWorkerSet(Workload):
     subgroup_size: int
     leader_first: bool
     exclusive_topology: str
-    restarts_group: bool
+    restart_policy: str
     queue: str
 
     @property
@@ -50,7 +50,11 @@ class LeaderWorkerSet(Workload):
         offset = -1 if (self.size - 1) % per == 0 and self.size % per else 0
         own = {SUBGROUP: Counted("", offset, per), SUBGROUP_KEY: Counted(f"{unique}-", offset, per)}
         workers = Replicas(self.worker, range(1, self.size)).renamed(key).filled(blanks).filled(own)
-        attempt = len(seen.losses(leader)) + self.restarts_group * len(seen.losses(workers))
+        attempt = len(seen.losses(leader))
+        if self.restart_policy == "RecreateGroupAfterStart":
+            attempt += seen.late_losses(workers)
+        elif self.restart_policy not in ("None", "Default"):
+            attempt += len(seen.losses(workers))
         leader, workers = leader._replace(attempt=attempt), workers._replace(attempt=attempt)
         if (self.leader_first or self.exclusive_topology) and not seen.tally(leader).started:
             return (leader,)

@@ -8,6 +8,8 @@ from toolkit.workloads.job import Waves
 from toolkit.workloads.replicas import Replicas
 from toolkit.workloads.workload import ENDED, Plan, Progress, Workload
 
+HOST_LABEL = "ray.io/replica-host-index"
+
 
 @dataclass(frozen=True, kw_only=True)
 class RayCluster(Workload):
@@ -20,7 +22,16 @@ class RayCluster(Workload):
         return self.groups
 
     def plan(self, seen: Progress) -> Plan:
-        return self._as_planned(self.groups, seen)
+        return self._as_planned(self.groups_now(seen), seen)
+
+    def groups_now(self, seen: Progress) -> tuple[Replicas, ...]:
+        """A replica that loses one of its hosts makes them all anew."""
+        return tuple(
+            pods._replace(attempt=len(seen.losses(pods)))
+            if HOST_LABEL in pods.template.labels
+            else pods
+            for pods in self.groups
+        )
 
     def _as_planned(self, pods: tuple[Replicas, ...], seen: Progress) -> Plan:
         if (api := seen.pod_group_api) == VOLCANO:
@@ -42,7 +53,8 @@ class RayJob(RayCluster):
         return (*self.groups, self.submitter.pods) if self.submitter else self.groups
 
     def plan(self, seen: Progress) -> Plan:
-        groups = next((c.groups for c in seen.children if isinstance(c, RayCluster)), self.groups)
+        cluster = next((c for c in seen.children if isinstance(c, RayCluster)), self)
+        groups = cluster.groups_now(seen)
         if self.submitter is None:
             return self._as_planned(groups, seen)
         job = self.submitter.as_job(self.key, seen)

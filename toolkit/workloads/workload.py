@@ -48,6 +48,9 @@ class Progress(Protocol):
     def losses(self, replicas: Replicas) -> Sequence[int]:
         """The `age` at which each pod was lost, over all attempts."""
 
+    def late_losses(self, replicas: Replicas) -> int:
+        """How many of those came when none of these pods was pending."""
+
     def place_of(self, replicas: Replicas, label: str) -> Selector:
         """The nodes that share a label's value with the node of number 0."""
 

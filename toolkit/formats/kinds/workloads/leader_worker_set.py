@@ -60,6 +60,6 @@ def read_leader_worker_set(item: Field, pods: PodReader) -> LeaderWorkerSet:
         subgroup_size=policy["subGroupSize"].integer(size, low=1),
         leader_first=spec["startupPolicy"].text() == "LeaderReady",
         exclusive_topology=topology,
-        restarts_group=group["restartPolicy"].text() not in ("None", "Default"),
+        restart_policy=group["restartPolicy"].text(),
         queue=annotations[QUEUE].text() or DEFAULT_QUEUE,
     )

@@ -18,12 +18,13 @@ from toolkit.formats.kinds.workloads.templates import (
     under,
     with_port,
 )
+from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec
 from toolkit.model.units import SECOND
 from toolkit.workloads.job import Waves
 from toolkit.workloads.ray import RayCluster, RayJob
-from toolkit.workloads.replicas import Counted, Replicas
+from toolkit.workloads.replicas import NUMBER, Replicas
 
 GANG_LABEL, GROUP_LABEL = "ray.io/gang-scheduling-enabled", "ray.io/group"
 _REPLICA, _REPLICA_NAME = "$replica", "$replica-name"
@@ -94,18 +95,18 @@ def _cluster(item: Field, spec: Field, pods: PodReader, *beside_head: Raw) -> di
         )
         low, high = group["minReplicas"].integer(), group["maxReplicas"].integer(2**31 - 1)
         count = hosts * min(max(group["replicas"].integer(), low), high)
-        numbered = {"worker-group-replica-index": _REPLICA}
-        numbered |= {"worker-group-replica-name": _REPLICA_NAME} if hosts > 1 else {}
+        if (total := count + sum(size for _, size in sizes)) > MAX_PODS:
+            raise group.error(f"{total:,} pods are more than the limit of {MAX_PODS:,}")
+        numbered = {"worker-group-replica-index": _REPLICA if hosts > 1 else NUMBER}
+        if hosts > 1:
+            numbered |= {"worker-group-replica-name": _REPLICA_NAME, "replica-host-index": NUMBER}
         template = group_of(group, "worker", name, numbered)
         waiting = extended(
             template, ("initContainers",), container("wait-gcs-ready", "200m", "256Mi")
         )
-        blanks = {_REPLICA: Counted(per=hosts), _REPLICA_NAME: Counted(f"{name}-", per=hosts)}
         pod = read_template(item, waiting, pods, f"{name}-worker")
-        if hosts > 1:
-            item.note("That losing one host of a Ray replica remakes all its hosts is not modelled")
         if not group["suspend"].flag():
-            groups.append(Replicas(pod, range(count), known_by=(GROUP_LABEL, name), blanks=blanks))
+            groups += _by_replica(Replicas(pod, range(count), known_by=(GROUP_LABEL, name)), hosts)
             sizes.append((template, count))
             least += hosts * low
     total = sum(count for _, count in sizes)
@@ -116,3 +117,16 @@ def _cluster(item: Field, spec: Field, pods: PodReader, *beside_head: Raw) -> di
     )
     other = GangSpec(total, min_resources=total_request(sizes)) if GANG_LABEL in labels else None
     return common_fields(item) | {"groups": tuple(groups), "gang": gang, "other_gang": other}
+
+
+def _by_replica(workers: Replicas, hosts: int) -> list[Replicas]:
+    """Replicas of several hosts are kept apart, since each restarts as a whole."""
+    if hosts == 1:
+        return [workers]
+    key, (_, group) = workers.template.key, workers.known_by
+    return [
+        workers.first(hosts)
+        .renamed(f"{key}-{n}")
+        .filled({_REPLICA: str(n), _REPLICA_NAME: f"{group}-{n}"})
+        for n in range(len(workers.numbers) // hosts)
+    ]
