@@ -199,3 +199,14 @@ def test_one_that_is_overdue_stays_and_is_named():
     found = toolkit.diagnose(toolkit.load(objects), "web-0")
     assert "Stuck terminating" in found.explanation and "default/old-0" in found.explanation
     assert found.fixes[0].summary.startswith("Clear") and found.fixes[0].script() is None
+
+
+def test_no_gang_is_overtaken_by_one_that_may_never_start():
+    scenario = toolkit.load(DUMPS / "volcano.json")
+
+    def overtakers(assume):
+        found = toolkit.simulate(scenario, assume=assume).findings
+        return " ".join(n for row in found[found.kind == "overtaken"].details for n in row["by"])
+
+    assert "vision/finetune" in overtakers(assume=True)
+    assert "vision/finetune" not in overtakers(assume=False)

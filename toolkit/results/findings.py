@@ -99,7 +99,7 @@ def _livelocks(
 def _overtaken(history: History) -> Iterator[Finding]:
     """A younger job of no higher priority started while a gang that had its members waited."""
     never = np.iinfo(np.int64).max
-    jobs = [job for job in history.jobs if not job.lives[0].pod.node]
+    jobs = [job for job in history.jobs if not job.lives[0].pod.node and not job.is_unknown]
     starts = np.array([never if (t := job.start) is None else t for job in jobs], dtype=np.int64)
     arrivals = np.array([job.arrival for job in jobs], dtype=np.int64)
     priorities = np.array([job.priority for job in jobs], dtype=np.int64)
