@@ -6,6 +6,7 @@ items:
     kind: PriorityClass
     metadata: {name: production}
     value: 1000
+    preemptionPolicy: Never  # it goes first in the queue, and kills nothing
 
   - &node
     apiVersion: v1

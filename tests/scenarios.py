@@ -6,7 +6,7 @@ import random
 from hypothesis import strategies as st
 
 import toolkit
-from tests.support import annotated, changed
+from tests.support import annotated, budget, changed
 from toolkit import build
 
 randoms = st.integers(0, 2**32).map(random.Random)
@@ -122,4 +122,30 @@ def _random_rule(draw):
 
 
 neighbourly_scenarios = randoms.map(lambda draw: toolkit.load(neighbourly_objects(draw)))
-mixed_scenarios = gang_scenarios | numa_scenarios | neighbourly_scenarios
+
+
+def crowded_objects(draw):
+    """Full nodes with pods of several priorities and rules, budgets, and some preemptors."""
+    nodes = [
+        build.nodes(1, name=f"n{n}", cpu=6, gpus=2, labels={ZONE: f"z{n % 2}"})[0]
+        for n in range(draw.randint(1, 4))
+    ]
+
+    def pod(name, priorities, **options):
+        options |= {"gpus": draw.choice([0, 0, 0, 1, share]), "labels": {"app": draw.choice("abc")}}
+        (made,) = build.pods(
+            name, cpu=draw.randint(1, 3), priority=draw.choice(priorities), **options
+        )
+        return changed(made, **_random_rule(draw) if draw.random() < 0.5 else {})
+
+    share, names = draw.choice([0, 0.6]), [node["metadata"]["name"] for node in nodes]
+    running = [
+        pod(f"r{i}-{n}", [0, 1, 2, 5], node=n) for n in names for i in range(draw.randint(2, 4))
+    ]
+    pending = [pod(f"p{i}", [1, 3, 3, 9], duration=draw.choice([None, 30])) for i in range(5)]
+    budgets = [budget(app, minAvailable=draw.randint(0, 3)) for app in "ab" if draw.random() < 0.5]
+    return [*nodes, *running, *budgets, *pending[:4], build.at(10, pending[4])]
+
+
+crowded_scenarios = randoms.map(lambda draw: toolkit.load(crowded_objects(draw)))
+mixed_scenarios = gang_scenarios | numa_scenarios | neighbourly_scenarios | crowded_scenarios

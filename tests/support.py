@@ -67,3 +67,9 @@ def annotated(item, key, value):
 def config(**profile):
     version = "kubescheduler.config.k8s.io/v1"
     return {"apiVersion": version, "kind": "KubeSchedulerConfiguration", "profiles": [profile]}
+
+
+def budget(app, **spec):
+    spec["selector"] = {"matchLabels": {"app": app}}
+    kind = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget"}
+    return kind | {"metadata": {"name": app}, "spec": spec}

@@ -82,5 +82,8 @@ def test_a_real_dump_gets_the_real_schedulers_messages(name, policy):
     }
     pods = toolkit.simulate(scenario, policy).pods
     assert len(pods) == 38 and len(real) == 6
-    wanted = {key: message.partition(" no new claims")[0] for key, message in real.items()}
-    assert pods.query("state == 'pending'").reason.to_dict() == wanted
+    ours = pods.query("state == 'pending'").reason.to_dict()
+    assert ours.keys() == real.keys()
+    for key, message in real.items():
+        base = message.partition(" no new claims")[0]
+        assert ours[key] == message if policy == "kube" else ours[key].startswith(base)

@@ -45,7 +45,7 @@ def queue(**fields):
     return thing("scheduling.volcano.sh/v1beta1", "Queue", "team", **fields)
 
 
-QUOTA = thing("v1", "ResourceQuota", spec={"hard": {"requests.cpu": "1"}})
+RANGE = thing("v1", "LimitRange", spec={"limits": [{"type": "Pod", "max": {"cpu": "1"}}]})
 MINE = {"enabled": [{"name": "Mine"}]}
 DOUBTFUL = {
     "PersistentVolumeClaim": [web(spec__volumes=CLAIM)],
@@ -54,7 +54,7 @@ DOUBTFUL = {
     "plugin": [web(), config(plugins={"filter": MINE})],
     "Reservation": [web(), reservation("node-0")],
     "NodeMetric": [web(), thing("slo.koordinator.sh/v1alpha1", "NodeMetric", "node-0")],
-    "ResourceQuota": [web(), QUOTA],
+    "LimitRange": [web(), RANGE],
     "ElasticQuota": [web(), thing("scheduling.x-k8s.io/v1alpha1", "ElasticQuota")],
     "LocalQueue": [web(metadata__labels=KUEUE)],
     "RuntimeClass": [web(spec__runtimeClassName="kata")],
@@ -99,7 +99,7 @@ def test_it_is_unknown_also_once_saved_unless_assumed(cause, tmp_path):
         ([web(), config(plugins={"filter": {"enabled": [{"name": "Reservation"}]}})], "finished"),
         ([web(), reservation("elsewhere")], "finished"),
         ([web(), reservation("node-0", "Failed")], "finished"),
-        ([web(status__phase="Pending"), QUOTA], "finished"),
+        ([web(status__phase="Pending"), RANGE], "finished"),
         ([web(metadata__labels=KUEUE), record("localqueues.kueue.x-k8s.io")], "finished"),
     ],
 )

@@ -211,13 +211,14 @@ def mpijob(
     return _object("kubeflow.org/v2beta1", "MPIJob", {"name": name}, spec=spec)
 
 
-def priority_class(name: str, value: int) -> Object:
+def priority_class(name: str, value: int, *, preempts: bool = True) -> Object:
     """A PriorityClass.
 
     >>> priority_class("high", 1000)["value"]
     1000
     """
-    return _object("scheduling.k8s.io/v1", "PriorityClass", {"name": name}, value=value)
+    policy = {} if preempts else {"preemptionPolicy": "Never"}
+    return _object("scheduling.k8s.io/v1", "PriorityClass", {"name": name}, value=value, **policy)
 
 
 def at(time: Time, apply: Object | Iterable[Object] = (), delete: Iterable[Object] = ()) -> Object:

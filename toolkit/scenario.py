@@ -8,26 +8,30 @@ from typing import Any
 from toolkit.formats.arguments import positive_number, whole_number
 from toolkit.formats.collector import collector_paused
 from toolkit.formats.contents import Contents, each_once, identity
-from toolkit.formats.edit import edits
+from toolkit.formats.edit import edits, growth
 from toolkit.formats.edit.anonymous import anonymised
 from toolkit.formats.edit.minimums import defined_gangs, with_minimum
 from toolkit.formats.fields import Root
 from toolkit.formats.kinds.dumps import dump_record
 from toolkit.formats.kinds.objects import ObjectReader, Parsed, read_reference
-from toolkit.formats.limits import MAX_INT32, MAX_RATIO
+from toolkit.formats.limits import MAX_INT32, MAX_PODS, MAX_RATIO
 from toolkit.formats.namesakes import check_unambiguous
 from toolkit.formats.saving import check_target, save_objects
 from toolkit.formats.text.documents import copy_values
 from toolkit.formats.text.files import StrPath, bundled
 from toolkit.formats.text.sources import Source, files_behind, objects_in
-from toolkit.formats.text.wrappers import CONFIG, Raw
+from toolkit.formats.text.wrappers import API_VERSION, CONFIG, Raw
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.events import Ref, ref_to
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import grouped
 from toolkit.model.pods import Pod
 from toolkit.model.shown import Shown
+from toolkit.workloads.deployment import ReplicaSet
+from toolkit.workloads.job import Job
+from toolkit.workloads.workload import Workload
 
+MAX_NEW_NODES = 100_000
 Names = str | Iterable[str] | None
 
 
@@ -88,6 +92,52 @@ class Scenario(Shown):
         minimum = whole_number(min_member, "min_member", 0, MAX_INT32)
         chosen = _chosen("gang", gangs, defined_gangs(self.contents))
         return Scenario(with_minimum(self.contents, chosen, minimum), self._inputs)
+
+    def with_drained(self, nodes: str | Iterable[str]) -> "Scenario":
+        """As `kubectl drain` at time 0: cordon `nodes`, and evict their pods as budgets allow.
+
+        >>> import toolkit
+        >>> toolkit.simulate(example("two-jobs").with_drained("gpu-2")).pods["node"].nunique()
+        2
+        """
+        known = [node.key for node in self.contents.first_nodes if type(node) is Node]
+        chosen = _chosen("node", [nodes] if nodes is None else nodes, known)
+        return self._at_once([{"drain": name} for name in known if name in chosen])
+
+    def _at_once(self, events: list[Raw]) -> "Scenario":
+        timeline = [{"at": "0s"} | event for event in events]
+        return self.with_changes(
+            {"apiVersion": API_VERSION, "kind": "Timeline", "events": timeline}
+        )
+
+    def with_nodes(self, like: str, count: int = 1) -> "Scenario":
+        """With `count` more nodes like that one, each with its devices and its DaemonSet pods.
+
+        >>> example("two-jobs").with_nodes(like="gpu-0", count=2)
+        Scenario: 5 nodes, 8 pods, 2 gangs
+        """
+        known = [node.key for node in self.contents.first_nodes if type(node) is Node]
+        count = whole_number(count, "count", 0, MAX_NEW_NODES)
+        return self.with_changes(
+            [*growth.nodes_like(self.contents, resolve("node", like, known), count)]
+        )
+
+    def with_replicas(self, workload: str, replicas: int) -> "Scenario":
+        """Scale a workload at time 0: its `replicas`, a Job's `parallelism`, or its largest role.
+
+        >>> job = example("mpijob").with_replicas("train", 8).objects[0]
+        >>> job["spec"]["mpiReplicaSpecs"]["Worker"]["replicas"]
+        8
+        """
+        replicas, contents = whole_number(replicas, "replicas", 0, MAX_PODS), self.contents
+        items = [item for item in self.items if isinstance(item.value, Workload)]
+        found = _workload_named(workload, [item.value for item in items], contents)
+        raw = growth.with_replicas(
+            next(item.raw for item in items if item.value is found), replicas
+        )
+        # An operator knows which of a dump's pods are too many only once it has seen them run.
+        is_operators = found.ref in contents.dumped and not isinstance(found, ReplicaSet | Job)
+        return self._at_once([{"apply": raw}]) if is_operators else self.with_changes(raw)
 
     def with_changes(self, apply: Source = (), delete: Iterable[Any] = ()) -> "Scenario":
         """Delete, then create or replace, some objects before time 0. A pod keeps its node.
@@ -161,6 +211,26 @@ def _named(refs: list[Ref], contents: Contents) -> set[Ref]:
         }
         raise unknown(kind, key, sorted(others))
     return {present[ref] for ref in refs}
+
+
+def _workload_named(name: str, workloads: list[Any], contents: Contents) -> Workload:
+    named: dict[str, list[Workload]] = {}
+    for workload in workloads:
+        for spelling in (workload.key, workload.title):
+            named.setdefault(spelling, []).append(workload)
+    is_title = isinstance(name, str) and any(
+        name.endswith(w.title.partition("/")[2]) for w in workloads
+    )
+    found = named[resolve("workload", name, [w.title if is_title else w.key for w in workloads])]
+    tops = list(dict.fromkeys(contents.family.controller_of(workload.ref) for workload in found))
+    if len(tops) > 1:
+        raise InputError(f"{name} is ambiguous: name one of {', '.join(w.title for w in found)}")
+    top = next((workload for workload in workloads if workload.ref == tops[0]), found[0])
+    if not any(top is workload for workload in found):
+        raise InputError(
+            f"{found[0].title} belongs to {top.title}, which would undo it: scale that"
+        )
+    return top
 
 
 def _is_node(raw: Raw) -> bool:

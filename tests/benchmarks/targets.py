@@ -78,6 +78,7 @@ TARGETS = {
         run(workloads.resampled, "kube", 5000, 150_000, finishes=True),
     ),
     "150,000 pods, 50,000 nodes": (15, 1500, run(workloads.resampled, "kube", 50_000, 150_000)),
+    "500 preemptors on 500 full nodes": (0.6, None, run(workloads.preemptors, "kube")),
     "loading 50 MB of JSON": (1.5, None, partial(loading, "json")),
     "loading 50 MB of YAML": (20, 400, partial(loading, "yaml")),
     "diagnose, 64 pods on 1,000 nodes": (

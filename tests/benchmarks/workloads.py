@@ -100,3 +100,15 @@ def write_dump(path, megabytes=50):
         for pod in pods
     ]
     path.write_text(write(dump))
+
+
+def preemptors(count=500, **options):
+    """Nodes that are full with four pods, and as many pods that need one victim each."""
+    draw = random.Random(0)
+    running = [
+        build.pods(f"low-{node}-{n}", cpu=2, node=f"node-{node}", priority=draw.randint(1, 9))
+        for node in range(count)
+        for n in range(4)
+    ]
+    urgent = build.pods("urgent", count, cpu=2, priority=100, **options)
+    return toolkit.load(build.nodes(count, cpu=8), *running, urgent)

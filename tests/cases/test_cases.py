@@ -58,9 +58,10 @@ def replay(case):
         asked = scenario.with_changes(apply=[pod])
         answer = toolkit.explain(asked, key, case["policy"]).to_dict()
         assert agrees(step["expect"], answer), (step["expect"], answer)
-        outcome = toolkit.simulate(asked, case["policy"]).to_dict()["pods"][key]
+        outcome = toolkit.simulate(asked, case["policy"], until=0).to_dict()["pods"][key]
         if step["node"] is None:
-            assert outcome["reason"] == answer["message"] == step["message"]
+            assert outcome["reason"] == answer["message"]
+            assert answer["message"].startswith(f"{step['message']} no new claims to deallocate")
         else:
             nodes = answer["nodes"]
             assert nodes[outcome["node"]]["total"] == nodes[step["node"]]["total"]

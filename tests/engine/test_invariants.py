@@ -49,7 +49,7 @@ def test_no_node_is_ever_overfull(policy, scenario):
             holders[row.subject] = row.node
             used[row.node] += cpus[row.subject]
             assert used[row.node] <= sizes[row.node]
-        elif row.event in ("released", "timed out", "finished"):
+        elif row.event in ("released", "timed out", "finished", "preempted"):
             used[holders.pop(row.subject)] -= cpus[row.subject]
 
 

@@ -150,9 +150,8 @@ def test_a_backlog_is_counted_rather_than_searched(policy):
     result = toolkit.simulate(scenario, policy, until=20_000)
     assert len(result.log) < 12 * 1500
     waiting = result.pods.query("state == 'pending'")
-    assert len(waiting) == 499 and set(waiting.reason) == {
-        "0/1 nodes are available: 1 Insufficient cpu."
-    }
+    assert len(waiting) == 499 and waiting.reason.nunique() == 1
+    assert waiting.reason.iloc[0].startswith("0/1 nodes are available: 1 Insufficient cpu. ")
 
 
 @pytest.mark.parametrize("policy", ["kube", "koordinator"])

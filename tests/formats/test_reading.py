@@ -119,7 +119,7 @@ def test_a_kai_snapshot(tmp_path):
         ("kind: PodGroup\nmetadata: {name: g}\nspec: {minMember: -1}", "spec.minMember"),
         ("kind: PodGroup\nmetadata: {name: g}\nspec: {minMembers: 2}", "did you mean 'minMember'"),
         ("kind: Timeline\nevents: [{at: soon, delete: {kind: Pod, name: p}}]", r"events\[0\].at"),
-        ("kind: Timeline\nevents: [{at: 1s}]", "either `apply` or `delete`"),
+        ("kind: Timeline\nevents: [{at: 1s}]", "one of `apply`, `delete` or `drain`"),
         ("kind: Deployment\nmetadata: {name: d}\nspec: {replicas: 1000000000}", "spec.replicas"),
         (POD.replace("Pod", "Pod.") % 1, "expected a kind"),
         ("apiVersion: V1\n" + POD % 1, "expected a version"),
@@ -180,15 +180,11 @@ def test_what_is_not_modelled_is_noted_grouped_and_counted():
     ]
     group = annotated(build.gang("g", 0)[0], "gang.scheduling.koordinator.sh/mode", "Loose")
     plugins = config(plugins={"score": {"enabled": [{"name": "LoadAwareScheduling"}]}})
-    urgent = build.pods("urgent", cpu=99, priority=9)
-    notes = toolkit.simulate(
-        toolkit.load(build.nodes(1), pods, others, [group, plugins], urgent)
-    ).notes
-    assert len(notes) == len(kinds) + 4
+    notes = toolkit.simulate(toolkit.load(build.nodes(1), pods, others, [group, plugins])).notes
+    assert len(notes) == len(kinds) + 3
     for words in (
         "Pod default/db-2 and 2 more",
         "LoadAwareScheduling",
-        "Preemption",
         "unreadable",
         *kinds,
     ):

@@ -67,7 +67,7 @@ def test_a_reason_has_its_details_as_fields():
     assert taint.taints == (("team", "a", "NoSchedule"),)
     assert (room.code, room.curable, room.resources, room.missing) == (
         Code.ROOM,
-        True,
+        False,  # both nodes are smaller than the pod
         ("cpu",),
         3000,
     )

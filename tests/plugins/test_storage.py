@@ -40,7 +40,7 @@ def test_each_pending_pod_of_a_real_dump_gets_the_real_message():
     pods, messages = toolkit.simulate(toolkit.load(DUMPS / "storage.json")).pods, real_messages()
     assert len(messages) == 10
     for key, message in messages.items():
-        assert pods.state[key] == "pending" and message.startswith(pods.reason[key] + " ")
+        assert pods.state[key] == "pending" and pods.reason[key] == message
 
 
 def test_diagnose_names_the_claim():

@@ -13,8 +13,8 @@ from tests.loopback import free_port, wait_until
 
 PROGRAMS = ("openssl", "etcd", "kube-apiserver", "kube-scheduler")
 WITHOUT_NAMESPACE = (
-    "Node Namespace PersistentVolume StorageClass CSINode DeviceClass ResourceSlice".split()
-)
+    "Node PriorityClass Namespace PersistentVolume StorageClass CSINode DeviceClass ResourceSlice"
+).split()
 LOOPBACK = "127.0.0.1"
 
 
@@ -139,15 +139,24 @@ class ControlPlane:
     def get(self, item):
         return json.loads(self.api.text("GET", f"{collection(item)}/{item['metadata']['name']}"))
 
+    def set_status(self, item, status):
+        path = f"{collection(item)}/{item['metadata']['name']}/status"
+        self.api.text("PUT", path, self.get(item) | {"status": status})
+
+    def pods(self):
+        listed = json.loads(self.api.text("GET", "/api/v1/namespaces/default/pods"))["items"]
+        return {pod["metadata"]["name"]: pod for pod in listed}
+
     def delete(self, item):
         self.api.text(
             "DELETE", f"{collection(item)}/{item['metadata']['name']}?gracePeriodSeconds=0"
         )
 
     @contextmanager
-    def scheduler(self, profile):
-        """Yields a client for its metrics. Every node is scored, and nothing is preempted."""
-        plugins = profile.get("plugins", {}) | {"postFilter": {"disabled": [{"name": "*"}]}}
+    def scheduler(self, profile, *, preempts=False):
+        """Yields a client for its metrics. Every node is scored."""
+        plugins = profile.get("plugins", {})
+        plugins = plugins if preempts else plugins | {"postFilter": {"disabled": [{"name": "*"}]}}
         settings = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",

@@ -19,9 +19,9 @@ def test_a_deployment_scales_and_replaces_a_deleted_pod():
     events = build.at(10, delete=[{"kind": "Pod", "name": "w-0"}]), build.at(20, sizes[1])
     pods = pods_of(build.nodes(1), sizes[0], *events)
     assert [(pod["state"], pod["start"]) for pod in pods.values()] == [
-        ("running", 10),
+        ("deleted", 10),  # the replacement is the newest, and so goes first
         ("running", 0),
-        ("deleted", 0),
+        ("running", 0),
     ]
 
 

@@ -3,11 +3,13 @@
 from array import array
 from collections import Counter
 from collections.abc import Callable, Hashable
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 from toolkit.cluster.changes import Change, change_by
 from toolkit.cluster.ledgers import Ledger, ResourceLedger
 from toolkit.cluster.nodes import Nodes
+from toolkit.cluster.nominations import Nominations
 from toolkit.cluster.pods import PodState
 from toolkit.formats.contents import Contents
 from toolkit.model.events import Object, Ref
@@ -36,7 +38,8 @@ class Cluster:
         self._opened: dict[object, Ledger] = {}
         self._derived: dict[Hashable, tuple[list[int], object]] = {}
         self._versions: Counter[str] = Counter()  # how often an object of each kind was put
-        self._priorities: dict[str, int] = {}
+        self._classes: dict[str, PriorityClass] = {}
+        self.nominations = Nominations(self.size)
 
     def ledger(self, kind: Callable[["Cluster"], L]) -> L:
         """The cluster's one ledger of a kind. It is kept from when a rule first asks for it."""
@@ -64,6 +67,12 @@ class Cluster:
         self.freed.append(pod.node)
         pod.node, pod.grant = -1, None
 
+    def nominate(self, pod: PodState, node: int) -> None:
+        """Keep room on a node for a pending pod, or with -1, stop doing so."""
+        if self.nominations not in self._ledgers:
+            self._ledgers.append(self.nominations)
+        self.nominations.set(pod, node)
+
     def put(self, value: Object) -> None:
         """Apply an object that is neither a pod nor a PodGroup, or delete what a `Ref` names."""
         self._versions[value.kind] += 1
@@ -73,7 +82,7 @@ class Cluster:
                 of_kind.pop(value.key, None)
             else:
                 of_kind[value.key] = value
-            self._priorities.clear()
+            self._classes.clear()
             self.edits.append((change, -1))
         elif (node := self.nodes.put(value)) is not None:
             for ledger in self._ledgers:
@@ -92,11 +101,11 @@ class Cluster:
     def of_kind(self, kind: str) -> dict[str, Any]:
         return self.objects.get(kind, {})
 
-    def priority_of(self, priority_class: str) -> int:
-        """The value of a PriorityClass; failing that, of the default class; failing that, 0."""
-        if priority_class not in self._priorities:
+    def priority_class(self, name: str) -> PriorityClass:
+        """Failing that, the default class; failing that, one of value 0."""
+        if name not in self._classes:
             classes: dict[str, PriorityClass] = self.of_kind(PriorityClass.kind)
-            default = min([item.value for item in classes.values() if item.is_default], default=0)
-            named = classes.get(priority_class)
-            self._priorities[priority_class] = named.value if named else default
-        return self._priorities[priority_class]
+            defaults = [item for item in classes.values() if item.is_default]
+            default = min(defaults, key=attrgetter("value"), default=PriorityClass("", 0, True))
+            self._classes[name] = classes.get(name, default)
+        return self._classes[name]

@@ -15,7 +15,9 @@ class Event(StrEnum):
     RELEASED = "released"  # a Reason
     TIMED_OUT = "timed out"  # a Reason
     FINISHED = "finished"
-    DELETED = "deleted"
+    DELETED = "deleted"  # its Removal, unless its owner or the Timeline deleted it
+    NOMINATED = "nominated"  # with no node, its nomination is over
+    KEPT = "not evicted"  # the keys of the budgets that stop a drain
     # Of a gang.
     DEFINED = "defined"  # its GangSpec, or None
     IGNORED = "update ignored"  # the GangSpec that was dropped
@@ -23,6 +25,7 @@ class Event(StrEnum):
     # Of anything else.
     APPLIED = "applied"  # the object
     REMOVED = "removed"  # its Ref
+    REFUSED = "refused"  # a workload's Ref, and its Refusal or None once that is over
     RETRIED = "retried"  # how many entries of a backlog failed again
 
 
@@ -33,9 +36,10 @@ Record = tuple[int, Event, str, int, Any]
 CREATED, CHANGED, HELD, STARTED = Event.CREATED, Event.CHANGED, Event.HELD, Event.STARTED
 FAILED, BLOCKED, RELEASED, TIMED_OUT = Event.FAILED, Event.BLOCKED, Event.RELEASED, Event.TIMED_OUT
 FINISHED, DELETED = Event.FINISHED, Event.DELETED
+NOMINATED, KEPT, REFUSED = Event.NOMINATED, Event.KEPT, Event.REFUSED
 DEFINED, IGNORED, REJECTED = Event.DEFINED, Event.IGNORED, Event.REJECTED
 APPLIED, REMOVED, RETRIED = Event.APPLIED, Event.REMOVED, Event.RETRIED
 
 GIVES_REASON = (FAILED, BLOCKED, RELEASED, TIMED_OUT)
 OF_GANGS = (DEFINED, IGNORED, REJECTED)
-NOT_OF_PODS = (*OF_GANGS, APPLIED, REMOVED, RETRIED)
+NOT_OF_PODS = (*OF_GANGS, APPLIED, REMOVED, REFUSED, RETRIED)

@@ -3,6 +3,7 @@
 from enum import StrEnum, auto
 from typing import Any
 
+from toolkit.model.disruption import Removal
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Grant, Pod
 
@@ -50,15 +51,18 @@ class Entry:
 
 class PodState(Entry):
     __slots__ = (
-        "age", "due", "gang", "grant", "key", "node", "pod", "shape", "start", "state", "worked",
+        "age", "bound", "due", "gang", "grant", "key", "node", "pod", "removal", "shape", "start",
+        "state", "worked",
     )  # fmt: skip
+    removal: Removal | None  # set as it ends
 
     def __init__(self, pod: Pod, priority: int, stamp: int) -> None:
         Entry.__init__(self, priority, stamp)
         self.pod, self.key, self.shape = pod, pod.key, pod.shape
         self.age = stamp
         self.state = PENDING
-        self.node = self.start = self.due = -1  # of its current run
+        self.node = self.start = self.due = -1  # of its current run or hold
+        self.bound = 0  # where in the log that began
         self.worked = 0  # for how long its earlier runs lasted
         self.grant: Grant | None = None
         self.gang: Gang | None = None

@@ -1,10 +1,12 @@
 """The pods and gangs of a run. Each step in a pod's life is taken here, logged, and told."""
 
 from toolkit.cluster import log
+from toolkit.cluster.budgets import Budgets
 from toolkit.cluster.changes import Watchers
 from toolkit.cluster.clock import Clock
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import DELETED, FINISHED, PENDING, RUNNING, WAITING, Gang, PodState
+from toolkit.model.disruption import Budget, Removal
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Reason
@@ -17,6 +19,9 @@ class Roster:
         self.gangs: dict[str, Gang] = {}
         self.log: list[log.Record] = []
         self.starts = 0
+        self.budgets = Budgets(cluster, self.pods)
+        if cluster.contents.ever(Budget):
+            self.watchers.add(self.budgets)
 
     def close(self) -> None:
         """Once the run is over, break its circles of references, so that it is freed at once."""
@@ -28,9 +33,10 @@ class Roster:
     # Pods.
 
     def create(self, spec: Pod) -> PodState:
-        priority = spec.priority
-        if priority is None:
-            priority = self.cluster.priority_of(spec.priority_class)
+        by_class = self.cluster.priority_class(spec.priority_class)
+        priority = by_class.value if spec.priority is None else spec.priority
+        if spec.preempts is None and not by_class.preempts:
+            spec = spec._replace(preempts=False)
         pod = self.pods[spec.key] = PodState(spec, priority, self.clock.stamps())
         self.log.append((self.clock.now, log.CREATED, spec.key, -1, (spec, priority)))
         if spec.membership:
@@ -50,7 +56,7 @@ class Roster:
 
     def hold(self, pod: PodState) -> None:
         """A pod that has been booked on a node waits there."""
-        pod.state = WAITING
+        pod.state, pod.start, pod.bound = WAITING, self.clock.now, len(self.log)
         if pod.gang:
             pod.gang.waiting[pod] = None
         self.log.append((self.clock.now, log.HELD, pod.key, pod.node, pod.grant))
@@ -59,7 +65,7 @@ class Roster:
         """A pod that has been booked on a node runs."""
         clock = self.clock
         now = pod.start = clock.last_change = clock.now
-        pod.state = RUNNING
+        pod.state, pod.bound = RUNNING, len(self.log)
         clock.version += 1
         self.starts += 1
         if gang := pod.gang:
@@ -71,10 +77,14 @@ class Roster:
         for tell in self.watchers.pod_started:
             tell(pod)
 
+    def nominate(self, pod: PodState, node: int) -> None:
+        self.log.append((self.clock.now, log.NOMINATED, pod.key, node, None))
+        self.cluster.nominate(pod, node)
+
     def drop_hold(self, pod: PodState, reason: Reason, event: log.Event = log.RELEASED) -> None:
         """A waiting pod is pending again. Its scheduler releases the booking, and knows."""
         self.log.append((self.clock.now, event, pod.key, pod.node, reason))
-        pod.state = PENDING
+        pod.state, pod.start = PENDING, -1
         if pod.gang:
             del pod.gang.waiting[pod]
 
@@ -97,11 +107,18 @@ class Roster:
         for added in self.watchers.pod_added:
             added(pod)
 
-    def end(self, pod: PodState, event: log.Event, *, succeeded: bool = False) -> None:
+    def end(
+        self,
+        pod: PodState,
+        event: log.Event,
+        *,
+        succeeded: bool = False,
+        removal: Removal | None = None,
+    ) -> None:
         """Finish or delete a live pod. One that was given as ended was never there to leave."""
-        was = pod.state
+        was, pod.removal = pod.state, removal
         clock = self.clock
-        self.log.append((clock.now, event, pod.key, pod.node, None))
+        self.log.append((clock.now, event, pod.key, pod.node, removal))
         if pod.node >= 0:
             self.cluster.release(pod, ran=was is RUNNING)
         if pod.gang:

@@ -6,17 +6,24 @@ from operator import attrgetter
 from toolkit.cluster import log
 from toolkit.cluster.pods import DELETED, FINISHED, LIVE, PENDING, RUNNING, WAITING, Gang, PodState
 from toolkit.cluster.roster import Roster
+from toolkit.engine.admission import Admission
+from toolkit.model.disruption import Cause, Removal
 from toolkit.model.events import Object, Ref
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod
+from toolkit.model.quotas import LimitRange, ResourceQuota
 from toolkit.model.reasons import Code, Reason
 
 
 class Api:
     def __init__(self, roster: Roster) -> None:
         self.roster, self._cluster = roster, roster.cluster
-        self._namesakes = roster.cluster.contents.namesakes
+        contents = roster.cluster.contents
+        self._namesakes, self._admission = contents.namesakes, None
+        if any([contents.ever(ResourceQuota), contents.ever(LimitRange)]):
+            self._admission = Admission(self._cluster)
+            roster.watchers.add(self._admission)
 
     def apply(self, value: Object) -> None:
         """Create or replace an object, or delete what a `Ref` names."""
@@ -52,11 +59,16 @@ class Api:
             if pod.state is WAITING:  # its rejection can release its siblings too
                 self.roster.interrupt(pod, Reason("", Code.NODE_GONE, gone))
             elif pod.state is RUNNING:
-                self.roster.end(pod, log.DELETED)
+                self.roster.end(pod, log.DELETED, removal=Removal(Cause.NODE_GONE))
 
     # Pods.
 
-    def apply_pod(self, spec: Pod) -> PodState:
+    def admit(self, spec: Pod) -> Pod | Reason:
+        """A new pod as it would be stored, or why it would not be."""
+        return self._admission.admit(spec) if self._admission else spec
+
+    def apply_pod(self, spec: Pod, *, is_admitted: bool = False) -> PodState:
+        """A pod that is refused stays in the run, with its refusal, and is never tried."""
         roster = self.roster
         roster.clock.edits += 1
         if self._namesakes and (member := spec.membership):
@@ -64,12 +76,17 @@ class Api:
             spec = spec._replace(membership=replace(member, gang=gang))
         old = roster.pods.get(spec.key)
         if old is not None and old.state in LIVE:
-            if old.state is RUNNING or _gang_of(spec) == _gang_of(old.pod):
+            if not old.pod.refusal and (
+                old.state is RUNNING or _gang_of(spec) == _gang_of(old.pod)
+            ):
                 self._replace(old, spec)
                 return old
             roster.end(old, log.DELETED)
         if old is not None and old.gang:
             old.gang.succeeded.pop(old, None)
+        if self._admission and not is_admitted:
+            stored = self._admission.admit(spec)
+            spec = stored if isinstance(stored, Pod) else spec._replace(gated=True, refusal=stored)
         return roster.create(spec)
 
     def _replace(self, pod: PodState, spec: Pod) -> None:
@@ -77,11 +94,15 @@ class Api:
         if spec.ended:
             roster.end(pod, log.FINISHED, succeeded=spec.phase == "Succeeded")
             return
+        if spec.preempts is None:
+            spec = spec._replace(preempts=old.preempts)
+        if self._admission:
+            spec = self._admission.as_before(spec, old)
         if node >= 0:
             cluster.release(pod, ran=True)
         pod.pod, pod.shape = spec, spec.shape
         if spec.priority is not None or spec.priority_class != old.priority_class:
-            by_class = cluster.priority_of(spec.priority_class)
+            by_class = cluster.priority_class(spec.priority_class).value
             pod.priority = by_class if spec.priority is None else spec.priority
         roster.log.append((roster.clock.now, log.CHANGED, pod.key, node, (spec, pod.priority)))
         if node >= 0:

@@ -1,5 +1,6 @@
 """One workload's controller: it makes and deletes pods until those match the plan."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -10,9 +11,11 @@ from toolkit.cluster import log
 from toolkit.cluster.pods import DELETED, FINISHED, LIVE, RUNNING, PodState, State
 from toolkit.engine.api import Api
 from toolkit.engine.orphans import Orphans
+from toolkit.engine.scaling import keepers_first
 from toolkit.model.events import Object, Ref, ref_to
 from toolkit.model.gangs import Membership, PodGroup, membership_in
 from toolkit.model.pods import Pod, PriorityClass, Shape
+from toolkit.model.quotas import Refusal
 from toolkit.model.selectors import NodeTerm, Requirement, Selector
 from toolkit.model.units import SECOND
 from toolkit.plugins.node_affinity import allowed_nodes
@@ -37,8 +40,14 @@ class MadePods:
         self.pods: dict[int, PodState] = {}
         self.nodes: dict[int, int] = {}  # of those that have started
         self.lost: set[int] = set()  # deleted by someone else, and so owed again
+        self.put_off: set[int] = set()  # owed, and refused or not yet due
         self.succeeded: set[int] = set()
         self.running = self.last_success = 0
+
+    def awaits(self, number: int) -> bool:
+        """Whether a pod with a lower number is yet to run."""
+        earlier = (self.pods.get(other) for other in range(number - 1, self.numbers.start - 1, -1))
+        return any(pod is None or pod.state not in (RUNNING, FINISHED) for pod in earlier)
 
 
 class Controller:
@@ -61,6 +70,7 @@ class Controller:
         self._dumped: Pod | None = None  # one of its given pods, which shows what operators add
         self._given_groups: Sequence[PodGroup] = ()
         self._writes_groups = True
+        self.refusal: Refusal | None = None
 
     def adopt(self, pods: Sequence[PodState], groups: Sequence[PodGroup]) -> None:
         """What the input has of it. Until it is applied again, its PodGroups stay as given."""
@@ -103,13 +113,13 @@ class Controller:
 
     def nodes_for(self, shape: Shape) -> Sequence[str]:
         nodes = self._cluster.nodes
-        usable = allowed_nodes(self._cluster, shape) & (
-            untolerated(nodes, shape.tolerations, HARD) == 0
+        bearable = allowed_nodes(self._cluster, shape)
+        bearable = bearable & (untolerated(nodes, shape.tolerations, ("NoExecute",)) == 0)
+        usable = untolerated(nodes, shape.tolerations, HARD) == 0
+        usable[[pod.node for pod in (*self.own, *self._orphans.left.values()) if pod.node >= 0]] = (
+            True
         )
-        running = {pod.node for pod in self.own if pod.node >= 0 and nodes.present[pod.node]}
-        return [
-            nodes.names[number] for number in sorted({*np.flatnonzero(usable).tolist(), *running})
-        ]
+        return [nodes.names[number] for number in np.flatnonzero(usable & bearable)]
 
     def priority_of(self, priority_class: str) -> int:
         named = self._cluster.of_kind(PriorityClass.kind).get(priority_class)
@@ -134,8 +144,7 @@ class Controller:
             made.last_success = self.age
         elif pod.state is DELETED:
             made.lost.add(number)
-            with_node = was is RUNNING and not self._cluster.nodes.present[made.nodes[number]]
-            if not (pod.pod.terminating or (with_node and self.workload.ignores_disruption)):
+            if not (pod.pod.terminating or (pod.removal and self.workload.ignores_disruption)):
                 made.losses.ages.append(self.age)
                 settled = made.running + len(made.succeeded) + len(made.lost)
                 made.losses.late += was is RUNNING and settled == len(made.pods)
@@ -144,6 +153,17 @@ class Controller:
 
     def reconcile(self) -> int | None:
         """Returns when it must be called again, if nothing happens meanwhile."""
+        before, self.refusal = self.refusal, None
+        review_at = self._settle()
+        self._report(before)
+        return None if review_at is None else self.born + review_at
+
+    def _report(self, before: Refusal | None) -> None:
+        if self.refusal != before:
+            ref, now = self.workload.ref, self._roster.clock.now
+            self._roster.log.append((now, log.REFUSED, ref.key, -1, (ref, self.refusal)))
+
+    def _settle(self) -> int | None:
         if self.workload.suspended:
             self.was_suspended = True
             self.clear()
@@ -153,14 +173,19 @@ class Controller:
             plan = self.workload.plan(self)  # again after adopting, which shows how far it has come
             self._follow(plan)
             self._is_over, review_at = plan.ended, plan.review_at
-        return None if review_at is None else self.born + review_at
+            if left == len(self._orphans.left) > 0 and not self.workload.keeps_surplus:
+                self._end(self._orphans.surplus(plan.pods, self.workload))
+        return review_at
 
     def clear(self) -> None:
+        before, self.refusal = self.refusal, None
+        self._report(before)
         self._follow(Plan(ended=True))
         self._end(pod for pod in self._orphans.left.values() if not pod.pod.terminating)
         self._orphans = Orphans(())
 
     def _follow(self, plan: Plan) -> None:
+        self.refusal = None
         is_cleared = plan.ended and not plan.pods
         groups = [self._as_given(group, plan) for group in plan.groups if self._writes_groups]
         parts = () if is_cleared else self.workload.parts
@@ -188,14 +213,27 @@ class Controller:
         if (made := self._made.get(replicas.name)) is None:
             losses = self._losses.setdefault(replicas.name, Losses())
             made = self._made[replicas.name] = MadePods(replicas.attempt, losses)
-        self._remove(made, _without(made.numbers, replicas.numbers))
-        owed = {number for number in made.lost if number in replicas.numbers}
+        if (surplus := _without(made.numbers, replicas.numbers)) and self.workload.ranks_pods:
+            self._rank(made)
+        self._remove(made, surplus)
+        owed = {number for number in made.lost | made.put_off if number in replicas.numbers}
         owed.update(_without(replicas.numbers, made.numbers))
-        made.numbers, made.lost = replicas.numbers, set()
+        made.numbers, made.lost, made.put_off = replicas.numbers, set(), set()
+        refusal = None
         for number in [] if plan.ended else sorted(owed):
             pod = self._orphans.take(replicas, number) if self._orphans.left else None
             if pod is None or pod.state is DELETED:
-                pod = self._api.apply_pod(self._new_pod(replicas, number, plan))
+                is_due = not (refusal or (replicas.in_order and made.awaits(number)))
+                spec = (
+                    self._api.admit(new := self._new_pod(replicas, number, plan))
+                    if is_due
+                    else None
+                )
+                if not isinstance(spec, Pod):
+                    made.put_off.add(number)
+                    refusal = refusal or spec
+                    continue
+                pod = self._api.apply_pod(spec, is_admitted=True)
             made.pods[number] = pod
             if pod.state in LIVE:
                 self.own[pod] = made, number
@@ -206,17 +244,37 @@ class Controller:
                 made.succeeded.add(number)
                 made.nodes[number] = self._cluster.nodes.index.get(pod.pod.node or "", 0)
 
+        if refusal:
+            count = len(made.put_off) + (self.refusal.pods if self.refusal else 0)
+            gang = new.membership.gang if new.membership else None
+            self.refusal = Refusal(count, gang, refusal)
+
+    def _rank(self, made: MadePods) -> None:
+        """Give the highest numbers to the pods that it would miss least, and then to none."""
+        pods = keepers_first([pod for pod in made.pods.values() if pod.state in LIVE])
+        made.pods, made.succeeded = dict(zip(made.numbers, pods)), set()
+        made.nodes = {number: pod.node for number, pod in made.pods.items() if pod.state is RUNNING}
+        made.lost, made.put_off = set(), set(made.numbers[len(pods) :])
+        self.own |= {pod: (made, number) for number, pod in made.pods.items()}
+
     def _new_pod(self, replicas: Replicas, number: int, plan: Plan) -> Pod:
         pods, key, family = (
             self._roster.pods,
             replicas.key_of(number),
             self._cluster.contents.family,
         )
+        spare = itertools.count(replicas.numbers.start)
         while key in pods and (
             pods[key].state in LIVE
             or family.controller_of(pods[key].pod.owner) != self.workload.ref
         ):
-            key += f"-{self.workload.kind.lower()}"  # a cluster's random names never clash
+            # A cluster's random names never clash.
+            is_counted = self.workload.ranks_pods and pods[key] in self.own
+            key = (
+                replicas.key_of(next(spare))
+                if is_counted
+                else f"{key}-{self.workload.kind.lower()}"
+            )
         pod = replicas.pod(number, key)
         if replicas.node or (replicas.beside and (number or not replicas.leader)):
             pod = pod._replace(shape=_held_to(pod.shape, replicas.beside, replicas.node))

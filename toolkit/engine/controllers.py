@@ -9,7 +9,7 @@ from toolkit.engine.controller import Controller
 from toolkit.model.events import Object, Ref
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod
-from toolkit.workloads.daemon_set import DaemonSet
+from toolkit.model.quotas import LimitRange, ResourceQuota
 from toolkit.workloads.workload import Workload
 
 PodGroupApi = Callable[[Pod], str | None]  # whose PodGroups the scheduler of a pod reads
@@ -24,19 +24,23 @@ class Controllers(Actor):
         self._adopting: list[Controller] = []  # once all that the input gives is there
         self._unsettled: dict[Controller, None] = {}
         self._reviews: dict[Controller, int] = {}
+        self._refused: dict[Controller, None] = {}
 
     def object_changed(self, value: Object) -> None:
+        if value.kind in (ResourceQuota.kind, LimitRange.kind):
+            self._retry_refused(value.key)
         if isinstance(value, Workload) and self._contents.is_active(value):
             self._apply(value)
         elif value.kind == Node.kind:
             for controller in self._controllers.values():
-                if isinstance(controller.workload, DaemonSet):
+                if controller.workload.follows_nodes:
                     self._review_soon(controller)
         elif type(value) is Ref:
             for ref in [ref for ref in self._controllers if value.names(ref)]:
                 (controller := self._controllers.pop(ref)).clear()
                 self._unsettled.pop(controller, None)
                 self._reviews.pop(controller, None)
+                self._refused.pop(controller, None)
 
     def _apply(self, workload: Workload) -> None:
         if controller := self._controllers.get(workload.ref):
@@ -57,10 +61,19 @@ class Controllers(Actor):
             self._review_soon(controller)
 
     def pod_left(self, pod: PodState, was: State) -> None:
+        if self._refused:
+            self._retry_refused(pod.key)
         controller = self._owners.get(pod) if pod.state in LIVE else self._owners.pop(pod, None)
         if controller and pod in controller.own:
             controller.pod_left(pod, was)
             self._review_soon(controller)
+
+    def _retry_refused(self, key: str) -> None:
+        """Those in the namespace of that object."""
+        namespace = key[: key.index("/") + 1]
+        for controller in self._refused:
+            if controller.workload.key.startswith(namespace):
+                self._review_soon(controller)
 
     def _review_soon(self, controller: Controller) -> None:
         self._unsettled[controller], self.due = None, self._roster.clock.now
@@ -72,7 +85,8 @@ class Controllers(Actor):
             self._adopting.pop().adopt([pods[key] for key in keys], groups)
         self._unsettled |= {owner: None for owner, time in self._reviews.items() if time <= now}
         unsettled, self._unsettled = self._unsettled, {}
-        for controller in unsettled:
+        oldest_first = (own for own in self._controllers.values() if own in unsettled)
+        for controller in list(oldest_first) if self._refused else unsettled:
             self._reconcile(controller)
         self.due = now if self._unsettled else min(self._reviews.values(), default=NEVER)
         return ()
@@ -81,6 +95,8 @@ class Controllers(Actor):
         self._reviews.pop(controller, None)
         if (time := controller.reconcile()) is not None and time > self._roster.clock.now:
             self._reviews[controller], self.due = time, min(self.due, time)
+        self._refused.pop(controller, None)
+        self._refused.update({controller: None} if controller.refusal else {})
         self._owners |= dict.fromkeys(controller.newcomers, controller)
         if any(pod.node >= 0 for pod in controller.newcomers):  # it runs already
             self._review_soon(controller)

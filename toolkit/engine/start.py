@@ -5,10 +5,12 @@ from toolkit.engine.actor import Actor
 from toolkit.engine.api import Api
 from toolkit.engine.controllers import Controllers, PodGroupApi
 from toolkit.engine.devices import DeviceController
+from toolkit.engine.evictions import Drainer, TaintEvictor
 from toolkit.engine.kubelet import Kubelet
 from toolkit.engine.timeline import TimelinePlayer
 from toolkit.engine.volumes import VolumeController
 from toolkit.formats.contents import SYSTEM_CLASSES
+from toolkit.model.disruption import Drain
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.pods import Pod
 
@@ -20,6 +22,9 @@ def populate(roster: Roster, pod_group_api: PodGroupApi) -> list[Actor]:
     actors += [VolumeController(api)] if contents.uses_volumes else []
     actors += [DeviceController(api)] if contents.uses_devices else []
     actors += [Kubelet(roster)] if contents.has_durations else []
+    actors += [Drainer(api)] if contents.ever(Drain) else []
+    taints = (taint for node in contents.ever(Node) for taint in node.taints)
+    actors += [TaintEvictor(api)] if any(taint.effect == "NoExecute" for taint in taints) else []
     actors += [TimelinePlayer(api)] if contents.events else []
     for actor in actors:
         roster.watchers.add(actor)

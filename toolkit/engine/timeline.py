@@ -2,6 +2,7 @@
 
 from toolkit.engine.actor import NEVER, Actor
 from toolkit.engine.api import Api
+from toolkit.model.disruption import Drain
 
 
 class TimelinePlayer(Actor):
@@ -9,7 +10,9 @@ class TimelinePlayer(Actor):
         contents = api.roster.cluster.contents
         self._api, self._events = api, contents.events[::-1]
         self._clock, self._watchers = api.roster.clock, api.roster.watchers
-        self._one_at_a_time = bool(contents.workloads)  # controllers react between two events
+        self._one_at_a_time = bool(
+            contents.workloads or contents.ever(Drain)
+        )  # others react in between
         self.due = self._events[-1].at
 
     def act(self) -> tuple[()]:

@@ -14,6 +14,7 @@ from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.namesakes import check_unambiguous, gang_namesakes
 from toolkit.formats.text.wrappers import Raw, unwrap
 from toolkit.model.devices import DeviceClaim
+from toolkit.model.disruption import Drain
 from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError
 from toolkit.model.events import Event, Object, Ref, Timeline, ref_to
@@ -152,6 +153,22 @@ class Contents:
         return any(pod.duration is not None for pod in self.templates)
 
     @cached_property
+    def has_priorities(self) -> bool:
+        """Whether two pods can ever differ in priority."""
+        stated = set(map(attrgetter("priority", "priority_class"), self.templates))
+        values = {name if value is None else value for value, name in stated}
+        changes_class = any(event.change.kind == PriorityClass.kind for event in self.events)
+        return len(values) > 1 or changes_class
+
+    @cached_property
+    def has_affinity(self) -> bool:
+        return any(map(attrgetter("affinity"), self.templates))
+
+    @cached_property
+    def has_victims(self) -> bool:
+        return any(map(attrgetter("is_victim"), self.ever(Pod)))
+
+    @cached_property
     def namesakes(self) -> dict[tuple[str, str], str]:
         """The gangs that cannot go by their PodGroup's key: theirs, by that key and API group."""
         live = list(filter(self.is_live, self.workloads))
@@ -271,6 +288,9 @@ class Contents:
                 yield Note(
                     "New volumes are taken to be provisioned at once", f"{maker.kind} {maker.key}"
                 )
+        for drain in self.ever(Drain):
+            if drain.key not in nodes:
+                yield Note("The Timeline drains a node that never exists", drain.key)
         for pod in self.stuck:
             yield Note("A pod is stuck terminating, and keeps its room", f"Pod {pod.key}")
         yield from self._missing_pod_groups()

@@ -48,8 +48,14 @@ class Cache:
     def checks(self, pod: PodState) -> Checks:
         """What every rule says of the pod, in the profile's order."""
         row = self.row(pod)
-        others = (self._covered if row.base else []) + self._rules.non_local
-        found = dict(row.checks + checks_of(others, pod))
+        if row.all_checks is None or not self._cached:
+            covered = checks_of(self._covered, pod) if row.base else []
+            row.all_checks = self._in_order(row.checks + covered)
+        far = checks_of(self._rules.non_local, pod)
+        return self._in_order(row.all_checks + far) if far else row.all_checks
+
+    def _in_order(self, checks: Checks) -> Checks:
+        found = dict(checks)
         return [(rule, found[rule]) for rule, _ in self._rules.plugins if rule in found]
 
     def _heed_edits(self) -> None:

@@ -46,7 +46,7 @@ class Needs:
     def of(self, pod: PodState, count: int = 1) -> Need:
         if self._others and (own := self._others.get(pod.pod.scheduler)):
             return own.of(pod, count)
-        key = self._rules.likeness(pod), count
+        key = self._rules.likeness(pod), count, pod.pod.preempts
         if key not in self._needs:
             self._needs[key] = Need(pod, count)
         return self._needs[key]

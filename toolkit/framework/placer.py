@@ -11,8 +11,9 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import PodState
 from toolkit.framework.cache import Cache
 from toolkit.framework.needs import Needs
+from toolkit.framework.nominees import with_nominees
 from toolkit.framework.plugin import Reserve
-from toolkit.framework.profile import Checks, Profile, Rules, checks_of
+from toolkit.framework.profile import Checks, Profile, Rules, checks_of, filters_of
 from toolkit.framework.rows import Row
 from toolkit.framework.sampling import Sampler
 from toolkit.kernels.arrays import Bools, Ints
@@ -26,6 +27,7 @@ class Placer:
     def __init__(self, cluster: Cluster, profile: Profile, seed: int | None = None) -> None:
         self.cluster, self.profile = cluster, profile
         self._seed = 0 if seed is None and profile.random_ties else seed
+        self._nominations = cluster.nominations
         self.rules = Rules(cluster, profile)
         self.cache = Cache(cluster, self.rules, profile)
         percentage = profile.settings.percentage_of_nodes
@@ -61,6 +63,10 @@ class Placer:
             return False
         row = self.cache.row(pod)
         self.cures, reserves = row.cures, row.reserves
+        if self._nominations.on and row.totals.max() >= 0:
+            among = self._beside_nominees(pod, row, among)
+            if not (self.rules.non_local or np.count_nonzero(among)):
+                return False
         if self._takes_first_best and row.is_final and among is None:
             node = int(row.totals.argmax())
         else:
@@ -73,6 +79,20 @@ class Placer:
             return self._reserve(pod, node, reserves)
         self.cluster.book(pod, node, None)
         return True
+
+    def _beside_nominees(self, pod: PodState, row: Row, among: Bools | None) -> Bools:
+        """The nodes that others leave room on, or only its own nominated one if that will do."""
+        own, node = filters_of(self.cache.checks(pod)), self._nominations.nodes.get(pod, -1)
+        allowed = row.totals >= 0 if among is None else among & (row.totals >= 0)
+        tests = own if self.rules.non_local else []  # the row has the others
+        has_own = node >= 0 and allowed[node] and all(t.passes(np.array([node]))[0] for t in tests)
+        if not has_own or self._nominations.rivals(pod, node):
+            for rule in with_nominees(self.cluster, self.cache, pod, own):
+                if not any(rule is other for other in own):
+                    allowed[allowed] = rule.passes(allowed.nonzero()[0])
+        if has_own and allowed[node]:
+            allowed[:node] = allowed[node + 1 :] = False
+        return allowed
 
     def _reserve(self, pod: PodState, node: int, reserves: Sequence[Reserve]) -> bool:
         grant = _NO_GRANT
@@ -89,7 +109,7 @@ class Placer:
         if not (others or row.relative or row.errors or self.sampler) and among is None:
             if self._seed is None or (best := row.totals.max()) < 0:
                 return int(row.totals.argmax())
-            return self._one_of(np.flatnonzero(row.totals == best), pod)
+            return self.one_of(np.flatnonzero(row.totals == best), pod)
         nodes = np.flatnonzero(row.totals >= 0 if among is None else among & (row.totals >= 0))
         nodes = self._filtered(nodes, others)
         if self.sampler:
@@ -104,7 +124,7 @@ class Placer:
         totals = row.totals[nodes].astype(np.int64)
         for weight, score in row.relative + scores:
             totals += weight * score.on(nodes)
-        return self._one_of(nodes[totals == totals.max()], pod)
+        return self.one_of(nodes[totals == totals.max()], pod)
 
     def _filtered(self, nodes: Ints, checks: Checks) -> Ints:
         for rule, check in checks:
@@ -117,7 +137,8 @@ class Placer:
                     self.cures |= self.rules.cures(rule, test)
         return nodes
 
-    def _one_of(self, equals: Ints, pod: PodState) -> int:
+    def one_of(self, equals: Ints, pod: PodState) -> int:
+        """Of nodes that tie."""
         if self._seed is None:
             return int(equals[0])
         # A hash, not a stream of numbers: attempts that are skipped then shift nothing.

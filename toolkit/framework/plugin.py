@@ -28,6 +28,21 @@ class Stage(IntEnum):
     NODES = 2
 
 
+class Toll(NamedTuple):
+    """Part of a filter as a sum, so that preemption can work it out on all nodes at once.
+
+    It passes where `spare` is not negative. A pod that leaves a node adds its `share` there.
+    """
+
+    reason: Reason
+    spare: Ints
+    share: str | Callable[[PodState], int]  # a name stands for the pod's request of that resource
+    holders: Bools | None = None  # where pods have a share, if that can be negative
+
+
+Tolls = Callable[[], Sequence[Toll]]
+
+
 class Filter(NamedTuple):
     """Which nodes can take one pod."""
 
@@ -37,9 +52,19 @@ class Filter(NamedTuple):
     copies: Callable[[], Ints] | None = None  # at most how many such pods each node can take
     stage: Stage = Stage.NODES
     relents: bool = False  # a node that it rejects may pass once more pods are placed
-    error: Callable[[Ints], Reason | None] | None = (
-        None  # on any of these nodes, it ends the attempt
-    )
+    error: Callable[[Ints], Reason | None] | None = None  # on any of these, it ends the attempt
+    tolls: Tolls | None = None
+    is_fixed: bool = False
+
+    def rejections(self, failed: Ints) -> dict[Reason, Ints]:
+        """For some nodes that it has rejected: each reason, with those that it applies to."""
+        if isinstance(self.reasons, Reason):
+            return {self.reasons: failed}
+        return {
+            why: failed[where]
+            for why, where in self.reasons(failed).items()
+            if np.count_nonzero(where)
+        }
 
     @classmethod
     def fixed(
@@ -49,12 +74,17 @@ class Filter(NamedTuple):
         stage: Stage = Stage.NODES,
         *,
         relents: bool = False,
+        tolls: Tolls | None = None,
     ) -> list["Filter"]:
         """The filter for a verdict that is worked out already, if it rejects any node."""
         if passes.all():
             return []
         one = scalar_view(passes).__getitem__
-        return [cls(passes.__getitem__, reasons, one, None, stage, relents)]
+        return [cls(passes.__getitem__, reasons, one, None, stage, relents, None, tolls, True)]
+
+    @classmethod
+    def of_toll(cls, toll: Toll, *, relents: bool = False) -> list["Filter"]:
+        return cls.fixed(toll.spare >= 0, toll.reason, relents=relents, tolls=lambda: [toll])
 
     @classmethod
     def nowhere(cls, reason: Reason, stage: Stage = Stage.NODES) -> "Filter":

@@ -30,6 +30,7 @@ class Row:
     def __init__(self, cluster: Cluster, checks: Checks, base: Totals | None, dtype: type) -> None:
         """`base`, if there is one, stands for the rules that `checks` leaves out."""
         self.checks, self.base = checks, base
+        self.all_checks: Checks | None = None  # with those of `base`, once they are asked for
         self.filters = filters_of(checks)
         self.scores: Weighted = []
         self.relative: Weighted = []  # worked out for each attempt

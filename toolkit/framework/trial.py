@@ -32,6 +32,11 @@ class Trial:
             self._before.append((pod, -1, None))
         return placed
 
+    def book(self, pod: PodState, node: int, grant: Grant | None) -> None:
+        """Put a pod that has no node on that one, whether or not it fits."""
+        self._before.append((pod, -1, None))
+        self._placer.cluster.book(pod, node, grant)
+
     def fits(self, pods: Iterable[PodState], wanted: int) -> bool:
         """Place `wanted` of some pods, in order, skipping misfits. Returns whether so many fit."""
         for pod in pods:

@@ -1,7 +1,7 @@
 """The arithmetic of scheduling: arrays in, arrays out, and no import but NumPy.
 
 Amounts are int64, CPU in millicores. One letter names each axis: N nodes, Z zones, M masks of
-zones, R resources, P pods, G gangs.
+zones, R resources, P pods, G gangs, K places for pods on a node.
 """
 
 from toolkit.kernels.amplification import amplified_allocatable, amplified_fit, amplify
@@ -13,6 +13,7 @@ from toolkit.kernels.scores import (
     least_allocated,
     most_allocated,
 )
+from toolkit.kernels.victims import choose_victims, preemption_keys, protected_by_budgets
 from toolkit.kernels.zones import split_over_zones, zone_masks
 
 __all__ = [
@@ -22,10 +23,13 @@ __all__ = [
     "amplify",
     "balance_of_two",
     "balanced_allocation",
+    "choose_victims",
     "fair_keys",
     "least_allocated",
     "legacy_keys",
     "most_allocated",
+    "preemption_keys",
+    "protected_by_budgets",
     "queue_order",
     "quorum_shortfall",
     "split_over_zones",

@@ -21,7 +21,6 @@ class Doubt(NamedTuple):
     program: str = ""  # the only scheduler under which it applies
     new_pods_only: bool = False  # it acts as a pod is created, so a dumped pod is past it
     needs_kind: str = ""  # it is void on a cluster that is known to have none of this kind
-    raised_by: str = ""  # a pod that it does not apply to
 
 
 @dataclass(frozen=True, slots=True)

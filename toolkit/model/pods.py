@@ -9,10 +9,13 @@ from toolkit.model.doubts import Doubt
 from toolkit.model.events import Ref
 from toolkit.model.gangs import Membership
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
+from toolkit.model.reasons import Reason
+from toolkit.model.requests import Sizes
 from toolkit.model.selectors import NodeTerm, PodAffinity, Selector, Spread, Toleration
 from toolkit.model.volumes import Disk, Mount, Volume
 
 DEFAULT_SCHEDULER = "default-scheduler"
+NODE_OWNERS = ("DaemonSet", "Node")  # their pods belong to a node: the second's are static
 
 
 class Port(NamedTuple):
@@ -91,7 +94,13 @@ class Pod(NamedTuple):
     mounts: tuple[Mount, ...] = ()
     disks: tuple[Disk, ...] = ()
     claims: tuple[ClaimEntry, ...] = ()
-    refusal: str = ""  # the API server's. Such a pod counts as gated, since it is never tried
+    refusal: Reason | None = None  # the API server's. It is never tried, so counts as gated
+    sizes: Sizes = Sizes()
+    preempts: bool | None = None  # None leaves it to its class
+    started: float | None = None  # by its status, in seconds since 1970
+    nominated: str = ""  # the node on which it has preempted, by its status
+    is_victim: bool = False  # it is terminating because it was preempted
+    deletion_cost: int = 0
 
     @property
     def kind(self) -> str:
@@ -117,3 +126,4 @@ class PriorityClass:
     key: str
     value: int
     is_default: bool
+    preempts: bool = True

@@ -20,6 +20,7 @@ class Code(StrEnum):
     UNDEFINED = auto()
     MEMBERS = auto()
     QUEUE = auto()
+    QUOTA = auto()
     REJECTED = auto()
     TIMEOUT = auto()
     NODE_GONE = auto()
@@ -34,9 +35,11 @@ class Reason(NamedTuple):
     missing: int = 0  # of the first of them, on the node that comes closest
     taints: tuple[Taint, ...] = ()  # those that are not tolerated
     names_pod: bool = False  # the real sentence ends with the pod's name
+    postscript: str = ""  # what plugins add to it once the pod has failed
 
     def __str__(self) -> str:
         return self.text
 
     def sentence(self, pod: str) -> str:
-        return f"{self.text}, podName: {pod}" if self.names_pod else self.text
+        text = f"{self.text}, podName: {pod}" if self.names_pod else self.text
+        return f"{text} {self.postscript}" if self.postscript else text

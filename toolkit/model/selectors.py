@@ -71,6 +71,7 @@ class Toleration(NamedTuple):
     value: str
     effect: str
     order: str = ""  # Gt or Lt, where the taint's value is compared as a number
+    seconds: int | None = None  # for how long it bears a NoExecute taint
 
     def tolerates(self, taint: Taint) -> bool:
         return (

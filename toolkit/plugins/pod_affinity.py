@@ -1,7 +1,7 @@
 """InterPodAffinity: pods that want to be near other pods, or far from them."""
 
 from collections.abc import Iterator
-from operator import attrgetter
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from toolkit.cluster.changes import Change
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.ledgers import Ledger
 from toolkit.cluster.pods import PodState
-from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score
-from toolkit.kernels.arrays import Bools, Ints
+from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score, Toll
+from toolkit.kernels.arrays import Ints
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.selectors import PodTerm, selects
@@ -71,7 +71,7 @@ class InterPodAffinity(Plugin):
     is_constraint = True
 
     def is_needed(self) -> bool:
-        return any(map(attrgetter("affinity"), self.cluster.contents.templates))
+        return self.cluster.contents.has_affinity
 
     def prepare(self) -> None:
         self._census, self._terms = self.cluster.ledger(Census), self.cluster.ledger(TermLedger)
@@ -90,15 +90,15 @@ class InterPodAffinity(Plugin):
         return selects(term.namespace_selector, labels)
 
     def _matching_all(self, *terms: PodTerm) -> Ints:
-        def test(pod: Pod) -> bool:
-            return all(self._matches(term, pod) for term in terms)
+        return self._census.count(terms, anchors(terms[0].selector), partial(self._meets, terms))
 
-        return self._census.count(terms, anchors(terms[0].selector), test)
+    def _meets(self, terms: tuple[PodTerm, ...], pod: Pod) -> bool:
+        return all(self._matches(term, pod) for term in terms)
 
     def check(self, pod: PodState) -> Check:
         cluster, spec = self.cluster, pod.pod
         theirs = [
-            (stance, term.topology_key, self._terms.owners[term, stance])
+            (stance, term, self._terms.owners[term, stance])
             for label in labels_of(spec)
             for term, stance in self._terms.by_anchor.get(label, ())
             if self._matches(term, spec)
@@ -109,32 +109,46 @@ class InterPodAffinity(Plugin):
             self._namespaces = dict(cluster.of_kind("Namespace"))
             self._census.forget_counts()
         filters = list(self._own_filters(spec))
-        for stance, key, owners in theirs:
+        for stance, term, owners in theirs:
             if stance == FORBIDS:
-                filters += Filter.fixed(in_domain(cluster, key, owners) == 0, REPELLED)
+                spare = -in_domain(cluster, term.topology_key, owners)
+                filters += Filter.of_toll(Toll(REPELLED, spare, partial(_forbids, term)))
         preferred = spec.affinity.preferred if spec.affinity else ()
         credits = [(w, term.topology_key, self._matching_all(term)) for w, term in preferred]
         if credits or not self.arguments.ignore_preferred_terms_of_existing_pods:
             hard = {FORBIDS: 0, REQUIRES: self.arguments.hard_pod_affinity_weight}
-            weighted = ((hard[s] if isinstance(s, str) else s, key, n) for s, key, n in theirs)
+            weighted = (
+                (hard[s] if isinstance(s, str) else s, t.topology_key, n) for s, t, n in theirs
+            )
             credits += [(weight, key, owners) for weight, key, owners in weighted if weight]
         return Check(filters, self._score(credits))
 
     def _own_filters(self, pod: Pod) -> Iterator[Filter]:
         if pod.affinity and pod.affinity.required:
-            near = self._attracted(pod, pod.affinity.required)
-            yield from Filter.fixed(near, AFFINITY, relents=True)
+            toll = self._attraction(pod, pod.affinity.required)
+            passes = (
+                toll.spare >= 0
+            ).__getitem__  # kept even if all pass: a friend may be a victim
+            yield Filter(passes, AFFINITY, relents=True, tolls=lambda: [toll])
         for term in pod.affinity.forbidden if pod.affinity else ():
             rivals = in_domain(self.cluster, term.topology_key, self._matching_all(term))
-            yield from Filter.fixed(rivals == 0, ANTI_AFFINITY)
+            yield from Filter.of_toll(Toll(ANTI_AFFINITY, -rivals, partial(self._is_rival, term)))
 
-    def _attracted(self, pod: Pod, terms: tuple[PodTerm, ...]) -> Bools:
-        friends = self._matching_all(*terms)
-        near = np.array([in_domain(self.cluster, term.topology_key, friends) for term in terms])
-        is_first_of_its_kind = not near.any() and all(self._matches(term, pod) for term in terms)
-        if is_first_of_its_kind:
-            near = np.array([has_label(self.cluster, term.topology_key) for term in terms])
-        return np.asarray(near.all(axis=0))
+    def _is_rival(self, term: PodTerm, other: PodState) -> int:
+        return self._matches(term, other.pod)
+
+    def _attraction(self, pod: Pod, terms: tuple[PodTerm, ...]) -> Toll:
+        friends, keys = self._matching_all(*terms), [term.topology_key for term in terms]
+        near = np.array([in_domain(self.cluster, key, friends) for key in keys])
+        spare, needed = near.min(axis=0) - 1, friends > 0
+        if self._meets(
+            terms, pod
+        ):  # with no friend elsewhere, it is or becomes the first of its kind
+            labelled = np.array([has_label(self.cluster, key) for key in keys])
+            counted = friends * labelled.any(axis=0)
+            is_first = labelled.all(axis=0) & (counted == counted.sum())
+            spare, needed = np.where(is_first, 0, spare), needed & ~is_first
+        return Toll(AFFINITY, spare, lambda other: -self._meets(terms, other.pod), needed)
 
     def _score(self, credits: list[Credit]) -> Score | None:
         earned = [(weight, in_domain(self.cluster, key, pods)) for weight, key, pods in credits]
@@ -142,6 +156,10 @@ class InterPodAffinity(Plugin):
             return None
         raw: Ints = np.sum([weight * counts for weight, counts in earned], axis=0)
         return Score(raw.__getitem__, normalise=_stretched)
+
+
+def _forbids(term: PodTerm, pod: PodState) -> int:
+    return pod.pod.affinity.forbidden.count(term) if pod.pod.affinity else 0
 
 
 def _stretched(raw: Ints) -> Ints:

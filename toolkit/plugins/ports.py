@@ -8,7 +8,7 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.ledgers import Ledger
 from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
-from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin
+from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Toll
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Port
 from toolkit.model.reasons import Code, Reason
@@ -31,9 +31,8 @@ class PortLedger(Ledger):
         self._count(pod, -1)
 
     def _count(self, pod: PodState, change: int) -> None:
-        for port in pod.shape.ports:
+        for port in _entries(pod) if pod.shape.ports else ():
             self.users[port][pod.node] += change
-            self.users[port._replace(address=ANY_ADDRESS)][pod.node] += change
 
 
 class NodePorts(Plugin):
@@ -49,15 +48,25 @@ class NodePorts(Plugin):
     def check(self, pod: PodState) -> Check:
         if not pod.shape.ports:
             return NOTHING
-        rivals = [
-            self._users[port._replace(address=address)]
+        clashes = [
+            port._replace(address=address)
             for port in pod.shape.ports
             for address in (
                 (ANY_ADDRESS,) if port.address == EVERY_ADDRESS else (port.address, EVERY_ADDRESS)
             )
         ]
+        rivals = [self._users[port] for port in clashes]
 
         def passes(nodes: Index) -> Bools:
             return np.logical_not(sum(users[nodes] for users in rivals))
 
-        return Check([Filter(passes, TAKEN)])
+        def share(other: PodState) -> int:
+            return sum(map(clashes.count, _entries(other)))
+
+        return Check(
+            [Filter(passes, TAKEN, tolls=lambda: [Toll(TAKEN, -np.sum(rivals, 0), share)])]
+        )
+
+
+def _entries(pod: PodState) -> list[Port]:
+    return [*pod.shape.ports, *[port._replace(address=ANY_ADDRESS) for port in pod.shape.ports]]

@@ -1,10 +1,12 @@
 """NodeResourcesFit: is there room, and how much would be left?"""
 
+from functools import lru_cache
+
 import numpy as np
 
 from toolkit.cluster.nodes import Index, scalar_view
 from toolkit.cluster.pods import PodState
-from toolkit.framework.plugin import Check, Filter, Plugin, Score
+from toolkit.framework.plugin import Check, Filter, Plugin, Score, Toll
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Shape
 from toolkit.model.reasons import Code, Reason
@@ -24,10 +26,6 @@ class NodeResourcesFit(Plugin):
 
     def check(self, pod: PodState) -> Check:
         return Check([self._filter(pod.shape)], self._score(pod.shape))
-
-    def _insufficient(self, resource: str, missing: int) -> Reason:
-        text = "Too many pods" if resource == PODS else f"Insufficient {resource}"
-        return Reason(self.name, Code.ROOM, text, True, (resource,), missing)
 
     def _filter(self, shape: Shape) -> Filter:
         ignores = self.arguments.ignores
@@ -53,8 +51,12 @@ class NodeResourcesFit(Plugin):
             found = {}
             for name, (resource, amount) in zip(wanted, needs):
                 free = resource.free[nodes]
-                if (short := free < amount).any():
-                    found[self._insufficient(name, amount - int(free[short].max()))] = short
+                if np.count_nonzero(short := free < amount):
+                    missing = amount - int(free[short].max())
+                    too_small = short & (resource.allocatable[nodes] < amount * (name != PODS))
+                    if np.count_nonzero(too_small):
+                        found[_insufficient(name, missing, curable=False)] = too_small
+                    found[_insufficient(name, missing)] = short ^ too_small
             return found
 
         def copies() -> Ints:
@@ -63,7 +65,10 @@ class NodeResourcesFit(Plugin):
                 most = np.minimum(most, resource.free // amount)
             return np.maximum(most, 0)
 
-        return Filter(passes, reasons, one, copies)
+        def tolls() -> list[Toll]:
+            return [Toll(_insufficient(r), own.free - n, r) for r, (own, n) in zip(wanted, needs)]
+
+        return Filter(passes, reasons, one, copies, tolls=tolls)
 
     def _score(self, shape: Shape) -> Score:
         scoring = self.arguments.scoring_strategy
@@ -90,3 +95,9 @@ class NodeResourcesFit(Plugin):
             return Score(points)
         sides: list[Side] = [(w, scalar_view(free), n, r) for w, free, n, r in parts]
         return Score(points, least_allocated_twin(*sides))
+
+
+@lru_cache(maxsize=1024)
+def _insufficient(resource: str, missing: int = 0, *, curable: bool = True) -> Reason:
+    text = "Too many pods" if resource == PODS else f"Insufficient {resource}"
+    return Reason(NodeResourcesFit.name, Code.ROOM, text, curable, (resource,), missing)

@@ -1,13 +1,14 @@
 """PodTopologySpread: pods of a kind are kept even across zones, racks or nodes."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
-from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score
+from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score, Toll
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.events import Plain
 from toolkit.model.pods import Pod
@@ -25,6 +26,7 @@ from toolkit.plugins.neighbours import (
 )
 from toolkit.plugins.node_affinity import allowed_nodes
 from toolkit.plugins.taints import HARD, untolerated
+from toolkit.workloads.deployment import SCALABLE
 from toolkit.workloads.workload import Workload
 
 _TEXT = "node(s) didn't match pod topology spread constraints"
@@ -32,7 +34,6 @@ SKEWED = Reason("PodTopologySpread", Code.NEIGHBOURS, _TEXT, curable=True)
 UNLABELLED = Reason(SKEWED.plugin, Code.FORBIDDEN, f"{_TEXT} (missing required label)")
 HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 SYSTEM_DEFAULTS = Spread(None, HOSTNAME, 3), Spread(None, ZONE, 5)
-SELECTING_OWNERS = ("ReplicaSet", "StatefulSet", "Deployment", "ReplicationController")
 
 
 class PodTopologySpread(Plugin):
@@ -51,7 +52,7 @@ class PodTopologySpread(Plugin):
 
     def is_needed(self) -> bool:
         return bool(self._services) or any(
-            pod.spread or (pod.owner and pod.owner.kind in SELECTING_OWNERS)
+            pod.spread or (pod.owner and pod.owner.kind in SCALABLE)
             for pod in self.cluster.contents.templates
         )
 
@@ -79,7 +80,7 @@ class PodTopologySpread(Plugin):
         return tuple([item._replace(selector=selector) for item in defaults]) if selector else ()
 
     def _owner_selector(self, pod: Pod) -> Selector:
-        if pod.owner is None or pod.owner.kind not in SELECTING_OWNERS:
+        if pod.owner is None or pod.owner.kind not in SCALABLE:
             return ()
         kind, key, _ = pod.owner
         owner: Workload | Plain | None = self.cluster.of_kind(kind).get(key)
@@ -91,11 +92,7 @@ class PodTopologySpread(Plugin):
 
     def _peers(self, pod: Pod, constraint: Spread) -> Ints:
         selector, namespace = constraint.selector or None, pod.namespace
-
-        def test(other: Pod) -> bool:
-            alike = other.namespace == namespace and selects(selector or (), other.labels)
-            return alike and not other.terminating
-
+        test = partial(_is_peer, selector or (), namespace)
         return self._census.count((selector, namespace), anchors(selector), test)
 
     def _labelled(self, constraints: list[Spread]) -> Bools:
@@ -122,8 +119,9 @@ class PodTopologySpread(Plugin):
             low = counts[counting].min() if domains >= constraint.min_domains else 0
             itself = constraint.selector is not None and selects(constraint.selector, pod.labels)
             filters += Filter.fixed(has_label(cluster, key), UNLABELLED)
-            even = counts + itself - low <= constraint.max_skew
-            filters += Filter.fixed(even, SKEWED, relents=True)
+            share = partial(_share_of, constraint.selector, pod.namespace, counting)
+            toll = Toll(SKEWED, constraint.max_skew - (counts + itself - low), share)
+            filters += Filter.of_toll(toll, relents=True)
         return filters
 
     def _score(self, pod: Pod, constraints: list[Spread]) -> Score:
@@ -147,6 +145,16 @@ class PodTopologySpread(Plugin):
             return np.where(kept, np.floor(raw + 0.5).astype(np.int64), -1)
 
         return Score(points, normalise=_fewest_first)
+
+
+def _is_peer(selector: Selector, namespace: str, other: Pod) -> bool:
+    return (
+        other.namespace == namespace and selects(selector, other.labels) and not other.terminating
+    )
+
+
+def _share_of(selector: Selector | None, namespace: str, counting: Bools, other: PodState) -> int:
+    return bool(selector and counting[other.node] and _is_peer(selector, namespace, other.pod))
 
 
 def _fewest_first(raw: Ints) -> Ints:

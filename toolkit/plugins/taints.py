@@ -7,6 +7,7 @@ from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.kernels.scores import share_of_best
+from toolkit.model.disruption import Drain
 from toolkit.model.nodes import Node
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.selectors import Taint, Toleration
@@ -23,7 +24,8 @@ class NodeUnschedulable(Plugin):
     is_constraint = True
 
     def is_needed(self) -> bool:
-        return any(node.unschedulable for node in self.cluster.contents.ever(Node))
+        contents = self.cluster.contents
+        return bool(contents.ever(Drain)) or any(node.unschedulable for node in contents.ever(Node))
 
     def check(self, pod: PodState) -> Check:
         if any(toleration.tolerates(CORDON) for toleration in pod.shape.tolerations):

@@ -29,7 +29,9 @@ def assemble(contents: Contents, policy: Policy, seed: int | None = None) -> Ass
             return peers.get(pod.scheduler, policy) is own
 
         placer = Placer(roster.cluster, own, seed)
-        return own.scheduler(Moves(roster, placer, takes if peers else None), own.order)
+        return own.scheduler(
+            Moves(roster, placer, policy.post_filters_for, takes if peers else None), own.order
+        )
 
     schedulers = [scheduler(own) for own in {id(p): p for p in (policy, *peers.values())}.values()]
     actors = populate(roster, lambda pod: policy.of(pod).program.pod_group_api)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from toolkit.framework.plugin import Plugin
+from toolkit.framework.post_filters import Deallocation, DefaultPreemption
 from toolkit.framework.profile import Rule
 from toolkit.model.errors import unknown
 from toolkit.model.gangs import KOORDINATOR_READS, PLUGINS_LABEL, VOLCANO_ANNOTATION
@@ -81,6 +82,7 @@ _KUBE = Policy(
     rules=KUBE_RULES,
     shortcut=default_scores,
     scheduler=PodScheduler,
+    post_filters=(Deallocation(), DefaultPreemption()),
     program=Program(KUBE, answers_to=("default-scheduler",)),
 )
 _KOORDINATOR = replace(
@@ -106,6 +108,7 @@ _VOLCANO = replace(
     _KUBE,
     name="volcano",
     scheduler=Volcano,
+    post_filters=(),
     program=Program(VOLCANO, VOLCANO, (VOLCANO_ANNOTATION,), ("volcano",), _VOLCANO_CAVEAT),
 )
 
@@ -118,7 +121,7 @@ def _older_koordinator(name: str, turns: type[Turns]) -> Policy:
 def _packing(name: str, plugin: type[Plugin], *, random_ties: bool = False) -> Policy:
     """kube-scheduler's filters, and one score."""
     rules = (_rule(plugin, 1) if r.plugin is GpuCards else r._replace(weight=0) for r in KUBE_RULES)
-    return replace(_KUBE, name=name, rules=tuple(rules), random_ties=random_ties)
+    return replace(_KUBE, name=name, rules=tuple(rules), post_filters=(), random_ties=random_ties)
 
 
 _AUTO = replace(_KOORDINATOR, name="auto", follows_names=True)
@@ -146,11 +149,17 @@ SCHEDULERS = tuple(item.name for item in _REAL)
 
 
 def policy(
-    name: str = DEFAULT, *, amplified_accounting: bool = True, podgroup_updates: bool = True
+    name: str = DEFAULT,
+    *,
+    preemption: bool = True,
+    amplified_accounting: bool = True,
+    podgroup_updates: bool = True,
 ) -> Policy:
     """A named policy, to change or to pass wherever a policy's name is taken.
 
-    The two switches are for teaching. Without `amplified_accounting` a pinned CPU costs no more
+    Without `preemption` no scheduler removes a pod for another, whatever its configuration says.
+
+    The other two are for teaching. Without `amplified_accounting` a pinned CPU costs no more
     than a shared one, as before Koordinator's pull requests 1602, 1671 and 1677. Without
     `podgroup_updates` a PodGroup is read once, as before its pull request 1299.
 
@@ -163,6 +172,7 @@ def policy(
     settings = replace(
         found.settings, amplified_accounting=amplified_accounting, podgroup_updates=podgroup_updates
     )
+    name += "" if preemption else " without preemption"
     name += "" if amplified_accounting else " without amplified accounting"
     name += "" if podgroup_updates else " without PodGroup updates"
-    return replace(found, name=name, settings=settings)
+    return replace(found, name=name, settings=settings, preemption=bool(preemption))

@@ -65,12 +65,22 @@ def _with_profile(base: Policy, config: SchedulerConfig, profile: ProfileConfig)
     return replace(
         base,
         rules=tuple(rule for rule in rules.values() if rule.filters or rule.weight),
+        post_filters=tuple(p for p in base.post_filters if _is_on(p.name, profile, "postFilter")),
         arguments=_arguments(base, config, profile),
         settings=replace(base.settings, **profile.settings),
         program=base.program._replace(answers_to=(*base.program.answers_to, *names)),
         notes=tuple(dict.fromkeys((*base.notes, *notes))),
         doubts=(*config.doubts, *doubts),
     )
+
+
+def _is_on(plugin: str, profile: ProfileConfig, point: str) -> bool:
+    """For one that is on unless a configuration says otherwise."""
+    is_on = True
+    for changes in filter(None, map(profile.plugins.get, ("multiPoint", point))):
+        is_on &= plugin not in changes.disabled and "*" not in changes.disabled
+        is_on |= plugin in dict(changes.enabled)
+    return is_on
 
 
 def _arguments(base: Policy, config: SchedulerConfig, profile: ProfileConfig) -> dict[str, Any]:

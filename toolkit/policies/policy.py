@@ -6,9 +6,11 @@ from functools import partial
 from typing import Any
 
 from toolkit.formats.arguments import whole_number
+from toolkit.framework.post_filters import PostFilter
 from toolkit.framework.profile import Profile, Rule
 from toolkit.model.doubts import Doubt
 from toolkit.model.errors import InputError, unknown
+from toolkit.model.pods import Pod
 from toolkit.model.programs import SCHEDULER_PLUGINS, Program
 from toolkit.model.settings import SchedulerConfig
 from toolkit.schedulers.custom.functions import FunctionRule, NodeFunction
@@ -33,6 +35,8 @@ class Policy(Profile):
     name: str
     scheduler: Callable[[Moves, Order | None], Scheduler]
     program: Program
+    post_filters: tuple[PostFilter, ...] = ()
+    preemption: bool = True  # False outranks the scheduler's own choice, and a configuration's
     order: Order | None = None  # None leaves it to the scheduler
     weights: tuple[tuple[str, int], ...] = ()  # the user's, which outrank a configuration's
     notes: tuple[str, ...] = ()
@@ -110,7 +114,9 @@ class Policy(Profile):
         """
         scheduler = partial(FunctionScheduler, decide=function)
         program = Program(self.program.name, SCHEDULER_PLUGINS)
-        return self._with(function, scheduler=scheduler, program=program, follows_names=False)
+        return self._with(
+            function, scheduler=scheduler, program=program, post_filters=(), follows_names=False
+        )
 
     def _with(self, function: object, /, **changes: Any) -> "Policy":
         if not callable(function):
@@ -146,6 +152,10 @@ class Policy(Profile):
     def everyone(self) -> list["Policy"]:
         """For the rest of the package: itself, and the other profiles and schedulers of its run."""
         return [self, *self.profiles.values()]
+
+    def post_filters_for(self, pod: Pod) -> list[PostFilter]:
+        """For the rest of the package."""
+        return [p for p in self.of(pod).post_filters if self.preemption or not p.preempts]
 
     def without_filters(self, names: Collection[str]) -> "Policy":
         """For the rest of the package."""

@@ -59,6 +59,7 @@ def _as(auto: Policy, name: str) -> Policy:
         settings=replace(auto.settings, node_reservation=named.settings.node_reservation),
         scheduler=named.scheduler,
         program=named.program,
+        post_filters=named.post_filters,
         follows_names=False,
     )
 

@@ -47,28 +47,28 @@ def findings_of(
     found += _overtaken(history)
     found += _idle(history, horizon)
     if (stopped := stalls.stopped_at) is not None:
-        text = f"The search for deadlocks and starved gangs stopped at {_seconds(stopped)}."
+        text = f"The search for deadlocks and starved gangs stopped at {seconds(stopped)}."
         found.append(Finding("unsearched", stopped, None, (), text))
     return found
 
 
-def _seconds(time: int) -> str:
+def seconds(time: int) -> str:
     return f"{format_number(time / SECOND)} s"
 
 
 def _when(stall: Stall) -> str:
-    until = "on" if stall.until is None else f"to {_seconds(stall.until)}"
-    return f"from {_seconds(stall.time)} {until}"
+    until = "on" if stall.until is None else f"to {seconds(stall.until)}"
+    return f"from {seconds(stall.time)} {until}"
 
 
-def _amounts(amounts: Amounts) -> str:
+def amounts_in_words(amounts: Amounts) -> str:
     return ", ".join(format_amount(name, amount) for name, amount in amounts.items() if amount)
 
 
 def _deadlock(stall: Stall) -> Finding:
     parts = [
         f"{gang} holds {len(stake['pods'])} of the {stake['minMember']} places that it needs "
-        f"and waits for {_amounts(stake['lacks']) or 'a node'}"
+        f"and waits for {amounts_in_words(stake['lacks']) or 'a node'}"
         for gang, stake in list(stall.details.items())[:3]
     ]
     text = f"A deadlock {_when(stall)}: {'; '.join(parts)}."
@@ -90,7 +90,7 @@ def _livelocks(
         counts = Counter(history.pods[key].gang or key for _, key in holds[first:last])
         if counts:
             text = (
-                f"A livelock from {_seconds(start)} on: {some_of(list(counts))} took and dropped "
+                f"A livelock from {seconds(start)} on: {some_of(list(counts))} took and dropped "
                 "nodes for an hour in which nothing started, so the retries were cut off."
             )
             yield Finding("livelock", start, None, tuple(counts), text, {"holds": dict(counts)})
@@ -135,7 +135,7 @@ def held_but_idle(history: History, horizon: int) -> dict[str, dict[str, float]]
     return idle
 
 
-def _amount_seconds(resource: str, total: float) -> str:
+def amount_seconds(resource: str, total: float) -> str:
     scale, unit = display_unit(resource)
     word, _, of = unit.partition(" ")
     word = word.removesuffix("s") if resource in (CPU, GPU) else word
@@ -146,7 +146,7 @@ def _idle(history: History, horizon: int) -> Iterator[Finding]:
     if idle := held_but_idle(history, horizon):
         names = sorted({name for sums in idle.values() for name in sums})
         totals = {name: sum(sums.get(name, 0) for sums in idle.values()) for name in names}
-        amounts = ", ".join(_amount_seconds(name, total) for name, total in totals.items())
+        amounts = ", ".join(amount_seconds(name, total) for name, total in totals.items())
         since = min(holds[0][0] for life in history.lives if (holds := life.holds))
         text = f"Held but idle, by {some_of(list(idle))}: {amounts or 'pod slots'}."
         yield Finding("idle", since, None, tuple(idle), text, idle)

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 from toolkit.cluster import log
 from toolkit.cluster.pods import DELETED, FINISHED, LIVE, PENDING, RUNNING, UNKNOWN, WAITING, State
+from toolkit.model.disruption import Removal
+from toolkit.model.events import Ref
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Grant, Pod
+from toolkit.model.quotas import Refusal
 
 
 class Run(NamedTuple):
@@ -26,7 +29,7 @@ class Life:
 
     __slots__ = (
         "created", "doubt", "end", "gang", "grant", "held", "node", "past", "pod", "priority",
-        "said", "start", "state",
+        "removal", "said", "start", "state",
     )  # fmt: skip
 
     def __init__(self, pod: Pod, priority: int, created: int) -> None:
@@ -40,6 +43,7 @@ class Life:
         self.grant: Grant | None = None
         self.past: tuple[Run, ...] = ()  # the runs that were cut short, if they lasted at all
         self.doubt: str | None = None  # why its placement is only a guess
+        self.removal: Removal | None = None
 
     @property
     def known_state(self) -> State:
@@ -102,6 +106,9 @@ class History:
         self.specs: dict[str, GangSpec | None] = {}
         self.minimums: dict[str, int] = {}  # as each gang first reached it, or else its last
         self.last_retry = -1
+        self.victims: list[Life] = []  # preempted, evicted or gone with a node, earliest first
+        self.kept: dict[Life, tuple[int, tuple[str, ...]]] = {}  # from a drain: when, and by whom
+        self.refusals: dict[Ref, Refusal] = {}  # those that still stand
         pods, starts = self.pods, Counter[str]()
         for position, (time, event, key, node, detail) in enumerate(islice(records, end)):
             if event == log.CREATED:
@@ -122,6 +129,9 @@ class History:
                 life.state, life.said = PENDING, position
             elif event in (log.FINISHED, log.DELETED):
                 self._end(pods[key], event, time)
+                if detail:
+                    pods[key].removal = detail
+                    self.victims.append(pods[key])
             elif event == log.CHANGED:
                 life = pods[key]
                 life.pod, life.priority = detail
@@ -132,6 +142,11 @@ class History:
                     self.minimums[key] = max(detail.min_member, 1)
             elif event == log.RETRIED:
                 self.last_retry = position
+            elif event == log.KEPT:
+                self.kept[pods[key]] = time, detail
+            elif event == log.REFUSED:
+                self.refusals.pop(detail[0], None)
+                self.refusals.update([detail] if detail[1] else [])
 
     @staticmethod
     def _end(life: Life, event: log.Event, time: int) -> None:

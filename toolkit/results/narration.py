@@ -1,11 +1,13 @@
 """The log's records as rows that people read."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit.cluster import log
 from toolkit.cluster.pods import UNKNOWN
 from toolkit.formats.contents import SYSTEM_CLASSES
+from toolkit.model.disruption import Drain, Removal
+from toolkit.model.notes import counted
 from toolkit.model.reasons import Reason
 from toolkit.model.units import SECOND, format_cpus
 from toolkit.model.volumes import VolumeClaim
@@ -29,15 +31,30 @@ def rows(replay: Replay, start: int, end: int, unknown: Mapping[str, str]) -> It
         time, event, key, node, detail = replay.records[position]
         if event == log.APPLIED and detail in SYSTEM_CLASSES:
             continue
+        if (event == log.NOMINATED and node < 0) or (event == log.REFUSED and not detail[1]):
+            continue
         pods = replay.advance(position + (event in (log.CREATED, log.CHANGED))).pods
         gang = key if event in log.OF_GANGS else None
         if event not in log.NOT_OF_PODS and key in pods and (member := pods[key].pod.membership):
             gang = member.gang
         name = replay.cluster.nodes.names[node] if node >= 0 else None
         if key not in unknown or event not in (log.STARTED, log.FINISHED):
-            yield Row(time / SECOND, str(event), key, gang, name, _message(replay, position, name))
+            yield Row(
+                time / SECOND,
+                _verb(event, detail),
+                key,
+                gang,
+                name,
+                _message(replay, position, name),
+            )
         elif event == log.STARTED:
             yield Row(time / SECOND, str(UNKNOWN), key, gang, name, unknown[key])
+
+
+def _verb(event: log.Event, detail: object) -> str:
+    if isinstance(detail, Removal):
+        return detail.verb
+    return "drained" if isinstance(detail, Drain) else str(event)
 
 
 def _message(replay: Replay, position: int, node: str | None) -> str:
@@ -50,6 +67,16 @@ def _message(replay: Replay, position: int, node: str | None) -> str:
             if event == log.HELD:
                 return f"waits for its gang on {node}{cpus}"
             return f"Successfully assigned {key} to {node}{cpus}"
+        case log.NOMINATED:
+            return f"room is kept for it on {node}"
+        case log.DELETED if detail:
+            return str(detail)
+        case log.KEPT:
+            return why_kept(detail)
+        case log.REFUSED:
+            return f"{counted(detail[1].pods, 'pod')} of this {detail[0].kind}: {detail[1].reason}"
+        case log.APPLIED if isinstance(detail, Drain):
+            return "cordoned, and its pods are asked to leave"
         case log.DEFINED | log.IGNORED:
             return f"minMember {detail.min_member}" if detail else "no longer defined"
         case log.APPLIED if isinstance(detail, VolumeClaim) and detail.is_bound:
@@ -59,6 +86,14 @@ def _message(replay: Replay, position: int, node: str | None) -> str:
         case log.RETRIED:
             return f"{detail:,} pods or gangs were retried, and none of them has room"
     return detail.sentence(key) if isinstance(detail, Reason) else ""
+
+
+def why_kept(budgets: Sequence[str]) -> str:
+    """In the API server's words."""
+    if len(budgets) > 1:
+        problem = "which the eviction subresource does not support"
+        return f"This pod has more than one PodDisruptionBudget, {problem}."
+    return "Cannot evict pod as it would violate the pod's disruption budget."
 
 
 def as_table(found: Iterable[Row]) -> "pd.DataFrame":

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from toolkit.cluster.pods import PENDING, RUNNING
 from toolkit.formats.contents import Contents
-from toolkit.model.notes import Note
+from toolkit.model.notes import Note, counted
 from toolkit.policies.policy import Policy
 from toolkit.results.history import History
 
@@ -38,9 +37,13 @@ def policy_notes(contents: Contents, policy: Policy, history: History) -> Iterat
     for ref in (ref for ref, (keys, _) in contents.dumped.items() if keys and added[ref]):
         text = "Pods are added to workloads that lack them, though the dump may have left them out"
         yield Note(text, f"{added[ref]:,} to {ref.kind} {ref.key}")
-    running = (life.priority for life in history.pods.values() if life.state is RUNNING)
-    if (lowest := min(running, default=None)) is not None:
-        for life in history.pods.values():
-            if life.state is PENDING and life.priority > lowest:
-                text = "Preemption is not modelled, though pods of lower priority run"
-                yield Note(text, f"Pod {life.pod.key}")
+    for ref, refusal in history.refusals.items():
+        subject = f"{counted(refusal.pods, 'pod')} of {ref.kind} {ref.key}"
+        yield Note(f"The API server refuses pods ({refusal.reason})", subject)
+    for life in history.victims:
+        owner = life.pod.owner
+        if owner and owner.kind != "Node" and not contents.family.controller_of(owner):
+            text = "Lost pods are not made again, since their owner is not in the input"
+            yield Note(text, f"{owner.kind} {owner.key}")
+        if life.removal and life.removal.by in history.unknown:
+            yield Note("Victims are a guess where their preemptor is unknown", life.pod.key)

@@ -7,6 +7,7 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import RUNNING, WAITING, PodState, State
 from toolkit.formats.contents import Contents
 from toolkit.framework.placer import Placer
+from toolkit.framework.post_filters import Misfit, postscript
 from toolkit.framework.verdicts import Verdicts
 from toolkit.model.pods import Grant, Pod
 from toolkit.model.reasons import Reason
@@ -15,7 +16,7 @@ from toolkit.policies.policy import Policy
 
 class Replay:
     def __init__(self, contents: Contents, policy: Policy, records: Sequence[log.Record]) -> None:
-        self.records = records
+        self.records, self._policy = records, policy
         self.cluster = Cluster(contents, policy.settings)
         self.placer = Placer(self.cluster, policy)
         self.pods: dict[str, PodState] = {}  # the live ones
@@ -25,16 +26,22 @@ class Replay:
     def advance(self, end: int) -> "Replay":
         """Forward, to just before the record at `end`."""
         for position in range(self.position, end):
-            _, event, key, node, detail = self.records[position]
+            time, event, key, node, detail = self.records[position]
             if event == log.CREATED:
                 self.pods[key] = PodState(detail[0], detail[1], position)
             elif event in (log.HELD, log.STARTED):
                 self._book(self.pods[key], node, detail, WAITING if event == log.HELD else RUNNING)
+                self.pods[key].start, self.pods[key].bound = time, position
             elif event in (log.RELEASED, log.TIMED_OUT):
                 self._release(held := self.pods[key])
                 self.pods[key] = PodState(held.pod, held.priority, held.age)
+                self._pass_on_nomination(held, self.pods[key])
             elif event in (log.FINISHED, log.DELETED) and key in self.pods:
-                self._release(self.pods.pop(key))
+                self._release(gone := self.pods.pop(key))
+                self._pass_on_nomination(gone, None)
+            elif event == log.NOMINATED and key in self.pods:
+                self.cluster.nominate(self.pods[key], node)
+                self._misfits.clear()
             elif event == log.CHANGED:
                 self._change(self.pods[key], *detail)
             elif event in (log.APPLIED, log.REMOVED):
@@ -51,6 +58,13 @@ class Replay:
         if pod.node >= 0:
             self.cluster.release(pod, ran=pod.state is RUNNING)
 
+    def _pass_on_nomination(self, old: PodState, new: PodState | None) -> None:
+        if (node := self.cluster.nominations.nodes.get(old)) is not None:
+            self.cluster.nominate(old, -1)
+            self._misfits.clear()
+            if new:
+                self.cluster.nominate(new, node)
+
     def _change(self, pod: PodState, spec: Pod, priority: int) -> None:
         node, grant = pod.node, pod.grant
         if node >= 0:
@@ -62,11 +76,15 @@ class Replay:
     def misfit(self, pod: PodState) -> Reason | None:
         """Why the pod fits nowhere now, or None if it fits."""
         local = not self.placer.of(pod).rules.non_local
-        key = self.placer.rules.likeness(pod) if local else pod
+        is_plain = local and pod not in self.cluster.nominations.nodes
+        key = (self.placer.rules.likeness(pod), pod.pod.preempts) if is_plain else pod
         state = (len(self.cluster.touched), len(self.cluster.edits))
         if self._misfits.get(key, (-1, None))[0] != state:
             verdicts = Verdicts(self.placer, pod)
-            self._misfits[key] = state, None if len(verdicts.feasible) else verdicts.summary()
+            self._misfits[key] = (
+                state,
+                None if len(verdicts.feasible) else pending_message(verdicts, self._policy),
+            )
         return self._misfits[key][1]
 
     def misfits(self, wanted: Iterable[tuple[int, str]]) -> dict[tuple[int, str], Reason | None]:
@@ -75,3 +93,9 @@ class Replay:
             (position, key): self.advance(position).misfit(self.pods[key])
             for position, key in sorted(wanted)
         }
+
+
+def pending_message(verdicts: Verdicts, policy: Policy) -> Reason:
+    """For a pod that fits nowhere, with what the post-filters add."""
+    plugins = policy.post_filters_for(verdicts.pod.pod) if verdicts.node_count else ()
+    return verdicts.summary()._replace(postscript=postscript(plugins, Misfit(verdicts)))

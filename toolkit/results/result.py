@@ -11,6 +11,7 @@ from toolkit.cluster import log
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import PENDING
 from toolkit.formats.arguments import time_of
+from toolkit.model.disruption import Cause
 from toolkit.model.errors import InputError
 from toolkit.model.notes import grouped
 from toolkit.model.pods import Pod
@@ -20,6 +21,7 @@ from toolkit.model.units import SECOND, format_cpus
 from toolkit.policies.policy import Policy
 from toolkit.results import narration
 from toolkit.results.claims import claims_in
+from toolkit.results.disruptions import disruptions
 from toolkit.results.findings import Finding, findings_of
 from toolkit.results.history import History, Life
 from toolkit.results.notes import policy_notes
@@ -41,7 +43,7 @@ UNTRIED = Reason("", Code.UNTRIED, "not tried yet")
 
 def why_untried(pod: Pod) -> Reason:
     if pod.refusal:
-        return Reason("", Code.UNTRIED, f"The API server would refuse it: {pod.refusal}")
+        return pod.refusal._replace(text=f"The API server would refuse it: {pod.refusal}")
     return GATED if pod.gated else TERMINATING
 
 
@@ -93,7 +95,7 @@ class Result(Shown):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The time, the schedulers, each pod, gang, workload and claim, the notes and findings."""
+        """The time, schedulers, pods, gangs, workloads, claims, victims, notes and findings."""
         return {
             "time": self.time,
             "policy": self.policy.name,
@@ -102,6 +104,7 @@ class Result(Shown):
             "gangs": {key: dict(counts) for key, counts in self.history.gangs.items()},
             "workloads": workloads_in(self.history, self.scenario.contents, self.policy),
             "claims": {key: dict(claim) for key, claim in self.claim_rows.items()},
+            "victims": self.victim_rows(),
             "notes": list(self.notes),
             "findings": [finding.to_dict() for finding in self.all_findings],
         }
@@ -113,7 +116,7 @@ class Result(Shown):
 
         lives = self.history.pods
         rows = [{"pod": key, "gang": life.gang} | self.pod_row(life) for key, life in lives.items()]
-        columns = "pod gang state node start end reason cpuset numa cards".split()
+        columns = "pod gang state node start end reason cpuset numa cards preemptedBy".split()
         table = pd.DataFrame(rows, columns=columns).set_index("pod")
         return table.astype({"start": float, "end": float})
 
@@ -133,8 +136,15 @@ class Result(Shown):
 
         found = workloads_in(self.history, self.scenario.contents, self.policy)
         rows = [{"workload": key} | row for key, row in found.items()]
-        columns = ["workload", "queue", *map(str, COUNTED), "nodes"]
+        columns = ["workload", "queue", *map(str, COUNTED), "nodes", "reason"]
         return pd.DataFrame(rows, columns=columns).set_index("workload")
+
+    @property
+    def victims(self) -> "pd.DataFrame":
+        """A row for each pod that was preempted, evicted or lost with its node, and why."""
+        import pandas as pd
+
+        return pd.DataFrame(self.victim_rows(), columns="time pod node cause by why".split())
 
     @property
     def claims(self) -> "pd.DataFrame":
@@ -192,10 +202,11 @@ class Result(Shown):
 
     @cached_property
     def all_findings(self) -> list[Finding]:
+        found = list(disruptions(self.history, self.scenario.contents, self.horizon))
         if not self.history.gangs:
-            return []
+            return found
         stalls = Stalls(self.replay(), self.end, None if self.complete else self.horizon)
-        return findings_of(self.history, stalls, self.horizon, self.quiet_hours)
+        return found + findings_of(self.history, stalls, self.horizon, self.quiet_hours)
 
     @cached_property
     def claim_rows(self) -> dict[str, dict[str, Any]]:
@@ -242,19 +253,39 @@ class Result(Shown):
                 reasons[key] = records[life.said][4] if key in asked else UNTRIED
         return reasons
 
+    def victim_rows(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "time": (life.end or 0) / SECOND,
+                "pod": life.pod.key,
+                "node": self.node_of(life),
+                "cause": str(life.removal.cause),
+                "by": life.removal.by or None,
+                "why": str(life.removal),
+            }
+            for life in self.history.victims
+            if life.removal
+        ]
+
     def node_of(self, life: Life) -> str | None:
         if life.node < 0:
             return life.pod.node if life.pod.ended else None
         return self.scenario.contents.node_names[life.node]
 
     def pod_row(self, life: Life) -> dict[str, Any]:
+        is_preempted = life.removal and life.removal.cause is Cause.PREEMPTION
+        preemptor = {"preemptedBy": life.removal.by if life.removal and is_preempted else None}
         if life.doubt:
             guess = {
                 "state": str(life.known_state),
                 "node": self.node_of(life),
                 "reason": life.doubt,
             }
-            return dict.fromkeys("state node start end reason cpuset numa cards".split()) | guess
+            return (
+                dict.fromkeys("state node start end reason cpuset numa cards".split())
+                | guess
+                | preemptor
+            )
         key, grant = life.pod.key, life.grant
         zones = sorted(grant.zones.items()) if grant else []
         return {
@@ -266,4 +297,5 @@ class Result(Shown):
             "cpuset": format_cpus(grant.cpus) if grant and grant.cpus else None,
             "numa": {str(zone): dict(amounts) for zone, amounts in zones} or None,
             "cards": list(grant.cards) if grant and grant.cards else None,
+            **preemptor,
         }

@@ -45,7 +45,7 @@ class Doubts:
             doubts += self._by_scope.get(scope, ())
             doubts += (doubt for doubt in own.doubts if doubt.scope == scope)
         for doubt in doubts:
-            is_past = (doubt.new_pods_only and pod.phase) or doubt.raised_by == pod.key
+            is_past = doubt.new_pods_only and pod.phase
             if not is_past and self._applies(doubt, own.program.name):
                 return f"{doubt.reason}; {ASSUME}."
         return None

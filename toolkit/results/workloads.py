@@ -27,11 +27,14 @@ def workloads_in(history: History, contents: Contents, policy: Policy) -> dict[s
             spec = history.specs.get(life.gang or "")
             if spec and policy.of(life.pod).program.name == VOLCANO:
                 queues[ref] = spec.queue
+    line_of, refused = contents.family.line_of, history.refusals.items()
+    refusals = {above: refusal.reason.text for ref, refusal in refused for above in line_of(ref)}
     return {
         workload.title: {
             "queue": queues.get(ref),
             **{str(state): states[ref][state] for state in COUNTED},
             "nodes": dict(nodes[ref]),
+            "reason": refusals.get(ref),
         }
         for ref, workload in workloads.items()
     }

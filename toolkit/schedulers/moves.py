@@ -1,12 +1,13 @@
 """The moves that a scheduler may make, and its part of the log."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from toolkit.cluster import log
 from toolkit.cluster.changes import Change
 from toolkit.cluster.pods import Gang, PodState
 from toolkit.cluster.roster import Roster
 from toolkit.framework.placer import Placer
+from toolkit.framework.post_filters import PostFilter
 from toolkit.framework.trial import Trial
 from toolkit.framework.verdicts import Verdicts
 from toolkit.kernels.arrays import Bools
@@ -21,10 +22,14 @@ class Moves:
     """Each scheduler has its own. Where several share a cluster, each `takes` some of the pods."""
 
     def __init__(
-        self, roster: Roster, placer: Placer, takes: Callable[[Pod], bool] | None = None
+        self,
+        roster: Roster,
+        placer: Placer,
+        post_filters: Callable[[Pod], Sequence[PostFilter]],
+        takes: Callable[[Pod], bool] | None = None,
     ) -> None:
         self.roster, self.clock, self.placer = roster, roster.clock, placer
-        self.needs = placer.needs
+        self.needs, self.post_filters = placer.needs, post_filters
         self.summarises = False  # retries that are sure to fail are only counted
         self.awaits_company = False  # a pod has failed that another's start could help
         self._takes, self._log = takes, roster.log
@@ -37,18 +42,10 @@ class Moves:
     def can_try(self, pod: PodState) -> bool:
         return pod.can_be_tried and (self._takes is None or self._takes(pod.pod))
 
-    def launch(self, pod: PodState) -> bool:
-        """Place a pending pod and start it at once. False if it fits nowhere."""
+    def launch(self, pod: PodState, *, waits: bool = False) -> bool:
+        """Place a pending pod, which starts at once or `waits` there. False if it fits nowhere."""
         if placed := self.placer.place(pod):
-            self.roster.start(pod)
-        else:
-            self.misfit(pod)
-        return placed
-
-    def hold(self, pod: PodState) -> bool:
-        """Place a pending pod, which then waits on its node. False if it fits nowhere."""
-        if placed := self.placer.place(pod):
-            self.roster.hold(pod)
+            self.roster.hold(pod) if waits else self.roster.start(pod)
         else:
             self.misfit(pod)
         return placed

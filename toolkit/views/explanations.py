@@ -2,6 +2,7 @@
 
 from toolkit.analysis.questions.cpu_sums import Sum
 from toolkit.analysis.questions.explain import Explanation
+from toolkit.model.notes import some_of
 from toolkit.model.units import format_number
 from toolkit.views.charts import shapes
 from toolkit.views.charts.colours import PALETTE
@@ -26,7 +27,9 @@ def _ranked(explanation: Explanation) -> list[str]:
         nodes,
         key=lambda name: (
             name != explanation.best,
+            name != explanation.preempts_on,
             not nodes[name]["fits"],
+            not nodes[name]["victims"],
             -(nodes[name]["total"] or 0),
         ),
     )
@@ -37,7 +40,9 @@ def explanation_report(explanation: Explanation, limit: int = MAX_NODES) -> Repo
     fitting = [name for name in names if nodes[name]["fits"]]
     verdict = f"goes to {explanation.best}; {len(fitting):,} of {len(nodes):,} nodes fit"
     headline = f"{short(explanation.pod)} under {explanation.policy} "
-    headline += verdict if explanation.best else f"stays pending: {explanation.message}"
+    if target := explanation.preempts_on:
+        verdict = f"fits nowhere, and preempts {_listed(nodes[target]['victims'])} on {target}"
+    headline += verdict if explanation.best or target else f"stays pending: {explanation.message}"
     scores = Table(
         (
             "fits on",
@@ -52,11 +57,15 @@ def explanation_report(explanation: Explanation, limit: int = MAX_NODES) -> Repo
         headline = (
             f"{short(explanation.pod)} under {explanation.policy} is unknown; at best it {verdict}"
         )
-    reasons = [(name, "; ".join(nodes[name]["reasons"])) for name in names[len(fitting) :]]
+    width = 3 if explanation.preempts_on else 2
+    reasons = [
+        (name, "; ".join(nodes[name]["reasons"]), _listed(nodes[name]["victims"]) or "-")[:width]
+        for name in names[len(fitting) :]
+    ]
     blocks: list[Table | str] = [
         explanation.unknown or "",
         scores,
-        Table(("not on", "why"), reasons, limit=limit),
+        Table(("not on", "why", "unless it removes")[:width], reasons, limit=limit),
     ]
     sums = []
     for name in (name for name in names if name in explanation.sums):
@@ -75,6 +84,10 @@ def explanation_report(explanation: Explanation, limit: int = MAX_NODES) -> Repo
     )
     blocks.append(Table(header, sums, range(1, 8), 3 * limit))
     return Report(headline, blocks, explanation.notes)
+
+
+def _listed(pods: list[str]) -> str:
+    return some_of([*map(short, pods)])
 
 
 def _sum_row(name: str, total: Sum) -> tuple[object, ...]:
@@ -103,7 +116,7 @@ def scores_chart(explanation: Explanation) -> Chart:
     rules = [
         r for r in explanation.weights if {scores[r] for scores in fitting} not in ({0}, {100})
     ]
-    boxes, captions, longest = [], {}, 1
+    boxes, captions, longest, target = [], {}, 1, explanation.preempts_on
     for row, (name, node) in enumerate(nodes.items()):
         left = 0
         for turn, rule in enumerate(rules if node["fits"] else ()):
@@ -114,10 +127,14 @@ def scores_chart(explanation: Explanation) -> Chart:
             boxes.append(Box(row, left, score * weight, colour, text=text, hover=hover))
             left += score * weight
         caption = f"{left}{' ◀ chosen' * (name == explanation.best)}"
-        captions[left, row] = " " + (caption if node["fits"] else "; ".join(node["reasons"])[:90])
+        if node["victims"]:
+            caption = f"removes {_listed(node['victims'])}{' ◀ chosen' * (name == target)}"
+        elif not node["fits"]:
+            caption = "; ".join(node["reasons"])
+        captions[left, row] = f" {caption[:90]}"
         longest = max(longest, left)
     return Chart(
-        f"{short(explanation.pod)} → {explanation.best or 'no node'}",
+        f"{short(explanation.pod)} → {explanation.best or target or 'no node'}",
         [shapes.bars(boxes), shapes.texts(captions, "middle right")],
         shapes.axis("weighted score, in points", 1.25 * longest),
         shapes.rows_axis(list(nodes)),

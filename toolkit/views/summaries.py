@@ -84,11 +84,24 @@ def unknown_table(result: Result, limit: int = 8) -> Table:
     return Table(("unknown", "why"), [(some_of(p), why) for why, p in reasons.items()], limit=limit)
 
 
+def victims_table(result: Result, limit: int = 8) -> Table:
+    """Pods that were lost together share a row."""
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for life in result.history.victims:
+        if life.removal:
+            where = f"{life.removal.verb} on {result.node_of(life)} at {_seconds(life.end)}"
+            groups.setdefault((where, str(life.removal)), []).append(short(life.pod.key))
+    return Table(
+        ("lost", "how", "why"), [(some_of(p), *how) for how, p in groups.items()], limit=limit
+    )
+
+
 def _unplaced(result: Result, limit: int = 8) -> list[Table | str]:
     advice = (
         "An unknown pod has room, but might not start. With `--assume`, or `assume=True`, it does."
     )
     return [
+        victims_table(result, limit),
         pending_table(result, limit),
         unknown_table(result, limit),
         advice * bool(result.history.unknown),
@@ -158,7 +171,11 @@ def frame_table(frame: "pd.DataFrame", limit: int = 100) -> Table:
 
 def diff_report(change: Diff) -> Report:
     parts = {"started": change.started, "stopped": change.stopped, "moved": tuple(change.moved)}
-    parts["unknown"] = change.unknown
+    parts |= {
+        "unknown": change.unknown,
+        "preempted": (*change.preempted,),
+        "evicted": change.evicted,
+    }
     said = [
         f"{len(pods):,} {verb} ({some_of([*map(short, pods)])})"
         for verb, pods in parts.items()

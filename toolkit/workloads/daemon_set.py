@@ -9,6 +9,8 @@ from toolkit.workloads.workload import Plan, Progress, Workload
 
 @dataclass(frozen=True, kw_only=True)
 class DaemonSet(Workload):
+    follows_nodes = True
+
     template: Pod
 
     @property

@@ -2,27 +2,37 @@
 
 from dataclasses import dataclass
 
+from toolkit.model.disruption import Portion
 from toolkit.workloads.replicas import Replicas
 from toolkit.workloads.workload import Plan, Progress, Workload
+
+SCALABLE = ("Deployment", "ReplicaSet", "StatefulSet", "ReplicationController")
+_QUARTER = Portion(25, is_percent=True)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReplicaSet(Workload):
     pods: Replicas
-    ordered: bool = False  # a StatefulSet makes each pod once the one before runs
 
     @property
     def replicas(self) -> tuple[Replicas, ...]:
         return (self.pods,)
 
     def plan(self, seen: Progress) -> Plan:
-        wanted = self.pods.first(seen.tally(self.pods).started + 1) if self.ordered else self.pods
-        return self.ungrouped(wanted, seen)
+        pods = self.pods
+        return self.ungrouped(
+            pods.first(seen.tally(pods).started + 1) if pods.in_order else pods, seen
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Deployment(ReplicaSet):
     makes = ("ReplicaSet",)
+
+    max_surge: Portion = _QUARTER
+
+    def surge(self, owners: int) -> int:
+        return self.max_surge.of(len(self.pods.numbers)) if owners > 1 else 0
 
     def plan(self, seen: Progress) -> Plan:
         """What a dumped one lacks goes to its largest ReplicaSet. A rollout does not advance."""

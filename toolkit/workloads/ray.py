@@ -44,6 +44,7 @@ class RayJob(RayCluster):
     """A RayService is one without a submitter."""
 
     makes = ("RayCluster", "Job")
+    keeps_surplus = True  # an upgrade runs two clusters
 
     submitter: Waves | None = None
     shutdown_after: int | None = None

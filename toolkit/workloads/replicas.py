@@ -37,6 +37,7 @@ class Replicas(NamedTuple):
     leader: Pod | None = None  # the template of number 0, if that has its own
     beside: Selector = ()  # the nodes that all but number 0 are held to
     node: str = ""  # the one node that they may have
+    in_order: bool = False  # each is made once all before it run
     attempt: int = 0  # when it changes, all are made anew
     done: int | None = None  # a Job's: how many of its dumped pods' successes are counted already
 

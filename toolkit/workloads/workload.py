@@ -79,6 +79,8 @@ ENDED = Plan(ended=True)  # and its live pods are deleted
 class Workload(ABC):
     # The kinds of owner between it and its pods. Their names begin with its own.
     makes: ClassVar[tuple[str, ...]] = ()
+    keeps_surplus: ClassVar[bool] = False  # a dump may show more pods than its spec asks for
+    follows_nodes: ClassVar[bool] = False  # its plan changes with them
 
     full_kind: str  # as kubectl prints it: `job.batch`
     group: str  # as in a `Ref`
@@ -92,7 +94,8 @@ class Workload(ABC):
     selector: Selector | None = None
     volcano_min: int | None = None  # from the annotation that Volcano reads on any owner
     volcano_queue: str = DEFAULT_QUEUE  # from that of its pod template
-    ignores_disruption: bool = False  # a pod that goes with its node is no failure
+    ignores_disruption: bool = False  # a pod that is preempted or evicted is no failure
+    ranks_pods: bool = False  # scaling down, it gives up those that it would miss least
     parts: tuple[Object, ...] = ()  # objects that come and go with it
 
     @property
@@ -110,6 +113,10 @@ class Workload(ABC):
 
     @abstractmethod
     def plan(self, seen: Progress) -> Plan: ...
+
+    def surge(self, owners: int) -> int:
+        """How many pods too many it may have, when its dumped ones have so many owners."""
+        return 0
 
     def as_gang(self, pods: Iterable[Replicas], spec: GangSpec, api: str, key: str = "") -> Plan:
         key = key or self.key

@@ -1,6 +1,5 @@
 """The smallest changes that start a gang. None is offered unless a run has shown it to work."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -16,6 +15,7 @@ from toolkit.analysis.questions.diff import diff
 from toolkit.cluster.pods import RUNNING, PodState
 from toolkit.formats.contents import Contents
 from toolkit.formats.edit import edits, manifests
+from toolkit.formats.edit.growth import nodes_like
 from toolkit.formats.edit.minimums import QUORUM_FIELDS, gangs_defined_by, object_with_min
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import describe, type_of
@@ -306,13 +306,8 @@ class Search:
         return None
 
     def _more_nodes_like(self, name: str, count: int) -> Remedy:
-        models = [i.raw for kind in (Node, Topology) if (i := self.items.get((kind.kind, name)))]
-        names = (f"{name}-new-{number}" for number in itertools.count())
-        unused = itertools.islice(
-            (new for new in names if new not in self.cluster.nodes.index), count
-        )
         remedy = Remedy(self.lineage, f"Add {counted(count, 'node')} like {name}")
-        remedy.suppose(*[manifests.twin_of(raw, new) for new in unused for raw in models])
+        remedy.suppose(*nodes_like(self.contents, name, count))
         remedy.advise("It takes new machines", {"more machines": count, "like": name})
         return remedy
 

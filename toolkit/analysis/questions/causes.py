@@ -22,6 +22,7 @@ from toolkit.model.doubts import Scope
 from toolkit.model.events import Ref
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
+from toolkit.model.quotas import Refusal
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.units import CPU, PODS, SECOND, display_unit, format_amount, format_number
 from toolkit.results.history import Life
@@ -45,7 +46,8 @@ class Subject(NamedTuple):
         if self.is_gang:
             return [life for life in pods.values() if life.gang == self.key]
         if self.workload:
-            return [life for life in _owned(result).get(self.workload, ()) if not _is_over(life)]
+            lives = [life for life in _owned(result).get(self.workload, ()) if not _is_over(life)]
+            return [life for life in lives if not life.removal] or lives
         return [pods[self.key]] if self.key in pods else []
 
     def minimum(self, result: Result) -> int | None:
@@ -59,10 +61,22 @@ class Subject(NamedTuple):
         return needed or max(len(self.lives(result)), 1)
 
     def start(self, result: Result) -> int | None:
-        """When its minimum had started, be it only by a guess."""
+        """When its minimum had started, be it only by a guess. Victims do not count."""
         ran = [life for life in self.lives(result) if life.start is not None or life.pod.ended]
-        starts, needed = sorted(life.start or 0 for life in ran), self._needed(result)
-        return starts[needed - 1] if len(starts) >= needed else None
+        starts, needed = (
+            sorted(life.start or 0 for life in ran if not life.removal),
+            self._needed(result),
+        )
+        is_whole = len(starts) >= needed and (self.is_gang or not self.refusal(result))
+        return starts[needed - 1] if is_whole else None
+
+    def refusal(self, result: Result) -> Refusal | None:
+        """Why some of its pods do not even exist."""
+        for ref, refusal in result.history.refusals.items():
+            owners = result.scenario.contents.family.line_of(ref)
+            if refusal.gang == self.key if self.is_gang else self.workload in owners:
+                return refusal
+        return None
 
     def has_started(self, result: Result) -> bool:
         return self.start(result) is not None
@@ -79,8 +93,9 @@ def subject_named(result: Result, name: str) -> Subject:
     """A gang, a pod (which stands for its gang), or a workload, perhaps as `job.batch/NAME`."""
     history, workloads, owned = result.history, result.scenario.contents.workloads, _owned(result)
     suspended = {workload.ref for workload in workloads if workload.suspended}
-    owners = {ref.key: ref for ref in reversed([*owned, *suspended])}
-    owners |= {w.title: w.ref for w in workloads if w.ref in owned or w.suspended}
+    refs = dict.fromkeys([*owned, *suspended, *history.refusals])
+    owners = {ref.key: ref for ref in reversed(refs)}
+    owners |= {w.title: w.ref for w in workloads if w.ref in refs}
     key = resolve("gang or pod", name, [*history.gangs, *history.pods, *owners])
     if key in history.gangs:
         return Subject(key, True)
@@ -178,9 +193,24 @@ class Case:
         if not self.result.policy.assume and (unseen := self._unseen()):
             return "unknown", unseen
         cause, words = self._obstacle()
+        words += self._preemption()
         if stuck := [pod.key for pod in self.stuck()]:
             words += f" Stuck terminating, and still holding room: {some_of(stuck)}."
         return cause, words
+
+    def _preemption(self) -> str:
+        """What it has lost to that or to an eviction, or why it takes no room from others."""
+        own = {life.pod.key for life in self.subject.lives(self.result)}
+        if lost := [life for life in self.result.history.victims if life.pod.key in own]:
+            last = lost[-1]
+            assert last.removal is not None
+            when = f"{format_number((last.end or 0) / SECOND)} s"
+            why = str(last.removal).rstrip(".")
+            return f" {last.pod.key} was {last.removal.verb} at {when}: {why}."
+        pod, placed = self.misfit, self.replay.cluster.placed
+        if pod and pod.pod.preempts is False and any(p.priority < pod.priority for p in placed):
+            return " Pods of lower priority run, but its preemptionPolicy is Never."
+        return ""
 
     def _unseen(self) -> str | None:
         """What is not modelled or not in the input, where that is all that there is to go by."""
@@ -206,10 +236,16 @@ class Case:
     def _obstacle(self) -> tuple[str, str]:
         if self.suspended:
             return "suspended", f"{some_of([*map(describe, self.suspended)])} is suspended."
+        if refusal := self.subject.refusal(self.result):
+            return (
+                "quota",
+                f"The API server refuses {counted(refusal.pods, 'pod')}: {refusal.reason}.",
+            )
         gated = sum(pod.pod.gated for pod in self.unstarted)
         if gated and len(self.unstarted) - gated < self.needed:
             for pod in (pod.pod for pod in self.unstarted if pod.pod.refusal):
-                return "constraint", f"{why_untried(pod)}."
+                why = why_untried(pod)
+                return "quota" if why.code is Code.QUOTA else "constraint", f"{why}."
             return "suspended", f"Scheduling gates hold back {counted(gated, 'pod')} of it."
         if words := self._storage():
             return "storage", words

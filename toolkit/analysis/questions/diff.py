@@ -1,8 +1,9 @@
 """What changed between two results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from toolkit.model.disruption import Cause
 from toolkit.model.errors import InputError
 from toolkit.model.shown import Shown
 from toolkit.results.history import Life
@@ -21,16 +22,25 @@ class Diff(Shown):
     stopped: tuple[str, ...]
     moved: dict[str, tuple[str, str]]
     unknown: tuple[str, ...] = ()  # they would be among those, but one of their states is a guess
+    preempted: dict[str, str] = field(default_factory=dict)  # only after: each with its preemptor
+    evicted: tuple[str, ...] = ()  # only after
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as lists; `unknown` only if there is any."""
+        """The fields as lists; `unknown`, `preempted` and `evicted` only if there are any."""
         moved = {pod: list(nodes) for pod, nodes in self.moved.items()}
         found = {"started": list(self.started), "stopped": list(self.stopped), "moved": moved}
-        return found | ({"unknown": list(self.unknown)} if self.unknown else {})
+        more = {
+            "unknown": [*self.unknown],
+            "preempted": {**self.preempted},
+            "evicted": [*self.evicted],
+        }
+        return found | {key: pods for key, pods in more.items() if pods}
 
 
 def diff(before: Result, after: Result) -> Diff:
     """The pods that got to run only `after`, only `before`, or on another node.
+
+    A run that preemption or an eviction has cut short does not count.
 
     >>> import toolkit
     >>> scenario = toolkit.example("two-jobs")
@@ -45,11 +55,17 @@ def diff(before: Result, after: Result) -> Diff:
     guesses = before.history.unknown.keys() | after.history.unknown.keys()
     unknown = sorted(pod for pod in guesses if old.pop(pod, None) != new.pop(pod, None))
     moved = sorted([pod for pod, node in old.items() if new.get(pod, node) != node])
+    lost = {life.pod.key: life.removal for life in after.history.victims if life.removal}
+    for life in before.history.victims:
+        lost.pop(life.pod.key, None)
+    preempted = {pod: why.by for pod, why in sorted(lost.items()) if why.cause is Cause.PREEMPTION}
     return Diff(
         started=tuple(sorted(new.keys() - old.keys())),
         stopped=tuple(sorted(old.keys() - new.keys())),
         moved={pod: (old[pod], new[pod]) for pod in moved},
         unknown=tuple(unknown),
+        preempted=preempted,
+        evicted=tuple(sorted(lost.keys() - preempted.keys())),
     )
 
 
@@ -62,11 +78,15 @@ def _differing(before: Result, after: Result) -> tuple[list[Life], list[Life]]:
     pairs = [
         (a, b)
         for a, b in zip(old.lives, new.lives)
-        if a.pod is not b.pod or a.node != b.node or a.start != b.start
+        if a.pod is not b.pod or a.node != b.node or a.start != b.start or a.removal or b.removal
     ]
     return [a for a, _ in pairs], [b for _, b in pairs]
 
 
 def _nodes_of(result: Result, lives: list[Life]) -> dict[str, str]:
     names = result.scenario.contents.node_names
-    return {life.pod.key: names[life.node] for life in lives if life.start is not None}
+    return {
+        life.pod.key: names[life.node]
+        for life in lives
+        if life.start is not None and not life.removal
+    }

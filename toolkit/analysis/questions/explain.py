@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolkit.analysis.questions.cpu_sums import NodeSum, node_sums
+from toolkit.framework.post_filters import Misfit
 from toolkit.framework.verdicts import Verdicts
 from toolkit.model.notes import Note, grouped
 from toolkit.model.shown import Shown
 from toolkit.policies.catalogue import DEFAULT
 from toolkit.policies.policy import Policy
+from toolkit.results.replay import pending_message
 from toolkit.results.result import why_untried
 from toolkit.results.unknowns import Doubts
 from toolkit.run import Simulation
@@ -33,14 +35,16 @@ class Explanation(Shown):
     nodes: dict[str, dict[str, Any]]
     weights: dict[str, int]
     sums: dict[str, NodeSum]
+    preempts_on: str | None = None  # the node on which it would remove pods
 
     def to_dict(self) -> dict[str, Any]:
-        """Each node's verdict and scores, and its CPU sum where it is amplified or has zones."""
+        """Each node's verdict, scores and victims, and its CPU sum if amplified or zoned."""
         nodes = {
             name: {
                 **node,
                 "reasons": list(node["reasons"]),
                 "scores": dict(node["scores"]),
+                "victims": list(node["victims"]),
                 **({"cpu": self.sums[name].to_dict()} if name in self.sums else {}),
             }
             for name, node in self.nodes.items()
@@ -49,6 +53,7 @@ class Explanation(Shown):
             "pod": self.pod,
             "policy": self.policy,
             "best": self.best,
+            "preemptsOn": self.preempts_on,
             "message": self.message,
             "unknown": self.unknown,
             "weights": dict(self.weights),
@@ -85,26 +90,49 @@ def explain(
         )
     verdicts = Verdicts(placer, subject)
     nodes: dict[str, dict[str, Any]] = {
-        name: {"fits": False, "reasons": [], "scores": {}, "total": None}
+        name: {"fits": False, "reasons": [], "scores": {}, "total": None, "victims": []}
         for name, node in zip(names, roster.cluster.nodes)
         if node
     }
     sums, best, weights = node_sums(placer, subject), None, {}
+    target = None
     if reason := why_untried(subject.pod) if subject.pod.refusal else scheduler.precheck(subject):
         for node in nodes.values():
             node["reasons"].append(reason.sentence(subject.key))
     else:
         weights = _fill_in(nodes, names, verdicts)
         best = names[subject.node] if placer.place(subject) else None
-        reason = None if best else placer.failure or verdicts.summary()
+        reason = None if best else placer.failure or pending_message(verdicts, run.policy)
+        if not (best or placer.failure):
+            target = _add_victims(nodes, Misfit(verdicts, roster.budgets), run.policy)
     message, unknown = reason.sentence(subject.key) if reason else None, None
-    if best and not (run.policy.assume or subject.pod.node):
+    if (node_name := best or target) and not (run.policy.assume or subject.pod.node):
         doubts = Doubts(scenario.contents, run.policy, run.result.history)
-        unknown = doubts.about(subject.pod, best)
+        unknown = doubts.about(subject.pod, node_name)
     all_notes = (*grouped(notes), *scenario.notes)
     return Explanation(
-        subject.key, run.policy.name, best, message, unknown, all_notes, nodes, weights, sums
+        subject.key,
+        run.policy.name,
+        best,
+        message,
+        unknown,
+        all_notes,
+        nodes,
+        weights,
+        sums,
+        target,
     )
+
+
+def _add_victims(nodes: dict[str, dict[str, Any]], misfit: Misfit, policy: Policy) -> str | None:
+    """Returns the node that preemption would choose."""
+    names = misfit.cluster.nodes.names
+    for plugin in policy.post_filters_for(misfit.pod.pod):
+        if choice := plugin.choose(misfit):
+            for number, victims in plugin.options(misfit).items():
+                nodes[names[number]]["victims"] = [victim.key for victim in victims]
+            return names[choice.node]
+    return None
 
 
 def _fill_in(

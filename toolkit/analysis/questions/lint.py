@@ -138,7 +138,7 @@ def _why_so_few(workload: Workload) -> str:
             ": with WaitForWorkersReady the launcher waits for the workers, and they for it; "
             f"set minAvailable to {len(workload.workers.numbers)}"
         )
-    if isinstance(workload, ReplicaSet) and workload.ordered:
+    if isinstance(workload, ReplicaSet) and workload.pods.in_order:
         return ": an ordered StatefulSet makes one at a time; set podManagementPolicy to Parallel"
     if isinstance(workload, Job) and workload.waves.parallelism < len(workload.waves.pods.numbers):
         return ": a Job makes only `parallelism` pods at a time"

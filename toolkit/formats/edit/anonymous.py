@@ -235,7 +235,7 @@ class _Scrubber:
         return {
             "metadata": self._metadata(),
             "spec": spec
-            | plain("priority hostNetwork")
+            | plain("priority hostNetwork preemptionPolicy activeDeadlineSeconds")
             | {
                 "containers": [container],
                 "initContainers": [container],
@@ -253,15 +253,15 @@ class _Scrubber:
                 **alike("workloadRef schedulingGroup", {}),
             },
             "status": {
-                "phase": KEEP,
+                **plain("phase startTime"),
                 "nominatedNodeName": self.name,
                 "resourceClaimStatuses": [alike("name resourceClaimName", self.name)],
                 "containerStatuses": [size],
                 "initContainerStatuses": [size],
                 "conditions": lambda listed: [
                     c
-                    for c in kept(listed, [plain("type reason")]) or ()
-                    if c and c.get("type") == "PodResizePending"
+                    for c in kept(listed, [plain("type status reason")]) or ()
+                    if c and c.get("type") in ("PodResizePending", "DisruptionTarget")
                 ],
             },
         }
@@ -320,8 +320,6 @@ class _Scrubber:
                 "spec": limits | {"guarantee": {"resource": self.amounts}},
                 "status": plain("state"),
             },
-            "ResourceQuota": {"spec": {"hard": self.quota_keys}},
-            "LimitRange": {"spec": {"limits": [plain("type")]}},
             "Reservation": {"spec": {"template": {"spec": node}}, "status": node | plain("phase")},
             VOLCANO_CONFIG: {
                 "actions": actions,
@@ -329,9 +327,31 @@ class _Scrubber:
             },
         }
 
+    def _limits(self, selector: Schema) -> dict[str, Schema]:
+        scope = plain("scopeName operator") | {"values": [self.name]}
+        bounds = alike("default defaultRequest min max maxLimitRequestRatio", self.amounts)
+        status = plain("disruptionsAllowed expectedPods observedGeneration")
+        status["disruptedPods"] = lambda pods: dict.fromkeys(map(self.name, pods), "")
+        quota = {
+            "hard": self.quota_keys,
+            "scopes": [KEEP],
+            "scopeSelector": {"matchExpressions": [scope]},
+        }
+        return {
+            "ResourceQuota": {"spec": quota},
+            "LimitRange": {"spec": {"limits": [plain("type") | bounds]}},
+            "PodDisruptionBudget": {
+                "spec": plain("minAvailable maxUnavailable") | {"selector": selector},
+                "status": status,
+            },
+        }
+
     def _schemas(self, words: DeviceWords) -> dict[str, Schema]:
         selector = {"matchLabels": self.selector, "matchExpressions": [self.requirement]}
-        taint = plain("operator effect") | {"key": self.taint_key, "value": self.name}
+        taint = plain("operator effect tolerationSeconds") | {
+            "key": self.taint_key,
+            "value": self.name,
+        }
         pod = self._pod(selector, taint)
         gang = plain("minMember minAvailable scheduleTimeoutSeconds") | {
             "minResources": self.quota_keys,
@@ -346,6 +366,7 @@ class _Scrubber:
         identity = {"name": self.name, "namespace": self.name}
         event = {
             "at": KEEP,
+            "drain": self.name,
             "apply": self.applied,
             "delete": identity | plain("apiVersion kind") | {"metadata": identity},
         }
@@ -353,13 +374,14 @@ class _Scrubber:
             "Pod": pod,
             "Node": {"spec": {"unschedulable": KEEP, "taints": [taint]}, "status": sizes},
             "NodeResourceTopology": {"topologyPolicies": [KEEP], "zones": [zone]},
-            "PriorityClass": plain("value globalDefault"),
+            "PriorityClass": plain("value globalDefault preemptionPolicy"),
             "RuntimeClass": {"overhead": {"podFixed": self.amounts}, "scheduling": pod["spec"]},
             "PodGroup": {"spec": gang, "status": plain("phase")},
             "Service": {"spec": {"selector": self.selector}},
             "Dump": {"time": KEEP, "asked": [KEEP], "missing": [KEEP]},
             "name alone": {},
             **self._doubtful(),
+            **self._limits(selector),
             **storage_schemas(self, selector, words),
             "Timeline": {"events": [event]},
             CONFIG: self._config(pod["spec"]),

@@ -61,6 +61,7 @@ def workload_schemas(
     spec |= dict.fromkeys(kubeflow.ROLE_FIELDS.values(), lambda roles: names.roles(roles, part))
     spec |= {
         "selector": selector,
+        "strategy": {"rollingUpdate": plain("maxSurge")},
         "ordinals": plain("start"),
         "volumeClaimTemplates": [
             {"metadata": {"name": names.name}, "spec": claim_spec(names, selector)}

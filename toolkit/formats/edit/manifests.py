@@ -6,7 +6,6 @@ from typing import Any
 from toolkit.formats.edit.edits import Path, patched, template_with_min
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.gangs import read_membership
-from toolkit.formats.kinds.nodes import KUBELET_PODS
 from toolkit.formats.kinds.objects import type_of
 from toolkit.formats.kinds.requests import container_request
 from toolkit.formats.kinds.unmodelled import is_kueue_gate
@@ -120,9 +119,9 @@ def with_suspension(raw: Raw, suspended: bool) -> Raw | None:
     return changed
 
 
-def with_fewer_replicas(raw: Raw, fewer: int) -> Raw | None:
-    """Taken from the template that has the most. None if it has too few."""
-    counts = {}
+def replica_counts(raw: Raw) -> dict[Path, int]:
+    """Each count that stands beside a template."""
+    counts: dict[Path, int] = {}
     for path, _ in templates_in(raw):
         holder = raw
         for step in path[:-1]:
@@ -130,27 +129,18 @@ def with_fewer_replicas(raw: Raw, fewer: int) -> Raw | None:
         for name in ("replicas", "parallelism", "size"):
             if path and name in holder:
                 counts[*path[:-1], name] = Field(holder)[name].integer()
+    return counts
+
+
+def with_fewer_replicas(raw: Raw, fewer: int) -> Raw | None:
+    """Taken from the template that has the most. None if it has too few."""
+    counts = replica_counts(raw)
     if not counts or counts[most := max(counts, key=counts.__getitem__)] <= fewer:
         return None
     changed: Raw = patched(raw, most, left := counts[most] - fewer)
     if most[1] == "tasks" and Field(raw["spec"]["tasks"][most[2]])["minAvailable"].integer() > left:
         changed = patched(changed, (*most[:-1], "minAvailable"), left)
     return changed
-
-
-def twin_of(raw: Raw, name: str) -> Raw:
-    """A Node or a topology like this one, under a new name and with no pods."""
-    twin = patched(as_new(raw), ("metadata", "name"), name)
-    twin["metadata"].pop("ownerReferences", None)
-    if KUBELET_PODS in Field(raw)["metadata"]["annotations"]:
-        twin = patched(twin, ("metadata", "annotations", KUBELET_PODS), "[]")
-    if raw["kind"] == "Node":
-        status = Field(raw)["status"].mapping()
-        twin["status"] = {key: status[key] for key in ("capacity", "allocatable") if key in status}
-        twin = patched(twin, ("metadata", "labels", "kubernetes.io/hostname"), name)
-        taints = Field(raw)["spec"]["taints"].value
-        twin["spec"] = {"taints": taints} if taints else {}
-    return dict(twin)
 
 
 def new_pod_group(key: str, declared_by: str, minimum: int) -> Raw:

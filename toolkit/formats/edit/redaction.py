@@ -10,7 +10,7 @@ from typing import Any
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
-from toolkit.formats.kinds.pods import GPU_FRACTION
+from toolkit.formats.kinds.pods import DELETION_COST, GPU_FRACTION
 from toolkit.formats.kinds.unmodelled import MARKERS
 from toolkit.formats.kinds.volumes import DISKS
 from toolkit.formats.kinds.workloads.spark import SETTING
@@ -36,7 +36,7 @@ _DROPPED = frozenset(
 # The keys of these are the user's words: a label may well be called `env`.
 _FREE_KEYS = frozenset(
     "labels matchLabels nodeSelector nodeLabels selector minTaskMember limits attributes "
-    "capacity".split()
+    "hard disruptedPods capacity".split()
 )
 
 
@@ -115,7 +115,7 @@ def _annotations(annotations: Any) -> Raw | None:
         key: text
         for key, text in annotations.items()
         if key in MARKERS
-        or key == GPU_FRACTION
+        or key in (GPU_FRACTION, DELETION_COST)
         or (_SCHEDULING_ANNOTATION.fullmatch(key) and not _COPY_OF_AN_OBJECT.search(key))
     }
 

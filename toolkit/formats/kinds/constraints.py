@@ -36,12 +36,15 @@ def read_tolerations(tolerations: Field) -> tuple[Toleration, ...]:
             item["value"].text(),
             item["effect"].choice(("", *TAINT_EFFECTS)),
             operator if operator in ("Gt", "Lt") else "",
+            item["tolerationSeconds"].integer(low=-(2**63), high=2**63)
+            if "tolerationSeconds" in item
+            else None,
         )
         for item in tolerations
     ]
     covered = {t.key for t in found if t.effect in ("", "NoExecute")}
     missing = [key for key in _ALWAYS_TOLERATED if key not in covered and "" not in covered]
-    return (*found, *[Toleration(key, True, "", "NoExecute") for key in missing])
+    return (*found, *[Toleration(key, True, "", "NoExecute", seconds=300) for key in missing])
 
 
 def read_ports(containers: list[Field], host_network: bool) -> tuple[Port, ...]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from toolkit.formats.fields import Field, Root
 from toolkit.formats.kinds import unmodelled
+from toolkit.formats.kinds.budgets_and_quotas import LIMIT_READERS
 from toolkit.formats.kinds.config import read_config
 from toolkit.formats.kinds.devices import DEVICE_READERS
 from toolkit.formats.kinds.dumps import read_dump
@@ -13,13 +14,14 @@ from toolkit.formats.kinds.gangs import read_pod_group
 from toolkit.formats.kinds.known import RESOURCES
 from toolkit.formats.kinds.metadata import equalities, read_created, read_group, read_key, read_name
 from toolkit.formats.kinds.nodes import read_node, read_topology
-from toolkit.formats.kinds.pods import PodReader
+from toolkit.formats.kinds.pods import PodReader, read_preempts
 from toolkit.formats.kinds.volumes import VOLUME_READERS
 from toolkit.formats.kinds.workloads.catalogue import WORKLOADS
 from toolkit.formats.kinds.workloads.job_set import RUNTIMES
 from toolkit.formats.limits import MAX_INT32
 from toolkit.formats.text.sources import NotedOrigin
 from toolkit.formats.text.wrappers import API_VERSION, CONFIG, Raw, unwrap
+from toolkit.model.disruption import Drain
 from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError, NotModelled, unknown
 from toolkit.model.events import Event, Object, Plain, Ref, Timeline
@@ -44,7 +46,8 @@ class Parsed(NamedTuple):
 
 def _read_priority_class(item: Field) -> PriorityClass:
     value = item["value"].integer(low=-MAX_INT32 - 1)
-    return PriorityClass(read_name(item), value, item["globalDefault"].flag())
+    preempts = read_preempts(item["preemptionPolicy"]) is not False
+    return PriorityClass(read_name(item), value, item["globalDefault"].flag(), preempts)
 
 
 def _read_queue(queue: Field) -> Plain:
@@ -81,6 +84,7 @@ _READERS: dict[tuple[str, str], Callable[[Field], Object]] = {
     ("scheduling.volcano.sh", "Queue"): _read_queue,
     ("kubescheduler.config.k8s.io", CONFIG): read_config,
     ("scheduling.toolkit", Dump.kind): read_dump,
+    **LIMIT_READERS,
     **VOLUME_READERS,
     **DEVICE_READERS,
 }
@@ -165,8 +169,10 @@ class ObjectReader:
         events = []
         for event in timeline["events"].required():
             at = event["at"].required().duration()
-            if ("apply" in event) == ("delete" in event):
-                raise event.error("needs either `apply` or `delete`")
+            if sum(verb in event for verb in ("apply", "delete", "drain")) != 1:
+                raise event.error("needs one of `apply`, `delete` or `drain`")
+            if "drain" in event:
+                events.append(Event(at, Drain(event["drain"].required().text())))
             if "delete" in event:
                 events.append(Event(at, read_reference(event["delete"])))
             for raw in unwrap(event["apply"]):

@@ -24,14 +24,16 @@ from toolkit.formats.kinds.metadata import (
     read_thousandths,
 )
 from toolkit.formats.kinds.nodes import NUMA_POLICIES, under_current_names
-from toolkit.formats.kinds.requests import is_sidecar, read_requests
+from toolkit.formats.kinds.requests import is_sidecar, read_sizes
 from toolkit.formats.kinds.unmodelled import doubts_in_pod
 from toolkit.formats.kinds.volumes import read_mounts
-from toolkit.formats.limits import MAX_ALLOCATABLE, MAX_INT32, MAX_ZONES
+from toolkit.formats.limits import MAX_ALLOCATABLE, MAX_INT32, MAX_REQUEST, MAX_ZONES
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.doubts import Doubt
 from toolkit.model.events import Ref
 from toolkit.model.pods import CpuWish, Grant, Pod, Shape
+from toolkit.model.reasons import Code, Reason
+from toolkit.model.requests import Sizes
 from toolkit.model.selectors import Toleration
 from toolkit.model.units import GPU
 
@@ -45,13 +47,14 @@ SUB_PRIORITY = "koordinator.sh/priority"
 RESOURCE_SPEC = "scheduling.koordinator.sh/resource-spec"
 NUMA_SPEC = "scheduling.koordinator.sh/numa-topology-spec"
 RESOURCE_STATUS = "scheduling.koordinator.sh/resource-status"
+DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 ROLE = "volcano.sh/task-spec"
 
 _KOORDINATOR_CLASSES = ("koord-prod", "koord-mid", "koord-batch", "koord-free")
 _SPEC_FIELDS = frozenset(
     "affinity containers hostNetwork initContainers nodeName nodeSelector overhead priority "
     "priorityClassName resources runtimeClassName schedulingGates schedulingGroup tolerations "
-    "topologySpreadConstraints".split()
+    "topologySpreadConstraints preemptionPolicy activeDeadlineSeconds".split()
 )
 _CONTAINER_FIELDS = frozenset({"resources", "ports"})
 _PHASES = ("", "Pending", "Running", "Succeeded", "Failed", "Unknown")
@@ -74,6 +77,7 @@ class PodReader:
         found = self.template(pod, read_key(pod), read_created(pod))
         if not found.terminating or found.ended:
             return found
+        found = found._replace(is_victim=_is_victim(pod["status"]))
         if found.node is None:
             pod.note("A pending pod that is being deleted is never tried")
         if "deletionGracePeriodSeconds" not in pod["metadata"]:
@@ -86,9 +90,10 @@ class PodReader:
         labels, namespace = metadata["labels"].labels(), key.partition("/")[0]
         node, annotations = spec.text_at("nodeName") or None, metadata["annotations"]
         annotated = annotations.mapping()
-        shape, priority, priority_class, gated, affinity, spread, scheduler, refusal = self._common(
-            spec, status, labels, annotations, namespace
-        )
+        common = self._common(spec, status, labels, annotations, namespace)
+        shape, sizes, priority, priority_class, preempts, gated, affinity, spread = common[:8]
+        scheduler, refusal = common[8:]
+        stated = status.mapping()
         mounts, disks = read_mounts(spec) if "volumes" in spec else ((), ())
         pod = Pod(
             key=key,
@@ -97,7 +102,7 @@ class PodReader:
             created=created,
             priority=priority,
             priority_class=priority_class,
-            sub_priority=_sub_priority(metadata["labels"]) if SUB_PRIORITY in labels else 0,
+            sub_priority=_signed(metadata["labels"][SUB_PRIORITY]) if SUB_PRIORITY in labels else 0,
             membership=read_membership(metadata, namespace),
             role=annotations[ROLE].text() if ROLE in annotated else labels.get(ROLE, ""),
             duration=annotations[DURATION].duration() if DURATION in annotated else None,
@@ -114,11 +119,16 @@ class PodReader:
             mounts=mounts,
             disks=disks,
             claims=read_claim_entries(template) if "resourceClaims" in spec else (),
+            sizes=sizes,
+            preempts=preempts,
+            started=status["startTime"].timestamp() if node and stated.get("startTime") else None,
+            nominated="" if node or not stated else status.text_at("nominatedNodeName"),
+            deletion_cost=_signed(annotations[DELETION_COST]) if DELETION_COST in annotated else 0,
         )
         if node and max(shape.request.values(), default=0) > MAX_ALLOCATABLE:
             raise spec["containers"].error("a placed pod asks for more than the limit of 2^56")
         if refusal and not (node or pod.phase):
-            return pod._replace(gated=True, refusal=refusal)
+            return pod._replace(gated=True, refusal=Reason("", Code.UNTRIED, refusal))
         if not node and not pod.ended and (doubts := tuple(self._doubts(template, pod))):
             return pod._replace(doubts=doubts)
         return pod
@@ -148,9 +158,10 @@ class PodReader:
         notes = spec.count_notes()
         spec.check_spelling(_SPEC_FIELDS)
         common = (
-            self._shape(spec, status, labels, annotations),
+            *self._shape(spec, status, labels, annotations),
             spec["priority"].integer(low=-MAX_INT32 - 1) if "priority" in spec else None,
             spec["priorityClassName"].text(),
+            read_preempts(spec["preemptionPolicy"]),
             bool(list(spec["schedulingGates"])),
             constraints.read_pod_affinity(spec["affinity"], space, labels),
             constraints.read_spread(spec["topologySpreadConstraints"], labels),
@@ -163,7 +174,7 @@ class PodReader:
 
     def _shape(
         self, spec: Field, status: Field, labels: Mapping[str, str], annotations: Field
-    ) -> Shape:
+    ) -> tuple[Shape, Sizes]:
         containers, inits = list(spec["containers"].required()), list(spec["initContainers"])
         if not containers:
             raise spec["containers"].error("is empty")
@@ -179,7 +190,10 @@ class PodReader:
                 tolerations += constraints.read_tolerations(runtime["scheduling"]["tolerations"])
         elif name and not overhead:
             spec.note("A RuntimeClass that is not among the objects adds no overhead")
-        requests = read_requests(spec, status, read_thousandths(overhead))
+        sizes = read_sizes(spec, status, read_thousandths(overhead))
+        requests = sizes.requests()
+        if max(requests.request.values(), default=0) > MAX_REQUEST:
+            raise spec["containers"].error("together they ask for more than the limit of 2^62")
         own = [toleration_for(name) for name in requests.request if is_extended(name)]
         if missing := [toleration for toleration in own if toleration not in tolerations]:
             tolerations += tuple(missing) if self._adds_tolerations else ()
@@ -203,7 +217,7 @@ class PodReader:
         key = (*[tuple(amounts.items()) for amounts in requests], *rest)
         if key not in self._shapes:
             self._shapes[key] = Shape(*requests, *rest)
-        return self._shapes[key]
+        return self._shapes[key], sizes
 
 
 def _fingerprint(
@@ -240,8 +254,20 @@ def tagged(image: str) -> str:
     return image if image.rfind(":") > image.rfind("/") else f"{image}:latest"
 
 
-def _sub_priority(labels: Field) -> int:
-    return labels[SUB_PRIORITY].tolerated(lambda field: field.integer(low=-MAX_INT32), 0)
+def _signed(number: Field) -> int:
+    return number.tolerated(lambda field: field.integer(low=-MAX_INT32 - 1), 0)
+
+
+def read_preempts(policy: Field) -> bool | None:
+    return policy.choice(("PreemptLowerPriority", "Never")) != "Never" if policy.value else None
+
+
+def _is_victim(status: Field) -> bool:
+    wanted = ["DisruptionTarget", "True", "PreemptionByScheduler"]
+    stated = (
+        [c["type"].value, str(c["status"].value), c["reason"].value] for c in status["conditions"]
+    )
+    return wanted in stated
 
 
 def _word(field: Field, options: tuple[str, ...]) -> str:

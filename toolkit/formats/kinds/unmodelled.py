@@ -13,7 +13,6 @@ from toolkit.model.programs import KOORDINATOR, VOLCANO
 
 IN_TREE = "The attach limits of a cloud's own kinds of volume are not modelled"
 QUOTAS = "Quotas and queue capacities are not modelled"
-LIMIT_RANGES = "A LimitRange's defaults and bounds are not modelled"
 RESERVATIONS = "Koordinator's Reservations are not modelled"
 DEVICES = "Koordinator's devices are not modelled: each device resource is a plain count"
 HINTS = "Koordinator's scheduling hints are not modelled"
@@ -35,7 +34,7 @@ LOCAL_QUEUES = "localqueues.kueue.x-k8s.io"
 ELASTIC_QUOTAS = "elasticquotas.scheduling.sigs.k8s.io"
 
 _KINDS = {
-    QUOTAS: "ResourceQuota ElasticQuota ClusterQueue LocalQueue ResourceFlavor Cohort Queue "
+    QUOTAS: "ElasticQuota ClusterQueue LocalQueue ResourceFlavor Cohort Queue "
     "WorkloadPriorityClass",
     RESERVATIONS: "Reservation",
     DEVICES: "Device",
@@ -44,7 +43,6 @@ _KINDS = {
     NETWORK: "HyperNode ClusterNetworkTopology NetworkTopology Topology",
     OTHER_GANGS: "PodGroup",
     UNEXPANDED: "CronJob",
-    LIMIT_RANGES: "LimitRange",
     "Workload objects, of Kueue or of Kubernetes 1.35, are not modelled": "Workload",
     VOLCANO_CONFIGURATION: "VolcanoSchedulerConfiguration",
 }
@@ -130,25 +128,6 @@ def _namespace(item: Field) -> Scope:
     return Scope("namespace", item["metadata"]["namespace"].text() or "default")
 
 
-def _resource_quota(quota: Field, _: str) -> Iterator[Doubt]:
-    def is_for_pods(key: str) -> bool:
-        plain = key in ("pods", "count/pods", "cpu", "memory", "ephemeral-storage")
-        return key != "requests.storage" and (plain or key.startswith(_POD_QUOTAS))
-
-    if any(map(is_for_pods, quota["spec"]["hard"].mapping())):
-        what = f"The ResourceQuota {_name(quota)} may refuse it"
-        yield doubt(quota, what, QUOTAS, _namespace(quota), new_pods_only=True)
-
-
-_POD_QUOTAS = ("requests.", "limits.", "hugepages-")
-
-
-def _limit_range(limits: Field, _: str) -> Iterator[Doubt]:
-    if any(item["type"].text() != "PersistentVolumeClaim" for item in limits["spec"]["limits"]):
-        what = f"The LimitRange {_name(limits)} may change or refuse it"
-        yield doubt(limits, what, LIMIT_RANGES, _namespace(limits), new_pods_only=True)
-
-
 def _elastic_quota(quota: Field, group: str) -> Iterator[Doubt]:
     what, own = f"The ElasticQuota {_name(quota)} may hold it back", _namespace(quota)
     if group == "scheduling.x-k8s.io":
@@ -196,8 +175,6 @@ def _volcano_configuration(configuration: Field, _: str) -> Iterator[Doubt]:
 
 
 _DOUBTS_OF_KIND: dict[str, Callable[[Field, str], Iterator[Doubt]]] = {
-    "ResourceQuota": _resource_quota,
-    "LimitRange": _limit_range,
     "ElasticQuota": _elastic_quota,
     "LocalQueue": _local_queue,
     "Reservation": _reservation,
@@ -242,12 +219,6 @@ def doubts_in_pod(template: Field, pod: Pod) -> Iterator[Doubt]:
     for key in annotations:
         if key in MARKERS:
             yield doubt(template, f"It has {key}", MARKERS[key][0], program=MARKERS[key][1])
-    if node := template["status"]["nominatedNodeName"].text():
-        unmodelled = "Preemption is not modelled, so a nominated node is ignored"
-        what = f"The pod {pod.key} is nominated for the room on {node}"
-        found = doubt(template, what, unmodelled, Scope("node", node), raised_by=pod.key)
-        if not pod.membership:  # a gang's is most often left over from a hold that was dropped
-            template.doubt(found)
 
 
 def is_kueue_gate(gate: Field) -> bool:

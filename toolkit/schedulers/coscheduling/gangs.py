@@ -14,6 +14,7 @@ from toolkit.model.settings import GANG_PLUGIN
 from toolkit.model.units import PODS, format_quantity
 from toolkit.schedulers.kube.gangs import GangRules
 from toolkit.schedulers.kube.permit import GANG_CHANGES, Permit
+from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.kube.queue import Queue
 from toolkit.schedulers.moves import Moves
 
@@ -26,8 +27,8 @@ _GANG = Change.GANG
 class Coscheduling(GangRules):
     permit: Permit
 
-    def __init__(self, moves: Moves, queue: Queue) -> None:
-        super().__init__(moves, queue)
+    def __init__(self, moves: Moves, queue: Queue, preemptor: Preemptor) -> None:
+        super().__init__(moves, queue, preemptor)
         self.keys = self._keys
         self.permit = Permit(
             moves,

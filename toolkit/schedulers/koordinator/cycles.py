@@ -12,6 +12,7 @@ from toolkit.schedulers.koordinator.groups import Groups, about_pod, undefined, 
 from toolkit.schedulers.koordinator.turns import Turns
 from toolkit.schedulers.kube.gangs import GangRules
 from toolkit.schedulers.kube.permit import GANG_CHANGES, Permit
+from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.kube.queue import Queue
 from toolkit.schedulers.moves import Moves
 
@@ -22,8 +23,10 @@ class Cycles(GangRules):
     early_take = False  # these ran on Kubernetes 1.24
     permit: Permit
 
-    def __init__(self, moves: Moves, queue: Queue, turns: type[Turns]) -> None:
-        super().__init__(moves, queue)
+    def __init__(
+        self, moves: Moves, queue: Queue, preemptor: Preemptor, turns: type[Turns]
+    ) -> None:
+        super().__init__(moves, queue, preemptor)
         self._groups = Groups(moves.roster.gangs, self.arguments.default_match_policy)
         self._turns = turns(self._groups, moves.clock)
         self._cycles, self.keys = self._turns.cycles, self._turns.keys

@@ -7,6 +7,7 @@ from toolkit.cluster.pods import PENDING, Entry, Gang, PodState, State
 from toolkit.model.reasons import Code, Reason
 from toolkit.schedulers.koordinator.groups import Groups, about_pod, undefined, unschedulable
 from toolkit.schedulers.kube.gangs import GangRules
+from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.kube.queue import Queue
 from toolkit.schedulers.moves import Gathering, Moves
 
@@ -36,8 +37,8 @@ class Ticket(Entry):
 
 
 class Rounds(GangRules):
-    def __init__(self, moves: Moves, queue: Queue) -> None:
-        super().__init__(moves, queue)
+    def __init__(self, moves: Moves, queue: Queue, preemptor: Preemptor) -> None:
+        super().__init__(moves, queue, preemptor)
         self._groups = Groups(moves.roster.gangs, self.arguments.default_match_policy)
         self._tickets: dict[Group, Ticket] = {}
         self._exempt: set[Gang] = set()  # their pods queue one by one

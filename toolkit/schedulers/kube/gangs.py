@@ -5,6 +5,7 @@ from toolkit.cluster.pods import Entry, PodState
 from toolkit.model.reasons import Reason
 from toolkit.model.settings import GANG_PLUGIN, GangArguments
 from toolkit.schedulers.kube.permit import Permit
+from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.kube.queue import Keys, Queue
 from toolkit.schedulers.moves import Moves
 
@@ -16,8 +17,8 @@ class GangRules(Watcher):
     keys: Keys | None = None  # None is the plain order: by priority, then stamp
     permit: Permit | None = None  # where pods hold nodes over time
 
-    def __init__(self, moves: Moves, queue: Queue) -> None:
-        self.moves, self.queue = moves, queue
+    def __init__(self, moves: Moves, queue: Queue, preemptor: Preemptor) -> None:
+        self.moves, self.queue, self.preemptor = moves, queue, preemptor
         self.arguments = moves.placer.profile.arguments.get(GANG_PLUGIN, GangArguments())
 
     def begin(self) -> None:

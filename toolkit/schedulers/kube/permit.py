@@ -48,7 +48,7 @@ class Permit:
         queue.passes_over = self._is_spinning
 
     def hold(self, pod: PodState, gang: Gang, default_timeout: int) -> bool:
-        if not self._moves.hold(pod):
+        if not self._moves.launch(pod, waits=True):
             return False
         timeout = min((gang.spec and gang.spec.timeout) or default_timeout, MAX_TIMEOUT)
         number = self._holds[pod] = len(self._moves.roster.log)

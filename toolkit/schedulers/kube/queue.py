@@ -24,7 +24,8 @@ class Queue:
     """An entry's key is worked out when it becomes active, and not again, as in a real heap."""
 
     def __init__(self, moves: Moves) -> None:
-        self._moves, self._clock, self._lacks = moves, moves.clock, moves.needs.lacks
+        self._moves, self._clock = moves, moves.clock
+        self.lacks = moves.needs.lacks  # whether an attempt is sure to come to nothing
         self.keys: Keys | None = None  # None orders by priority, then stamp
         self.early_take = True
         self.passes_over: Callable[[Entry], bool] | None = None  # keeps one from an early take
@@ -36,6 +37,7 @@ class Queue:
         self._batches: dict[Batch, None] = {}
         self._last_parked: Entry | None = None
         self._next_flush = 0  # none comes sooner
+        self._outdated = -1  # attempts before this stamp came before a preemption
         self.parks = 0  # how often an entry has been parked
         settings = moves.placer.profile.settings
         delay, self._delays = settings.initial_backoff, [0]
@@ -88,12 +90,16 @@ class Queue:
         if entry.place is not None:
             self.remove(entry)
         entry.place = BACKOFF
-        if self.early_take and entry.tried_at < self._clock.now:
+        if self.early_take and (entry.tried_at < self._clock.now or entry.stamp < self._outdated):
             key = self._key(entry) if self.keys else (-entry.priority, entry.stamp)
             entry.heap_item = item = (entry.ready_at // SECOND, *key, entry)
             heappush(self._early, item)
         else:
             self._wait_out(entry)
+
+    def allow_another_try(self) -> None:
+        """Even entries that have been tried in this instant may be taken early."""
+        self._outdated = self._clock.stamps()
 
     def _wait_out(self, entry: Entry) -> None:
         entry.heap_item = (entry.ready_at, entry.stamp, entry)
@@ -204,7 +210,7 @@ class Queue:
             entry.tried_at = self._clock.now
             if type(entry) is Batch:
                 self._moves.skipped(len(entry.members))
-            elif self._moves.summarises and entry.need and self._lacks(entry.need):
+            elif self._moves.summarises and entry.need and self.lacks(entry.need):
                 self._moves.skipped(1)
             else:
                 return entry
@@ -258,7 +264,7 @@ class Queue:
 
     def _first_hopeful(self, batch: Batch) -> Entry:
         """The first member if that may fit, or else all the members before one that may."""
-        position = batch.first_hopeful(self._lacks)
+        position = batch.first_hopeful(self.lacks)
         if position is None:
             return batch
         front, rest = self._cut(batch, position or 1)
@@ -308,7 +314,7 @@ class Queue:
             return False
         return all(
             entry.version == self._clock.version
-            or (entry.need is not None and all(map(self._lacks, _needs(entry))))
+            or (entry.need is not None and all(map(self.lacks, _needs(entry))))
             for parked in self._parked.values()
             for entry in parked
         )

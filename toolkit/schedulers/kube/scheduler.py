@@ -8,6 +8,7 @@ from toolkit.cluster.pods import PENDING, PodState, State
 from toolkit.model.events import Object
 from toolkit.model.reasons import Reason
 from toolkit.schedulers.kube.gangs import GangRules
+from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.kube.queue import Queue
 from toolkit.schedulers.moves import Moves
 from toolkit.schedulers.ordering import Order, keys_from
@@ -17,17 +18,18 @@ _ROOM, _POD_STARTED = Change.ROOM, Change.POD_STARTED
 
 
 class PodScheduler(Scheduler):
-    """Made of a queue and perhaps gang rules, which may bring a permit stage."""
+    """Made of a queue, a preemptor and perhaps gang rules, which may bring a permit stage."""
 
     def __init__(
         self,
         moves: Moves,
         order: Order | None,
-        gangs: Callable[[Moves, Queue], GangRules] | None = None,
+        gangs: Callable[[Moves, Queue, Preemptor], GangRules] | None = None,
     ) -> None:
         super().__init__(moves)
         self._queue = queue = Queue(moves)
-        self._gangs = gangs(moves, queue) if gangs else None
+        self._preemptor = Preemptor(moves, queue)
+        self._gangs = gangs(moves, queue, self._preemptor) if gangs else None
         self._permit = self._gangs.permit if self._gangs else None
         if self._gangs:
             queue.keys, queue.early_take = self._gangs.keys, self._gangs.early_take
@@ -46,6 +48,7 @@ class PodScheduler(Scheduler):
         if any(placer.rules.heed(_POD_STARTED) for placer in placers):
             roster.watchers.pod_started.append(self._offer_company)
         roster.watchers.add(self)
+        self._preemptor.begin()
 
     def _joins_queue(self, pod: PodState) -> bool:
         gangs = self._gangs
@@ -64,20 +67,13 @@ class PodScheduler(Scheduler):
                 continue
             assert type(entry) is PodState
             if not moves.launch(entry):
-                self._park_misfit(entry)
+                self._preemptor.park_misfit(entry)
             elif permit and gangs:
                 gangs.lone_pod_started(entry)
             yield
         if gangs:
             gangs.turn_ended()
         self.turn_ended()
-
-    def _park_misfit(self, pod: PodState) -> None:
-        """With its need, the queue passes over the pod until there may be room for it."""
-        cures, needs = self.moves.placer.cures, self.moves.needs
-        pod.need = needs.of(pod)
-        needs.lacks(pod.need)  # worked out now, while the pod's row is fresh
-        self._queue.park(pod, cures)
 
     def precheck(self, pod: PodState) -> Reason | None:
         return self._gangs.precheck(pod) if self._gangs else None

@@ -42,7 +42,7 @@ class VolcanoJobs(JobRules):
     def make_job(self, subject: Subject, pods: list[PodState]) -> Job:
         if not isinstance(subject, Gang) or subject.spec is None:
             return super().make_job(subject, pods)
-        priority = self._cluster.priority_of(subject.spec.priority_class)
+        priority = self._cluster.priority_class(subject.spec.priority_class).value
         return Job(subject, _in_task_order(pods) if len(pods) > 1 else pods, priority)
 
     def key(self, job: Job) -> Key:

@@ -69,6 +69,7 @@ def _by_name(result: Result, until: int) -> Chart:
                 (style, height), colour = LOOKS[what], colours(lives[0].gang)
                 place = rows[name], since / scale, (end - since) / scale
                 boxes.append(Box(*place, colour, style, hover=hover, height=height))
+    losses = _losses(result, rows, scale, until)
     crosses = _dropped_holds(result, rows, scale, until)
     key = shapes.key(
         "thin: pending",
@@ -76,10 +77,11 @@ def _by_name(result: Result, until: int) -> Chart:
         "solid: running",
         "crossed: unknown" * bool(result.history.unknown),
         "✕ hold dropped" * bool(crosses["x"]),
+        "◆ preempted or evicted" * bool(losses["x"]),
     )
     step = max(6, min(20, 520 // max(len(rows), 1)))
     y_axis = shapes.rows_axis([short(name) for name in rows], math.ceil(13 / step))
-    traces = [shapes.bars(boxes), crosses]
+    traces = [shapes.bars(boxes), crosses, losses]
     return run_chart(result, traces, x_axis, y_axis, step * max(len(rows), 2), key)
 
 
@@ -90,15 +92,22 @@ def _period(since: int, end: int, until: int) -> str:
 
 def _spans(lives: list[Life], until: int) -> Iterator[tuple[str, int, int]]:
     """Of one pod, or of a job's pods together."""
-    starts = [life.start for life in lives if life.start is not None]
-    cut_short = {(run.start, run.end) for life in lives for run in life.past}
     end = max(until if life.end is None else life.end for life in lives)
-    yield "pending", lives[0].created, min(starts, default=end)
+    runs = [run for life in lives for run in life.runs if run.start is not None]
+    busy: list[list[int]] = []  # while any of them ran
+    for since, to in sorted(
+        (run.start or 0, until if run.end is None else run.end) for run in runs
+    ):
+        if busy and since <= busy[-1][1]:
+            busy[-1][1] = max(busy[-1][1], to)
+        else:
+            busy.append([since, to])
+    edges = [lives[0].created, *[time for span in busy for time in span], end]
+    yield from (("pending", *gap) for gap in zip(edges[::2], edges[1::2]))
     holds = {(since, to or until) for life in lives for since, to in life.holds}
-    yield from (("running", since, to) for since, to in cut_short if since is not None and to)
     yield from (("holding", *hold) for hold in sorted(holds)[:MAX_HOLDS])
-    if starts:
-        yield "unknown" if any(life.doubt for life in lives) else "running", min(starts), end
+    what = "unknown" if any(life.doubt for life in lives) else "running"
+    yield from ((what, since, to) for since, to in busy)
 
 
 def _dropped_holds(result: Result, rows: dict[str, int], scale: int, until: int) -> Spec:
@@ -109,6 +118,18 @@ def _dropped_holds(result: Result, rows: dict[str, int], scale: int, until: int)
             crosses[time / scale, rows.get(name or key, 0)] = reason.text
     line = {"color": INK, "width": 1.5}
     return shapes.points(crosses, symbol="x-thin", size=6, line=line) | {"cliponaxis": False}
+
+
+def _losses(result: Result, rows: dict[str, int], scale: int, until: int) -> Spec:
+    marks: dict[tuple[float, int], str] = {}
+    for life in result.history.victims[:MAX_CROSSES]:
+        row = rows.get(life.pod.key, rows.get(life.gang or ""))
+        if life.removal and life.end is not None and life.end <= until and row is not None:
+            marks[life.end / scale, row] = f"{life.removal.verb}: {life.removal}"
+    line = {"color": "white", "width": 1}
+    return shapes.points(marks, symbol="diamond", size=10, color=VERMILION, line=line) | {
+        "cliponaxis": False
+    }
 
 
 def _by_node(result: Result, until: int) -> Chart:

@@ -1,8 +1,10 @@
 """Kubernetes' own workloads."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from toolkit.formats.fields import Field
+from toolkit.formats.kinds.budgets_and_quotas import read_portion
 from toolkit.formats.kinds.metadata import equalities, read_key, read_name, read_selector
 from toolkit.formats.kinds.pods import PodReader
 from toolkit.formats.kinds.volumes import read_claim_templates
@@ -16,6 +18,7 @@ from toolkit.formats.kinds.workloads.templates import (
     report,
     under,
 )
+from toolkit.formats.limits import MAX_INT32
 from toolkit.model.units import SECOND
 from toolkit.workloads.daemon_set import DaemonSet
 from toolkit.workloads.deployment import Deployment, ReplicaSet
@@ -43,8 +46,14 @@ def read_replica_set(item: Field, pods: PodReader) -> ReplicaSet:
         if is_old
         else read_selector(spec["selector"])
     )
-    make = Deployment if kind == "Deployment" else ReplicaSet
-    return make(**common_fields(item), selector=selector, pods=replicas)
+    fields: dict[str, Any] = common_fields(item) | {
+        "selector": selector,
+        "pods": replicas,
+        "ranks_pods": True,
+    }
+    if surge := read_portion(spec["strategy"]["rollingUpdate"]["maxSurge"], MAX_INT32):
+        return Deployment(**fields, max_surge=surge)
+    return Deployment(**fields) if kind == "Deployment" else ReplicaSet(**fields)
 
 
 def stateful_labels(template: Field, number: str = NUMBER) -> dict[str, str]:
@@ -64,8 +73,11 @@ def read_stateful_set(item: Field, pods: PodReader) -> ReplicaSet:
     return ReplicaSet(
         **common_fields(item),
         selector=read_selector(spec["selector"]),
-        pods=Replicas(pod, range(start, start + read_count(spec["replicas"]))),
-        ordered=management != "Parallel",
+        pods=Replicas(
+            pod,
+            range(start, start + read_count(spec["replicas"])),
+            in_order=management != "Parallel",
+        ),
     )
 
 

@@ -1,0 +1,144 @@
+"""For a pod that fits nowhere: where would removing pods of lower priority help, and whom?"""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import zip_longest
+
+import numpy as np
+
+from toolkit.cluster.pods import PodState
+from toolkit.cluster.residents import PRIORITY, Column, Residents, request_of
+from toolkit.framework.nominees import entangled
+from toolkit.framework.placer import Placer
+from toolkit.framework.plugin import Filter, Toll
+from toolkit.framework.trial import Trial
+from toolkit.framework.verdicts import Verdicts
+from toolkit.kernels.arrays import Bools, Ints
+from toolkit.kernels.victims import choose_victims
+from toolkit.model.reasons import Reason
+
+
+class Search:
+    """Tables here are (K, N), as `Residents` keeps them.
+
+    Filters that are sums go to the kernel. Only nodes that fail another kind need a trial.
+    """
+
+    def __init__(self, verdicts: Verdicts, is_suspect: Column | None = None) -> None:
+        """`is_suspect` can spare some of the pods of lower priority."""
+        self.placer, self.pod, self._verdicts = verdicts.placer, verdicts.pod, verdicts
+        cluster = self.placer.cluster
+        self.searched = verdicts.curable_nodes()
+        self.with_suspects: Bools = np.zeros(cluster.size, dtype=np.bool_)
+        self.failures: list[tuple[Reason, Ints]] = []  # even with all suspects gone
+        self._sums: list[tuple[Ints, Ints]] = []  # what each toll has to spare then, and its shares
+        self._by_trial, self.hopeful = self.with_suspects.copy(), self.with_suspects.copy()
+        if cluster.contents.has_priorities and self.residents.any_below(self.pod.priority):
+            self._look(is_suspect)
+
+    @property
+    def residents(self) -> Residents:
+        return self.placer.cluster.ledger(Residents)
+
+    def table(self, column: Column) -> Ints:
+        return self.residents.table(self.searched, column)
+
+    def _look(self, is_suspect: Column | None) -> None:
+        cluster, filters = self.placer.cluster, self._verdicts.filters
+        self.suspects = (self.table(PRIORITY) < self.pod.priority) & self.searched
+        if is_suspect:
+            self.suspects &= self.table(is_suspect) == 1
+        self.with_suspects = np.any(self.suspects, axis=0)
+        if len(tangled := entangled(cluster, self.pod, self._verdicts.own_filters)):
+            self._by_trial[tangled] = True
+            self._by_trial &= self.with_suspects
+        self.hopeful = self.with_suspects & ~self._by_trial
+        for rule in filters:
+            self._add_up(rule.tolls()) if rule.tolls else self._look_at(rule)
+        for nodes in self._groups(self._by_trial):
+            with Trial(self.placer) as trial:
+                trial.release(pod for node in nodes for pod in self.pods(node, self.suspects))
+                verdicts = Verdicts(self.placer, self.pod, nodes)
+            self.failures += verdicts.rejected.items()
+            self.hopeful[verdicts.feasible] = True
+
+    def _add_up(self, tolls: Sequence[Toll]) -> None:
+        nodes = self.hopeful.copy()
+        for toll in tolls:
+            if toll.holders is None and not np.count_nonzero(nodes & (toll.spare < 0)):
+                continue
+            shares = self._shares(toll, nodes)
+            spare = toll.spare + (shares * self.suspects).sum(axis=0)
+            self._sums.append((spare, shares))
+            self._fail(toll.reason, (nodes & (spare < 0)).nonzero()[0])
+
+    def _shares(self, toll: Toll, nodes: Bools) -> Ints:
+        if isinstance(name := toll.share, str):
+            return self.table(request_of(name))
+        shares = np.zeros(self.suspects.shape, dtype=np.int64)
+        nodes = nodes & (toll.spare < 0 if toll.holders is None else toll.holders)
+        places = np.nonzero(self.suspects & nodes)
+        ranked = self.residents.ranked
+        shares[places] = [name(ranked[n][k]) for k, n in zip(*[axis.tolist() for axis in places])]
+        return shares
+
+    def _look_at(self, rule: Filter) -> None:
+        """Where it passes now, it will with fewer pods."""
+        nodes = np.flatnonzero(self.hopeful)
+        failed = nodes[~rule.passes(nodes)] if len(nodes) else nodes
+        for reason, rejected in rule.rejections(failed).items() if len(failed) else ():
+            if reason.curable:
+                self._by_trial[rejected], self.hopeful[rejected] = True, False
+            else:
+                self._fail(reason, rejected)
+
+    def _fail(self, reason: Reason, nodes: Ints) -> None:
+        if len(nodes):
+            self.failures.append((reason, nodes))
+            self.hopeful[nodes] = False
+
+    def _groups(self, chosen: Bools) -> Iterable[Ints]:
+        """Nodes can share a trial, unless a verdict on one depends on the pods of another."""
+        nodes = chosen.nonzero()[0]
+        return nodes[:, None] if not len(nodes) or not self._verdicts.is_local else [nodes]
+
+    def pods(self, node: int, chosen: Bools) -> list[PodState]:
+        """Those of one node that a table picks."""
+        ranked = self.residents.ranked[node]
+        return [pod for pod, is_chosen in zip(ranked, chosen[:, node].tolist()) if is_chosen]
+
+    def victims(self, protected: Bools | None = None) -> Bools:
+        """On each of the `hopeful` nodes."""
+        victims = self.suspects & self.hopeful
+        if self._sums:
+            spare, shares = map(np.array, zip(*self._sums))
+            victims = choose_victims(spare, shares, victims, protected)
+        first = np.zeros_like(victims) if protected is None else protected
+        for nodes in self._groups(self._by_trial & self.hopeful):
+            lines = [self.pods(n, first) + self.pods(n, self.suspects & ~first) for n in nodes]
+            doomed = reprieve(self.placer, lines, self.fitting)
+            for node in nodes:
+                victims[:, node] = False
+                ranked = self.residents.ranked[node]
+                victims[: len(ranked), node] = [pod in doomed for pod in ranked]
+        return victims
+
+    def fitting(self, nodes: Ints) -> Ints:
+        return Verdicts(self.placer, self.pod, nodes).feasible
+
+
+def reprieve(
+    placer: Placer, lines: Sequence[Sequence[PodState]], fitting: Callable[[Ints], Ints]
+) -> set[PodState]:
+    """Remove each node's line of pods, and put them back in order. Returns those that must go."""
+    places = {pod: (pod.node, pod.grant) for line in lines for pod in line}
+    doomed: set[PodState] = set()
+    with Trial(placer) as trial:
+        trial.release(places)
+        for step in zip_longest(*lines):
+            pods = list(filter(None, step))
+            for pod in pods:
+                trial.book(pod, *places[pod])
+            fits = set(fitting(np.array([pod.node for pod in pods])).tolist())
+            doomed.update(failed := [pod for pod in pods if pod.node not in fits])
+            trial.release(failed)
+    return doomed
