@@ -23,7 +23,7 @@ from toolkit.formats.text.sources import Source, files_behind, objects_in
 from toolkit.formats.text.wrappers import API_VERSION, CONFIG, Raw
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.events import Ref, ref_to
-from toolkit.model.nodes import Node, Topology
+from toolkit.model.nodes import Node, NodeReport, Topology
 from toolkit.model.notes import grouped
 from toolkit.model.pods import Pod
 from toolkit.model.shown import Shown
@@ -176,7 +176,8 @@ class Scenario(Shown):
     def _clock_record(self) -> list[Parsed]:
         """Where time 0 matters, it must outlast the objects whose timestamps give it."""
         contents = self.contents
-        if contents.dumps or not contents.terminating or contents.time_zero is None:
+        matters = any([contents.terminating, contents.ever(NodeReport)])
+        if contents.dumps or not matters or contents.time_zero is None:
             return []
         return [ObjectReader().read(dump_record(contents.time_zero))]
 

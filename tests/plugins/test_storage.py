@@ -22,7 +22,7 @@ from tests.support import DUMPS, SCHEDULERS, changed, column, pods_of
 from toolkit import build
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.devices import read_device
-from toolkit.model import cel
+from toolkit.model.storage import cel
 
 
 def real_messages():

@@ -104,7 +104,7 @@ def test_a_victim_shows_everywhere():
     assert result.events.query("event == 'preempted'").message.tolist() == [victim["why"]]
     assert "preempted on node-0 at 100 s" in repr(result)
     assert "preempted: default/urgent-0" in str(plot.gantt(result).figure.to_dict())
-    assert "preempted" in toolkit.scrub(result).set(time=100).frame.report.text()
+    assert "preempted" in toolkit.scrub(result).set(time=100).report.text()
     change = toolkit.diff(toolkit.simulate(full_cluster(), "kube"), result).to_dict()
     assert change["stopped"] == ["default/train-0"]
     assert change["preempted"] == {"default/train-0": "default/urgent-0"}

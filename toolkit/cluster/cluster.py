@@ -39,6 +39,7 @@ class Cluster:
         self._derived: dict[Hashable, tuple[list[int], object]] = {}
         self._versions: Counter[str] = Counter()  # how often an object of each kind was put
         self._classes: dict[str, PriorityClass] = {}
+        self.weighs_victims = False  # in such a trial, some of Koordinator's figures stand still
         self.nominations = Nominations(self.size)
 
     def ledger(self, kind: Callable[["Cluster"], L]) -> L:

@@ -10,7 +10,7 @@ class Event(StrEnum):
     CHANGED = "changed"  # the same
     HELD = "held"  # its Grant
     STARTED = "started"  # its Grant
-    FAILED = "failed"  # a Reason, or None where the filters must be asked for it
+    FAILED = "failed"  # a Reason; or else the filters are asked, and this is None or a remark
     BLOCKED = "blocked"  # a Reason; it is not even tried
     RELEASED = "released"  # a Reason
     TIMED_OUT = "timed out"  # a Reason

@@ -154,7 +154,7 @@ class Api:
             roster.define(gang, None)
             self._tell_of(gang)
             if not self._cluster.settings.podgroup_updates:
-                del roster.gangs[gang.key]  # the old scheduler lost the members with the PodGroup
+                roster.gangs.pop(gang.key, None)  # the members went with the PodGroup
 
     def _tell_of(self, gang: Gang) -> None:
         for tell in self.roster.watchers.gang_changed:

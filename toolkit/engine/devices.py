@@ -6,9 +6,9 @@ from dataclasses import replace
 from toolkit.cluster.pods import PENDING, PodState, State
 from toolkit.engine.actor import NEVER, Actor
 from toolkit.engine.api import Api
-from toolkit.model.devices import DeviceClaim
 from toolkit.model.events import Object, Ref
 from toolkit.model.reasons import Reason
+from toolkit.model.storage.devices import DeviceClaim
 from toolkit.plugins.devices.ledger import DeviceLedger
 from toolkit.plugins.devices.plugin import ELSEWHERE
 

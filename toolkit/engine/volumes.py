@@ -6,7 +6,7 @@ from toolkit.cluster.pods import DELETED, PodState, State
 from toolkit.engine.actor import NEVER, Actor
 from toolkit.engine.api import Api
 from toolkit.model.events import Object, Ref
-from toolkit.model.volumes import StorageClass, Volume, VolumeClaim
+from toolkit.model.storage.volumes import StorageClass, Volume, VolumeClaim
 from toolkit.plugins.volumes.ledger import VolumeLedger
 
 

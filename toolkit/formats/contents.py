@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from math import inf
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -13,7 +14,6 @@ from toolkit.formats.kinds.objects import Parsed, describe, type_of
 from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.namesakes import check_unambiguous, gang_namesakes
 from toolkit.formats.text.wrappers import Raw, unwrap
-from toolkit.model.devices import DeviceClaim
 from toolkit.model.disruption import Drain
 from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError
@@ -23,8 +23,9 @@ from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import Note
 from toolkit.model.pods import Pod, PriorityClass, Shape
 from toolkit.model.settings import SchedulerConfig
+from toolkit.model.storage.devices import DeviceClaim
+from toolkit.model.storage.volumes import StorageClass, VolumeClaim
 from toolkit.model.units import MAX_SECONDS, SECOND
-from toolkit.model.volumes import StorageClass, VolumeClaim
 from toolkit.workloads.family import Family
 from toolkit.workloads.workload import Workload
 
@@ -159,6 +160,20 @@ class Contents:
         values = {name if value is None else value for value, name in stated}
         changes_class = any(event.change.kind == PriorityClass.kind for event in self.events)
         return len(values) > 1 or changes_class
+
+    @cached_property
+    def scheduled_at(self) -> dict[str, float | None]:
+        """For each pod that has a `PodScheduled` condition, since when that has been true."""
+        found: dict[str, float | None] = {}
+        for item in self.items:
+            if type(item.value) is Pod:
+                conditions = Root(item.raw, describe(item.raw), item.origin)["status"]["conditions"]
+                for own in (c for c in conditions if c["type"].value == "PodScheduled"):
+                    time = own["lastTransitionTime"].tolerated(Field.timestamp, inf)
+                    found[item.value.key] = (
+                        time if time < inf and str(own["status"].value) == "True" else None
+                    )
+        return found
 
     @cached_property
     def has_affinity(self) -> bool:

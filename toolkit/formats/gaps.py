@@ -5,10 +5,15 @@ from functools import cached_property
 
 from toolkit.formats.contents import Contents
 from toolkit.formats.kinds.known import RESOURCES
-from toolkit.model import cel
-from toolkit.model.devices import DEVICE_KINDS, DeviceClaim, DeviceClaimTemplate, DeviceClass
 from toolkit.model.pods import Pod
-from toolkit.model.volumes import Mount, StorageClass, Volume, VolumeClaim
+from toolkit.model.storage import cel
+from toolkit.model.storage.devices import (
+    DEVICE_KINDS,
+    DeviceClaim,
+    DeviceClaimTemplate,
+    DeviceClass,
+)
+from toolkit.model.storage.volumes import Mount, StorageClass, Volume, VolumeClaim
 
 _FETCH = "`toolkit dump` fetches them"
 _CLAIMS, _VOLUMES, _CLASSES = (

@@ -33,7 +33,7 @@ class Cache:
         """Up to date."""
         if self._edits_seen != len(self._edits):
             self._heed_edits()
-        key = self._rules.likeness(pod) if self._rules.read_labels else (pod.shape, pod.priority)
+        key = self._rules.likeness(pod) if self._rules.discerning else (pod.shape, pod.priority)
         if (row := self._rows.get(key)) is None:
             row = self._new_row(key, pod)
         elif not self._cached:

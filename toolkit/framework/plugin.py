@@ -1,6 +1,6 @@
 """What a placement rule is: a plugin, which answers for each pod with filters and a score."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -133,7 +133,6 @@ class Plugin:
     # True if its verdict on a node depends on that node and the pod's shape and priority alone.
     # It is then asked once for each shape, and its verdicts are cached.
     local = True
-    reads_labels = False  # a local rule that also depends on the pod's namespace and labels
     is_constraint = False  # its filter says where a pod may go, not whether there is room
     is_storage = False  # it is about the pod's volumes or devices
 
@@ -148,6 +147,9 @@ class Plugin:
 
     def prepare(self) -> None:
         """Called once, if it is needed: the place to ask the cluster for ledgers."""
+
+    def likeness(self, pod: PodState) -> Hashable:
+        """What else a local rule reads of a pod, if anything."""
 
     def check(self, pod: PodState) -> Check:
         raise NotImplementedError

@@ -18,6 +18,7 @@ from toolkit.model.disruption import Cause, Removal
 
 NEVER = "not eligible due to preemptionPolicy=Never."
 AWAITING = "not eligible due to a terminating pod on the nominated node."
+NO_CLAIMS = "no new claims to deallocate"
 NO_VICTIMS = "No preemption victims found for incoming pod"
 NOT_HELPFUL = "Preemption is not helpful for scheduling"
 _CRASH = "not found"  # a plugin that never saw the pod fails so, and no other is asked
@@ -104,7 +105,7 @@ class Deallocation(PostFilter):
         if verdicts.is_about_pod and next(iter(verdicts.rejected)).plugin != self.name:
             return _CRASH
         was_tried = misfit.pod.pod.claims and not verdicts.is_about_pod
-        return "still not schedulable" if was_tried else "no new claims to deallocate"
+        return "still not schedulable" if was_tried else NO_CLAIMS
 
 
 class DefaultPreemption(PostFilter):

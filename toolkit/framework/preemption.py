@@ -1,6 +1,7 @@
 """For a pod that fits nowhere: where would removing pods of lower priority help, and whom?"""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import zip_longest
 
 import numpy as np
@@ -55,7 +56,7 @@ class Search:
         for rule in filters:
             self._add_up(rule.tolls()) if rule.tolls else self._look_at(rule)
         for nodes in self._groups(self._by_trial):
-            with Trial(self.placer) as trial:
+            with _weighing(self.placer) as trial:
                 trial.release(pod for node in nodes for pod in self.pods(node, self.suspects))
                 verdicts = Verdicts(self.placer, self.pod, nodes)
             self.failures += verdicts.rejected.items()
@@ -132,7 +133,7 @@ def reprieve(
     """Remove each node's line of pods, and put them back in order. Returns those that must go."""
     places = {pod: (pod.node, pod.grant) for line in lines for pod in line}
     doomed: set[PodState] = set()
-    with Trial(placer) as trial:
+    with _weighing(placer) as trial:
         trial.release(places)
         for step in zip_longest(*lines):
             pods = list(filter(None, step))
@@ -142,3 +143,13 @@ def reprieve(
             doomed.update(failed := [pod for pod in pods if pod.node not in fits])
             trial.release(failed)
     return doomed
+
+
+@contextmanager
+def _weighing(placer: Placer) -> Iterator[Trial]:
+    placer.cluster.weighs_victims = True
+    try:
+        with Trial(placer) as trial:
+            yield trial
+    finally:
+        placer.cluster.weighs_victims = False

@@ -53,19 +53,14 @@ class Rules:
             plugin.prepare()
         self.local = [(rule, plugin) for rule, plugin in self.plugins if plugin.local]
         self.non_local = [(rule, plugin) for rule, plugin in self.plugins if not plugin.local]
-        self.read_labels = any(plugin.reads_labels for _, plugin in self.local)
+        self.discerning = [p for _, p in self.local if type(p).likeness is not Plugin.likeness]
         self._changes = {rule.name: plugin.changes for rule, plugin in self.plugins}
 
     def likeness(self, pod: PodState) -> Hashable:
         """Equal for pods that the local rules of no profile can tell apart."""
-        if self.read_labels:
-            return (
-                pod.shape,
-                pod.priority,
-                pod.pod.scheduler,
-                pod.pod.namespace,
-                *pod.pod.labels.items(),
-            )
+        if self.discerning:
+            more = [plugin.likeness(pod) for plugin in self.discerning]
+            return pod.shape, pod.priority, pod.pod.scheduler, *more
         return pod.shape, pod.priority, pod.pod.scheduler
 
     def heed(self, change: Change) -> bool:

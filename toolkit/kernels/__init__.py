@@ -5,6 +5,7 @@ zones, R resources, P pods, G gangs, K places for pods on a node.
 """
 
 from toolkit.kernels.amplification import amplified_allocatable, amplified_fit, amplify
+from toolkit.kernels.load import load_score, over_threshold
 from toolkit.kernels.order import fair_keys, legacy_keys, queue_order
 from toolkit.kernels.quorum import Match, quorum_shortfall
 from toolkit.kernels.scores import (
@@ -27,7 +28,9 @@ __all__ = [
     "fair_keys",
     "least_allocated",
     "legacy_keys",
+    "load_score",
     "most_allocated",
+    "over_threshold",
     "preemption_keys",
     "protected_by_budgets",
     "queue_order",

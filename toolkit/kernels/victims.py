@@ -45,7 +45,7 @@ def choose_victims(
     """
     left, victims = np.array(spare), suspects.copy()
     for group in (suspects,) if protected is None else (protected, suspects & ~protected):
-        for place in group.any(axis=1).nonzero()[0].tolist():
+        for place in np.nonzero(group.any(axis=1))[0].tolist():
             after = left - requests[:, place]
             stays = group[place] & (after.min(axis=0) >= 0)
             np.copyto(left, after, where=stays)

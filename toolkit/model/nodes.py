@@ -42,6 +42,7 @@ class Node:
     numa_policy: NumaPolicy
     bind: Bind
     packs: bool | None  # whether cpusets go to the fullest zone, if the node says
+    usage_thresholds: Mapping[str, int]  # in percent, if it has its own
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,3 +56,16 @@ class Topology:
     ratios: Mapping[str, float] | None  # if given, the zones are amplified already
     numa_policy: NumaPolicy
     full_cores_only: bool
+
+
+@dataclass(frozen=True, slots=True)
+class NodeReport:
+    """What a node and its pods really use."""
+
+    kind: ClassVar[str] = "NodeMetric"
+
+    key: str  # its node's name
+    time: float  # seconds since 1970
+    interval: int  # seconds between two reports
+    usage: Amounts | None
+    pods: Mapping[str, Amounts]

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from toolkit.model.devices import Allocation, ClaimEntry
 from toolkit.model.doubts import Doubt
 from toolkit.model.events import Ref
 from toolkit.model.gangs import Membership
@@ -12,7 +11,8 @@ from toolkit.model.nodes import Amounts, Bind, NumaPolicy
 from toolkit.model.reasons import Reason
 from toolkit.model.requests import Sizes
 from toolkit.model.selectors import NodeTerm, PodAffinity, Selector, Spread, Toleration
-from toolkit.model.volumes import Disk, Mount, Volume
+from toolkit.model.storage.devices import Allocation, ClaimEntry
+from toolkit.model.storage.volumes import Disk, Mount, Volume
 
 DEFAULT_SCHEDULER = "default-scheduler"
 NODE_OWNERS = ("DaemonSet", "Node")  # their pods belong to a node: the second's are static

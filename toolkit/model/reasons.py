@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from toolkit.model.selectors import Taint
 
+QUOTE = "\0"
+
 
 class Code(StrEnum):
     # Of a node.
@@ -13,6 +15,7 @@ class Code(StrEnum):
     NEIGHBOURS = auto()  # by the pods on it or near it
     LAYOUT = auto()  # by its zones or cores
     STORAGE = auto()  # by where the pod's volumes or devices can be had
+    LOAD = auto()  # by what it reports that it uses
     OWN_RULE = auto()  # by a user's function
     # Of a pod or its gang.
     NO_NODE = auto()  # every node gave one of the above
@@ -23,6 +26,8 @@ class Code(StrEnum):
     QUOTA = auto()
     REJECTED = auto()
     TIMEOUT = auto()
+    STRANDED = auto()  # the scheduler has lost sight of it
+    GAVE_UP = auto()
     NODE_GONE = auto()
 
 
@@ -36,9 +41,14 @@ class Reason(NamedTuple):
     taints: tuple[Taint, ...] = ()  # those that are not tolerated
     names_pod: bool = False  # the real sentence ends with the pod's name
     postscript: str = ""  # what plugins add to it once the pod has failed
+    quotes: int = -1  # where the log has the misfit whose message stands for QUOTE in the text
 
     def __str__(self) -> str:
         return self.text
+
+    def about(self, pod: str, postscript: str) -> "Reason":
+        """Like pods share one message, whose postscript has QUOTE for a pod's name."""
+        return self._replace(postscript=postscript.replace(QUOTE, pod)) if postscript else self
 
     def sentence(self, pod: str) -> str:
         text = f"{self.text}, podName: {pod}" if self.names_pod else self.text

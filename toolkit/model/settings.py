@@ -55,11 +55,22 @@ class NumaArguments(NamedTuple):
     numa_scoring_strategy: Scoring = Scoring()  # of zones
 
 
+class LoadArguments(NamedTuple):
+    """Each pair is for CPU and memory. The thresholds are those of Koordinator's Helm chart."""
+
+    thresholds: tuple[int, int] = (65, 95)
+    weights: tuple[int, int] = (1, 1)
+    factors: tuple[int, int] = (85, 70)
+    expiry: int = 300  # seconds
+    filters_expired: bool = False
+
+
 class GangArguments(NamedTuple):
     # Koordinator's.
     default_timeout: int = 600 * SECOND
     default_match_policy: Match = Match.ONCE_SATISFIED
     skip_check_schedule_cycle: bool = False
+    enable_preemption: bool = False
     # Those of scheduler-plugins.
     permit_waiting_time: int = 60 * SECOND
     pod_group_backoff: int = 0

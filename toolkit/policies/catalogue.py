@@ -23,6 +23,7 @@ from toolkit.plugins.balance import BalancedAllocation
 from toolkit.plugins.cards import GpuCards
 from toolkit.plugins.devices.plugin import DynamicResources
 from toolkit.plugins.images import ImageLocality
+from toolkit.plugins.load import LoadAwareScheduling
 from toolkit.plugins.node_affinity import NodeAffinity
 from toolkit.plugins.numa.plugin import NodeNUMAResource
 from toolkit.plugins.pod_affinity import InterPodAffinity
@@ -37,10 +38,14 @@ from toolkit.plugins.volumes.restrictions import VolumeRestrictions
 from toolkit.plugins.volumes.zone import VolumeZone
 from toolkit.policies.policy import Policy
 from toolkit.schedulers.coscheduling.gangs import Coscheduling
+from toolkit.schedulers.coscheduling.messages import LonePods
 from toolkit.schedulers.custom.baselines import easy_backfilling, shortest_first, strictly_in_order
 from toolkit.schedulers.koordinator.cycles import Cycles
+from toolkit.schedulers.koordinator.heap import LiveQueue
+from toolkit.schedulers.koordinator.preemption import JobPreemption, QuotaPreemption
 from toolkit.schedulers.koordinator.rounds import Rounds
 from toolkit.schedulers.koordinator.turns import FairTurns, LegacyTurns, Turns
+from toolkit.schedulers.kube.queue import Queue
 from toolkit.schedulers.kube.scheduler import PodScheduler
 from toolkit.schedulers.volcano.scheduler import Volcano
 
@@ -70,7 +75,7 @@ KUBE_RULES = (
     _rule(ImageLocality, 1),
 )
 STORAGE_RULES = [rule.name for rule in KUBE_RULES if getattr(rule.plugin, "is_storage", False)]
-KOORDINATOR_RULES = (*KUBE_RULES, _rule(NodeNUMAResource, 1))
+KOORDINATOR_RULES = (*KUBE_RULES, _rule(LoadAwareScheduling, 1), _rule(NodeNUMAResource, 1))
 
 _BATCH = ("kubernetes.io/batch-cpu", "kubernetes.io/batch-memory")
 _KOORDINATOR_FIT = FitArguments(
@@ -92,12 +97,14 @@ _KOORDINATOR = replace(
     arguments={NodeResourcesFit.name: _KOORDINATOR_FIT},
     settings=Settings(node_reservation=True),
     scheduler=partial(PodScheduler, gangs=Rounds),
+    post_filters=(JobPreemption(), QuotaPreemption(), DefaultPreemption()),
     program=Program(KOORDINATOR, SCHEDULER_PLUGINS, KOORDINATOR_READS, ("koord-scheduler",)),
 )
 _COSCHEDULING = replace(
     _KUBE,
     name="coscheduling",
     scheduler=partial(PodScheduler, gangs=Coscheduling),
+    post_filters=(*_KUBE.post_filters, LonePods()),
     program=Program(COSCHEDULING, SCHEDULER_PLUGINS, (PLUGINS_LABEL,)),
 )
 _VOLCANO_CAVEAT = (
@@ -113,9 +120,11 @@ _VOLCANO = replace(
 )
 
 
-def _older_koordinator(name: str, turns: type[Turns]) -> Policy:
-    scheduler = partial(PodScheduler, gangs=partial(Cycles, turns=turns))
-    return replace(_KOORDINATOR, name=name, scheduler=scheduler)
+def _older_koordinator(name: str, turns: type[Turns], queue: type[Queue] = Queue) -> Policy:
+    scheduler = partial(PodScheduler, gangs=partial(Cycles, turns=turns), make_queue=queue)
+    return replace(
+        _KOORDINATOR, name=name, scheduler=scheduler, post_filters=(DefaultPreemption(),)
+    )
 
 
 def _packing(name: str, plugin: type[Plugin], *, random_ties: bool = False) -> Policy:
@@ -129,7 +138,7 @@ _REAL = (
     _KUBE,
     _KOORDINATOR,
     _older_koordinator("koordinator-fair", FairTurns),
-    _older_koordinator("koordinator-legacy", LegacyTurns),
+    _older_koordinator("koordinator-legacy", LegacyTurns, LiveQueue),
     _COSCHEDULING,
     _VOLCANO,
 )

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from toolkit.model.devices import DeviceClaim
-from toolkit.model.volumes import VolumeClaim
+from toolkit.model.storage.devices import DeviceClaim
+from toolkit.model.storage.volumes import VolumeClaim
 from toolkit.plugins.devices.ledger import DeviceLedger
 from toolkit.plugins.volumes.ledger import VolumeLedger
 from toolkit.results.replay import Replay

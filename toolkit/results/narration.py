@@ -9,8 +9,9 @@ from toolkit.formats.contents import SYSTEM_CLASSES
 from toolkit.model.disruption import Drain, Removal
 from toolkit.model.notes import counted
 from toolkit.model.reasons import Reason
+from toolkit.model.storage.volumes import VolumeClaim
 from toolkit.model.units import SECOND, format_cpus
-from toolkit.model.volumes import VolumeClaim
+from toolkit.results.reasons import with_quote
 from toolkit.results.replay import Replay
 
 if TYPE_CHECKING:
@@ -60,8 +61,10 @@ def _verb(event: log.Event, detail: object) -> str:
 def _message(replay: Replay, position: int, node: str | None) -> str:
     _, event, key, _, detail = replay.records[position]
     match event:
-        case log.FAILED if detail is None:
+        case log.FAILED if not isinstance(detail, Reason):
             return str(replay.misfit(replay.pods[key]) or "")
+        case _ if isinstance(detail, Reason) and detail.quotes >= 0:
+            return str(with_quote(detail, replay.earlier_misfit(detail.quotes)))
         case log.STARTED | log.HELD:
             cpus = f", CPUs {format_cpus(detail.cpus)}" if detail and detail.cpus else ""
             if event == log.HELD:
@@ -85,7 +88,7 @@ def _message(replay: Replay, position: int, node: str | None) -> str:
             return str(detail.kind)
         case log.RETRIED:
             return f"{detail:,} pods or gangs were retried, and none of them has room"
-    return detail.sentence(key) if isinstance(detail, Reason) else ""
+    return detail._replace(postscript="").sentence(key) if isinstance(detail, Reason) else ""
 
 
 def why_kept(budgets: Sequence[str]) -> str:

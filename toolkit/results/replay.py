@@ -21,6 +21,7 @@ class Replay:
         self.placer = Placer(self.cluster, policy)
         self.pods: dict[str, PodState] = {}  # the live ones
         self.position = 0
+        self._follower: Replay | None = None
         self._misfits: dict[Hashable, tuple[object, Reason | None]] = {}
 
     def advance(self, end: int) -> "Replay":
@@ -77,7 +78,11 @@ class Replay:
         """Why the pod fits nowhere now, or None if it fits."""
         local = not self.placer.of(pod).rules.non_local
         is_plain = local and pod not in self.cluster.nominations.nodes
-        key = (self.placer.rules.likeness(pod), pod.pod.preempts) if is_plain else pod
+        key = (
+            (self.placer.rules.likeness(pod), pod.pod.preempts, not pod.pod.membership)
+            if is_plain
+            else pod
+        )
         state = (len(self.cluster.touched), len(self.cluster.edits))
         if self._misfits.get(key, (-1, None))[0] != state:
             verdicts = Verdicts(self.placer, pod)
@@ -86,6 +91,13 @@ class Replay:
                 None if len(verdicts.feasible) else pending_message(verdicts, self._policy),
             )
         return self._misfits[key][1]
+
+    def earlier_misfit(self, position: int) -> object:
+        """The message of a failure that has been passed. A second replay follows for these."""
+        _, _, key, _, stated = self.records[position]
+        if self._follower is None or self._follower.position > position:
+            self._follower = Replay(self.cluster.contents, self._policy, self.records)
+        return stated or self._follower.advance(position).misfit(self._follower.pods[key])
 
     def misfits(self, wanted: Iterable[tuple[int, str]]) -> dict[tuple[int, str], Reason | None]:
         """For each (position, pod's key), what the filters said of that pod there."""

@@ -14,8 +14,7 @@ from toolkit.formats.arguments import time_of
 from toolkit.model.disruption import Cause
 from toolkit.model.errors import InputError
 from toolkit.model.notes import grouped
-from toolkit.model.pods import Pod
-from toolkit.model.reasons import Code, Reason
+from toolkit.model.reasons import Reason
 from toolkit.model.shown import Shown
 from toolkit.model.units import SECOND, format_cpus
 from toolkit.policies.policy import Policy
@@ -25,6 +24,7 @@ from toolkit.results.disruptions import disruptions
 from toolkit.results.findings import Finding, findings_of
 from toolkit.results.history import History, Life
 from toolkit.results.notes import policy_notes
+from toolkit.results.reasons import reasons_in
 from toolkit.results.replay import Replay
 from toolkit.results.stalls import Stalls
 from toolkit.results.unknowns import mark_unknown
@@ -33,18 +33,6 @@ from toolkit.scenario import Scenario
 
 if TYPE_CHECKING:
     import pandas as pd
-
-GATED = Reason(
-    "SchedulingGates", Code.UNTRIED, "Scheduling is blocked due to non-empty scheduling gates"
-)
-TERMINATING = Reason("", Code.UNTRIED, "the pod is being deleted")
-UNTRIED = Reason("", Code.UNTRIED, "not tried yet")
-
-
-def why_untried(pod: Pod) -> Reason:
-    if pod.refusal:
-        return pod.refusal._replace(text=f"The API server would refuse it: {pod.refusal}")
-    return GATED if pod.gated else TERMINATING
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -232,26 +220,7 @@ class Result(Shown):
     @cached_property
     def reasons(self) -> dict[str, Reason]:
         """Each pending pod's, from its last attempt."""
-        history, records = self.history, self.log
-        pending = {key: life for key, life in history.pods.items() if life.state is PENDING}
-        asked = {key: life.said for key, life in pending.items() if life.said >= 0}
-        misfits = {key: said for key, said in asked.items() if records[said][4] is None}
-        # A retry that was only counted has no message of its own, so the filters are asked again.
-        again = [
-            (history.last_retry, k) for k, said in misfits.items() if said < history.last_retry
-        ]
-        wanted = [(said, key) for key, said in misfits.items()] + again
-        messages = self.replay().misfits(wanted) if wanted else {}
-        reasons = {}
-        for key, life in pending.items():
-            if life.pod.gated or life.pod.terminating:
-                reasons[key] = why_untried(life.pod)
-            elif key in misfits:
-                latest = messages.get((history.last_retry, key))
-                reasons[key] = latest or messages[life.said, key] or UNTRIED
-            else:
-                reasons[key] = records[life.said][4] if key in asked else UNTRIED
-        return reasons
+        return reasons_in(self.history, self.log, self.replay)
 
     def victim_rows(self) -> list[dict[str, Any]]:
         return [

@@ -35,6 +35,7 @@ class Moves:
         self._takes, self._log = takes, roster.log
         self._blocked: dict[PodState, Reason] = {}
         self._retries = 0
+        self.last_misfit = -1  # where the log has it
 
     def owns(self, pod: PodState) -> bool:
         return self._takes is None or self._takes(pod.pod)
@@ -42,12 +43,12 @@ class Moves:
     def can_try(self, pod: PodState) -> bool:
         return pod.can_be_tried and (self._takes is None or self._takes(pod.pod))
 
-    def launch(self, pod: PodState, *, waits: bool = False) -> bool:
+    def launch(self, pod: PodState, *, waits: bool = False, remark: str | None = None) -> bool:
         """Place a pending pod, which starts at once or `waits` there. False if it fits nowhere."""
         if placed := self.placer.place(pod):
             self.roster.hold(pod) if waits else self.roster.start(pod)
         else:
-            self.misfit(pod)
+            self.misfit(pod, remark)
         return placed
 
     def drop_hold(self, pod: PodState, reason: Reason, event: log.Event = log.RELEASED) -> None:
@@ -55,15 +56,19 @@ class Moves:
         self.roster.drop_hold(pod, reason, event)
         self._blocked.pop(pod, None)
 
-    def misfit(self, pod: PodState) -> None:
-        """Record that the placer has just found no node for a pod."""
+    def misfit(self, pod: PodState, words: Reason | str | None = None) -> None:
+        """Record that the placer has just found no node for a pod.
+
+        `words` are a reason in place of the filters' verdict, or a remark to follow it.
+        """
+        self.last_misfit = len(self._log)
         if _POD_STARTED in self.placer.cures:
             self.awaits_company = True
-        self.fail(pod, self.placer.failure)
+        self.fail(pod, self.placer.failure or words)
         for tell in self.roster.watchers.pod_refused:
             tell(pod, lambda: Verdicts(self.placer, pod).rejected)
 
-    def fail(self, pod: PodState, reason: Reason | None) -> None:
+    def fail(self, pod: PodState, reason: Reason | str | None) -> None:
         """Record that a pod was turned away. Without a reason, it is the filters' verdict."""
         self._log.append((self.clock.now, log.FAILED, pod.key, -1, reason))
         if self._blocked:
@@ -97,12 +102,14 @@ class Gathering:
         self._moves, self._trial = moves, Trial(moves.placer)
         self.holders: list[PodState] = []
 
-    def hold(self, pod: PodState, among: Bools | None = None) -> bool:
+    def hold(
+        self, pod: PodState, among: Bools | None = None, instead: Reason | None = None
+    ) -> bool:
         if placed := self._trial.place(pod, among):
             self._moves.roster.hold(pod)
             self.holders.append(pod)
         else:
-            self._moves.misfit(pod)
+            self._moves.misfit(pod, instead)
         return placed
 
     def start(self) -> None:

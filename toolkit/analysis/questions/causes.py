@@ -26,8 +26,9 @@ from toolkit.model.quotas import Refusal
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.units import CPU, PODS, SECOND, display_unit, format_amount, format_number
 from toolkit.results.history import Life
+from toolkit.results.reasons import why_untried
 from toolkit.results.replay import Replay
-from toolkit.results.result import Result, why_untried
+from toolkit.results.result import Result
 from toolkit.scenario import resolve
 from toolkit.workloads.workload import Workload
 

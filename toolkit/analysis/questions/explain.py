@@ -10,8 +10,8 @@ from toolkit.model.notes import Note, grouped
 from toolkit.model.shown import Shown
 from toolkit.policies.catalogue import DEFAULT
 from toolkit.policies.policy import Policy
+from toolkit.results.reasons import why_untried
 from toolkit.results.replay import pending_message
-from toolkit.results.result import why_untried
 from toolkit.results.unknowns import Doubts
 from toolkit.run import Simulation
 from toolkit.scenario import Scenario, resolve
@@ -105,6 +105,7 @@ def explain(
         reason = None if best else placer.failure or pending_message(verdicts, run.policy)
         if not (best or placer.failure):
             target = _add_victims(nodes, Misfit(verdicts, roster.budgets), run.policy)
+    reason = reason and reason.about(subject.pod.name, reason.postscript)
     message, unknown = reason.sentence(subject.key) if reason else None, None
     if (node_name := best or target) and not (run.policy.assume or subject.pod.node):
         doubts = Doubts(scenario.contents, run.policy, run.result.history)

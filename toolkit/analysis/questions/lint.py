@@ -20,7 +20,8 @@ from toolkit.policies import catalogue
 from toolkit.policies.policy import Policy
 from toolkit.policies.routing import policy_for
 from toolkit.results.history import Life
-from toolkit.results.result import Result, why_untried
+from toolkit.results.reasons import why_untried
+from toolkit.results.result import Result
 from toolkit.run import check_scenario, simulate
 from toolkit.scenario import Scenario
 from toolkit.workloads.deployment import ReplicaSet

@@ -16,7 +16,7 @@ from toolkit.formats.edit.anonymous_workloads import TOPOLOGIES, workload_schema
 from toolkit.formats.edit.redaction import redacted
 from toolkit.formats.edit.schemas import KEEP, Schema, alike, hidden, in_json, kept, plain
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds import gangs, nodes, pods, unmodelled, volumes
+from toolkit.formats.kinds import gangs, load, nodes, pods, unmodelled, volumes
 from toolkit.formats.kinds.constraints import PREFERRED, REQUIRED
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
@@ -183,6 +183,8 @@ class _Scrubber:
                 nodes.RATIOS: self.amounts,
                 nodes.RAW_ALLOCATABLE: self.amounts,
                 nodes.RESERVATION: cpus,
+                load.THRESHOLDS: {"usageThresholds": self.amounts}
+                | alike("prodUsageThresholds aggregatedUsage", hidden),
                 nodes.CPU_TOPOLOGY: {"detail": [plain("id core socket node")]},
                 nodes.KUBELET_POLICY: plain("policy reservedCPUs")
                 | {"options": plain("full-pcpus-only")},
@@ -260,8 +262,9 @@ class _Scrubber:
                 "initContainerStatuses": [size],
                 "conditions": lambda listed: [
                     c
-                    for c in kept(listed, [plain("type status reason")]) or ()
-                    if c and c.get("type") in ("PodResizePending", "DisruptionTarget")
+                    for c in kept(listed, [plain("type status reason lastTransitionTime")]) or ()
+                    if c
+                    and c.get("type") in ("PodResizePending", "DisruptionTarget", "PodScheduled")
                 ],
             },
         }
@@ -280,13 +283,16 @@ class _Scrubber:
         arguments = plain(
             "hardPodAffinityWeight ignorePreferredTermsOfExistingPods defaultCPUBindPolicy "
             "defaultTimeout defaultMatchPolicy skipCheckScheduleCycle permitWaitingTimeSeconds "
-            "podGroupBackoffSeconds podGroupRejectPercentage defaultingType"
+            "podGroupBackoffSeconds podGroupRejectPercentage defaultingType enablePreemption "
+            "nodeMetricExpirationSeconds filterExpiredNodeMetrics"
         )
         arguments |= {
             "scoringStrategy": strategy,
             "numaScoringStrategy": strategy,
             "resources": weights,
         }
+        arguments |= alike("usageThresholds resourceWeights estimatedScalingFactors", self.amounts)
+        arguments |= alike("prodUsageThresholds aggregated", hidden)
         arguments |= alike("ignoredResources ignoredResourceGroups", [self.resource])
         arguments["addedAffinity"] = pod["affinity"]["nodeAffinity"]
         arguments["defaultConstraints"] = pod["topologySpreadConstraints"]
@@ -364,6 +370,7 @@ class _Scrubber:
         zone = {"name": lambda n: n if re.fullmatch(r"node-\d+", str(n)) else "other", "type": KEEP}
         zone["resources"] = [{"name": self.resource, "allocatable": KEEP}]
         identity = {"name": self.name, "namespace": self.name}
+        usage = {"resources": self.amounts}
         event = {
             "at": KEEP,
             "drain": self.name,
@@ -374,6 +381,14 @@ class _Scrubber:
             "Pod": pod,
             "Node": {"spec": {"unschedulable": KEEP, "taints": [taint]}, "status": sizes},
             "NodeResourceTopology": {"topologyPolicies": [KEEP], "zones": [zone]},
+            "NodeMetric": {
+                "spec": {"metricCollectPolicy": plain("reportIntervalSeconds")},
+                "status": {
+                    "updateTime": KEEP,
+                    "nodeMetric": {"nodeUsage": usage},
+                    "podsMetric": [identity | {"podUsage": usage}],
+                },
+            },
             "PriorityClass": plain("value globalDefault preemptionPolicy"),
             "RuntimeClass": {"overhead": {"podFixed": self.amounts}, "scheduling": pod["spec"]},
             "PodGroup": {"spec": gang, "status": plain("phase")},

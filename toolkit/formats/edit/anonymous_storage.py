@@ -7,9 +7,9 @@ from toolkit.formats.fields import Field
 from toolkit.formats.kinds import volumes
 from toolkit.formats.kinds.devices import read_device
 from toolkit.formats.text.wrappers import Raw
-from toolkit.model import cel
 from toolkit.model.errors import InputError
-from toolkit.model.volumes import NO_PROVISIONER
+from toolkit.model.storage import cel
+from toolkit.model.storage.volumes import NO_PROVISIONER
 
 _VERDICTS = "selectors.scheduling.toolkit"
 

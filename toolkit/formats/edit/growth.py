@@ -14,7 +14,11 @@ from toolkit.formats.text.wrappers import Raw
 from toolkit.model.errors import InputError
 from toolkit.model.pods import NODE_OWNERS, Pod
 
-_NAMED_AFTER_A_NODE = ("Node", "NodeResourceTopology", "CSINode")
+_NAMED_AFTER_A_NODE = (
+    "Node",
+    "NodeResourceTopology",
+    "CSINode",
+)  # a new node has reported no load yet
 _PINNED: Path = ("spec", "affinity", "nodeAffinity")
 
 

@@ -30,6 +30,8 @@ NAMES |= {kind.port[0] for kind in kubeflow.TRAINING_KINDS.values()}
 SETTINGS = {nodes.NUMA_POLICY, nodes.BIND_POLICY, nodes.STRATEGY, templates.VOLCANO_MIN}
 SETTINGS |= {pods.QOS_CLASS, pods.PRIORITY_CLASS, pods.SUB_PRIORITY, pods.DURATION, pods.ESTIMATE}
 SETTINGS |= {pods.GPU_SHARE, pods.GPU_FRACTION, pods.DELETION_COST}
+SETTINGS |= {"scheduling.koordinator.sh/disable-preemptible"}
+SETTINGS |= {"quota.scheduling.koordinator.sh/preemptible"}
 SETTINGS |= {gangs.MIN_LABEL, gangs.MIN_ANNOTATION, gangs.MATCH_ALIAS}
 SETTINGS |= _under(gangs.PREFIX[:-1], "mode total-number match-policy waiting-time")
 

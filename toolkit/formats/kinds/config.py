@@ -6,6 +6,7 @@ from typing import Any
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.constraints import read_node_wishes, read_spread
 from toolkit.formats.kinds.gangs import MATCH_POLICIES
+from toolkit.formats.kinds.load import read_load_arguments
 from toolkit.formats.kinds.unmodelled import doubt
 from toolkit.model.doubts import Doubt, Scope
 from toolkit.model.pods import DEFAULT_SCHEDULER
@@ -155,6 +156,7 @@ def _coscheduling(arguments: Field) -> GangArguments:
         given["default_match_policy"] = MATCH_POLICIES[match.choice(MATCH_POLICIES)]
     return GangArguments(
         skip_check_schedule_cycle=arguments["skipCheckScheduleCycle"].flag(),
+        enable_preemption=arguments["enablePreemption"].flag(),
         pod_group_reject_percentage=arguments["podGroupRejectPercentage"].integer(10, high=100),
         **given,
     )
@@ -167,5 +169,6 @@ _ARGUMENTS: dict[str, Callable[[Field], object]] = {
     "PodTopologySpread": _spread,
     "InterPodAffinity": _pod_affinity,
     "NodeNUMAResource": _numa,
+    "LoadAwareScheduling": read_load_arguments,
     GANG_PLUGIN: _coscheduling,
 }

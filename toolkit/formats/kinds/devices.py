@@ -5,8 +5,9 @@ from collections.abc import Callable
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.constraints import read_node_terms
 from toolkit.formats.kinds.metadata import owning_pod, read_key, read_name
-from toolkit.model import cel
-from toolkit.model.devices import (
+from toolkit.model.events import Object
+from toolkit.model.storage import cel
+from toolkit.model.storage.devices import (
     Allocation,
     Attribute,
     ClaimEntry,
@@ -20,7 +21,6 @@ from toolkit.model.devices import (
     Option,
     Where,
 )
-from toolkit.model.events import Object
 
 MAX_EXPRESSION = 10 * 1024  # the API server's limit
 

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from toolkit.formats.fields import Field
+from toolkit.formats.kinds.load import read_thresholds
 from toolkit.formats.kinds.metadata import read_amounts, read_name
 from toolkit.formats.limits import MAX_ALLOCATABLE, MAX_RATIO, MAX_ZONES
 from toolkit.kernels.cpusets import Layout
@@ -72,6 +73,7 @@ def read_node(node: Field) -> Node:
             for name in image["names"].texts()
         },
         numa_policy=NUMA_POLICIES[metadata["labels"][NUMA_POLICY].choice(NUMA_POLICIES)],
+        usage_thresholds=read_thresholds(annotations, read_name(node)) if annotations else {},
         bind=NODE_BINDS.get(labels.get(BIND_POLICY, ""), Bind.NONE),
         packs=labels[STRATEGY] == "MostAllocated" if labels.get(STRATEGY) else None,
     )

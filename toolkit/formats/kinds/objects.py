@@ -12,6 +12,7 @@ from toolkit.formats.kinds.devices import DEVICE_READERS
 from toolkit.formats.kinds.dumps import read_dump
 from toolkit.formats.kinds.gangs import read_pod_group
 from toolkit.formats.kinds.known import RESOURCES
+from toolkit.formats.kinds.load import read_report
 from toolkit.formats.kinds.metadata import equalities, read_created, read_group, read_key, read_name
 from toolkit.formats.kinds.nodes import read_node, read_topology
 from toolkit.formats.kinds.pods import PodReader, read_preempts
@@ -30,7 +31,8 @@ from toolkit.model.pods import PriorityClass
 
 _WITHOUT_NAMESPACE = frozenset(
     "Node NodeResourceTopology PriorityClass Queue Namespace PersistentVolume StorageClass CSINode "
-    "CSIDriver VolumeAttachment ResourceSlice DeviceClass ClusterTrainingRuntime".split()
+    "CSIDriver VolumeAttachment ResourceSlice DeviceClass ClusterTrainingRuntime "
+    "NodeMetric".split()
 )
 
 
@@ -76,6 +78,7 @@ _READERS: dict[tuple[str, str], Callable[[Field], Object]] = {
     ("", "Service"): _read_service,
     **{("trainer.kubeflow.org", kind): _read_runtime for kind in RUNTIMES},
     ("topology.node.k8s.io", "NodeResourceTopology"): read_topology,
+    ("slo.koordinator.sh", "NodeMetric"): read_report,
     ("scheduling.k8s.io", "PriorityClass"): _read_priority_class,
     ("node.k8s.io", "RuntimeClass"): lambda item: Plain("RuntimeClass", read_name(item)),
     ("scheduling.sigs.k8s.io", "PodGroup"): read_pod_group,

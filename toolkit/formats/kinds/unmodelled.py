@@ -17,7 +17,6 @@ RESERVATIONS = "Koordinator's Reservations are not modelled"
 DEVICES = "Koordinator's devices are not modelled: each device resource is a plain count"
 HINTS = "Koordinator's scheduling hints are not modelled"
 COLOCATION = "What a ClusterColocationProfile changes in new pods is not modelled"
-LOAD = "Load-aware scheduling is not modelled"
 NETWORK = "Network topology is not modelled"
 SUBGROUPS = "Volcano's subgroups are not modelled"
 NATIVE_GANGS = "Kubernetes' own gang scheduling (1.35 and later) is not modelled"
@@ -39,7 +38,6 @@ _KINDS = {
     RESERVATIONS: "Reservation",
     DEVICES: "Device",
     COLOCATION: "ClusterColocationProfile",
-    LOAD: "NodeMetric NodeMetrics",
     NETWORK: "HyperNode ClusterNetworkTopology NetworkTopology Topology",
     OTHER_GANGS: "PodGroup",
     UNEXPANDED: "CronJob",
@@ -106,12 +104,16 @@ def note_unreadable(item: Field, problem: str) -> None:
         scopes: list[Scope | None] = [Scope("node", str(node))] if node else []
     elif kind == "PodGroup":
         scopes = [Scope("gang", f"{namespace.value}/{name}")]
-    elif kind in ("Node", "NodeResourceTopology", "CSINode"):
+    elif kind in ("Node", "NodeResourceTopology", "CSINode", "NodeMetric"):
         scopes = [Scope("node", name)]
     else:
         scopes = [namespace if "namespace" in item["metadata"] else None]
     for scope in scopes:
-        item.doubt(unread._replace(scope=scope, program=KOORDINATOR * kind.endswith("Topology")))
+        item.doubt(
+            unread._replace(
+                scope=scope, program=KOORDINATOR * kind.endswith(("Topology", "Metric"))
+            )
+        )
 
 
 def holds_containers(value: object) -> bool:
@@ -154,11 +156,6 @@ def _reservation(reservation: Field, _: str) -> Iterator[Doubt]:
         yield doubt(reservation, what, RESERVATIONS, scope, program=KOORDINATOR)
 
 
-def _node_metric(metric: Field, _: str) -> Iterator[Doubt]:
-    what = f"The NodeMetric of {_name(metric)} may put that node over its usage threshold"
-    yield doubt(metric, what, LOAD, Scope("node", _name(metric)), program=KOORDINATOR)
-
-
 def _colocation_profile(profile: Field, _: str) -> Iterator[Doubt]:
     what = f"The profile {_name(profile)} may rewrite it"
     yield doubt(profile, what, COLOCATION, program=KOORDINATOR, new_pods_only=True)
@@ -178,7 +175,6 @@ _DOUBTS_OF_KIND: dict[str, Callable[[Field, str], Iterator[Doubt]]] = {
     "ElasticQuota": _elastic_quota,
     "LocalQueue": _local_queue,
     "Reservation": _reservation,
-    "NodeMetric": _node_metric,
     "ClusterColocationProfile": _colocation_profile,
     "VolcanoSchedulerConfiguration": _volcano_configuration,
 }

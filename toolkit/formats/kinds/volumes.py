@@ -14,7 +14,7 @@ from toolkit.formats.kinds.metadata import (
 )
 from toolkit.model.events import Object
 from toolkit.model.selectors import Requirement
-from toolkit.model.volumes import (
+from toolkit.model.storage.volumes import (
     Attachment,
     CsiDriver,
     CsiNode,

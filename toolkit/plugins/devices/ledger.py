@@ -6,7 +6,7 @@ from typing import Any
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.ledgers import Ledger
 from toolkit.cluster.pods import PodState
-from toolkit.model.devices import (
+from toolkit.model.storage.devices import (
     Allocation,
     ClaimEntry,
     DeviceClaim,

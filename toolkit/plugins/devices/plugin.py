@@ -13,7 +13,10 @@ from toolkit.cluster.pods import PodState
 from toolkit.formats.gaps import Gaps
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Stage
 from toolkit.kernels.arrays import Bools, Ints
-from toolkit.model.devices import (
+from toolkit.model.pods import Grant
+from toolkit.model.reasons import Code, Reason
+from toolkit.model.selectors import NodeTerm, Requirement
+from toolkit.model.storage.devices import (
     Allocation,
     DeviceClaim,
     DeviceClass,
@@ -22,9 +25,6 @@ from toolkit.model.devices import (
     DeviceWish,
     Where,
 )
-from toolkit.model.pods import Grant
-from toolkit.model.reasons import Code, Reason
-from toolkit.model.selectors import NodeTerm, Requirement
 from toolkit.plugins.devices.ledger import DeviceLedger
 from toolkit.plugins.devices.search import CLAIM, Choice, Offer, Search, SearchError
 

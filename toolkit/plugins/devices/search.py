@@ -3,8 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from toolkit.model import cel
-from toolkit.model.devices import Device, DeviceClass, DeviceId, DeviceSlice, DeviceWish, Option
+from toolkit.model.storage import cel
+from toolkit.model.storage.devices import (
+    Device,
+    DeviceClass,
+    DeviceId,
+    DeviceSlice,
+    DeviceWish,
+    Option,
+)
 
 MAX_DEVICES = 32  # of one claim
 MAX_STEPS = 200_000  # where the real search would time out too

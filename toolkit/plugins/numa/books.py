@@ -93,7 +93,7 @@ class Books(Ledger):
     """
 
     def __init__(self, cluster: Cluster) -> None:
-        self.nodes, self.resource = cluster.nodes, cluster.resource
+        self._cluster, self.nodes, self.resource = cluster, cluster.nodes, cluster.resource
         self._placed: dict[PodState, None] = {}  # those with a grant
         self._amplified, count = cluster.settings.amplified_accounting, cluster.size
         topologies = cluster.contents.ever(Topology)
@@ -184,8 +184,9 @@ class Books(Ledger):
             self._changed(pod.node, page)
 
     def _changed(self, number: int, page: Page) -> None:
-        pinned = self.pinned_at[number] = 1000 * page.pinned.bit_count()
-        self.surplus_at[number] = amplify_one(pinned, page.ratio) - pinned
+        if not self._cluster.weighs_victims:  # upstream still counts the CPUs that those pinned
+            pinned = self.pinned_at[number] = 1000 * page.pinned.bit_count()
+            self.surplus_at[number] = amplify_one(pinned, page.ratio) - pinned
         self._stale.add(number)
 
     @property

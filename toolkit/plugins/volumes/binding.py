@@ -12,7 +12,7 @@ from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Grant
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.selectors import Requirement
-from toolkit.model.volumes import (
+from toolkit.model.storage.volumes import (
     CsiDriver,
     CsiNode,
     StorageCapacity,

@@ -10,7 +10,7 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.ledgers import Ledger
 from toolkit.cluster.pods import PodState
 from toolkit.kernels.arrays import Ints
-from toolkit.model.volumes import Attachment, Disk, StorageClass, Volume, VolumeClaim
+from toolkit.model.storage.volumes import Attachment, Disk, StorageClass, Volume, VolumeClaim
 
 VolumeId = tuple[str, str]  # a CSI driver, and its handle
 

@@ -8,7 +8,7 @@ from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import Check, Filter
 from toolkit.kernels.arrays import Ints
 from toolkit.model.reasons import Code, Reason
-from toolkit.model.volumes import CsiNode
+from toolkit.model.storage.volumes import CsiNode
 from toolkit.plugins.volumes.rule import Mounted, VolumeRule
 
 TOO_MANY = Reason("NodeVolumeLimits", Code.STORAGE, "node(s) exceed max volume count", True)

@@ -3,7 +3,7 @@
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Stage
 from toolkit.model.reasons import Code, Reason
-from toolkit.model.volumes import ONE_POD
+from toolkit.model.storage.volumes import ONE_POD
 from toolkit.plugins.volumes.rule import VolumeRule
 
 NAME = "VolumeRestrictions"

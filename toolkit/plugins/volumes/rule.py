@@ -6,7 +6,7 @@ from toolkit.cluster.changes import ROOM_CHANGES, Change
 from toolkit.cluster.pods import PodState
 from toolkit.formats.gaps import Gaps
 from toolkit.framework.plugin import NOTHING, Check, Plugin
-from toolkit.model.volumes import Mount, VolumeClaim
+from toolkit.model.storage.volumes import Mount, VolumeClaim
 from toolkit.plugins.volumes.ledger import VolumeLedger
 
 Mounted = list[tuple[Mount, VolumeClaim]]

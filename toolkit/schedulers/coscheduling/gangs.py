@@ -1,24 +1,29 @@
 """The Coscheduling plugin of scheduler-plugins: pods hold nodes until `minMember` have one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from toolkit.cluster.changes import Change
-from toolkit.cluster.pods import FINISHED, PENDING, Entry, Gang, PodState, State
+from toolkit.cluster.pods import LIVE, PENDING, Entry, Gang, PodState, State
 from toolkit.framework.trial import would_fit
 from toolkit.model.gangs import GangSpec
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.settings import GANG_PLUGIN
 from toolkit.model.units import PODS, format_quantity
+from toolkit.schedulers.coscheduling.messages import NO_GROUP, after_check, after_release, rejecting
 from toolkit.schedulers.kube.gangs import GangRules
 from toolkit.schedulers.kube.permit import GANG_CHANGES, Permit
 from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.kube.queue import Queue
 from toolkit.schedulers.moves import Moves
 
-_UNDEFINED = Reason(GANG_PLUGIN, Code.UNDEFINED, "PodGroup not found")
+_UNDEFINED = after_release(Reason(GANG_PLUGIN, Code.UNDEFINED, "PodGroup not found"))
+_GAVE_UP = Reason(
+    GANG_PLUGIN, Code.GAVE_UP, "it partly fits, and has given up: free room will not wake it"
+)
 _IN_POST_FILTER = Reason(GANG_PLUGIN, Code.REJECTED, "optimistic rejection in PostFilter", True)
 _IN_UNRESERVE = Reason(GANG_PLUGIN, Code.REJECTED, "rejection in Unreserve")
 _GANG = Change.GANG
@@ -33,13 +38,16 @@ class Coscheduling(GangRules):
         self.permit = Permit(
             moves,
             queue,
+            preemptor,
             companions=lambda gang: [gang],
             hold_lost=self._hold_lost,
             release_cures=GANG_CHANGES,
+            wording=after_release,
         )
         self._failure_stamps: dict[Gang, int] = {}
         self._barred_until: dict[Gang, int] = {}
         self._trusted_until: dict[Gang, int] = {}  # its minResources were there a moment ago
+        self._near_misses: Counter[Gang] = Counter()  # rejections that released several pods
         self._has_gates = any(pod.gated for pod in moves.placer.cluster.contents.templates)
 
     def _keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
@@ -59,14 +67,19 @@ class Coscheduling(GangRules):
 
     def pod_left(self, pod: PodState, was: State) -> None:
         self.permit.pod_left(pod, was)
-        if pod.state is FINISHED and pod.gang and pod.gang.by_pod_group:  # its status is updated
+        if pod.state not in LIVE and pod.gang and pod.gang.by_pod_group:  # its status is updated
             self.queue.wake_on(_GANG)
 
     def gang_changed(self, gang: Gang) -> None:
         if gang.spec is not None:
             self.queue.wake_on(_GANG)
             return
-        for by_gang in (self._failure_stamps, self._barred_until, self._trusted_until):
+        for by_gang in (
+            self._failure_stamps,
+            self._barred_until,
+            self._trusted_until,
+            self._near_misses,
+        ):
             by_gang.pop(gang, None)
 
     def lone_pod_started(self, pod: PodState) -> None:
@@ -119,21 +132,30 @@ class Coscheduling(GangRules):
         return True
 
     def _attempt_member(self, pod: PodState, gang: Gang, minimum: int) -> None:
+        gap = minimum - len(gang.waiting) - gang.running
+        rejects = 100 * gap > self.arguments.pod_group_reject_percentage * minimum
+        remark = rejecting(gang, pod) if rejects else ""
         if refusal := self.precheck(pod):
-            self.moves.fail(pod, refusal)
-        elif self.permit.hold(pod, gang, self.arguments.permit_waiting_time):
-            if (assigned := len(gang.waiting) + gang.running) >= minimum:
+            nodes = int(np.count_nonzero(self.moves.placer.cluster.nodes.present))
+            self.moves.fail(
+                pod, after_check(refusal, pod, nodes, self.moves.post_filters(pod.pod), remark)
+            )
+            self.queue.park(pod, GANG_CHANGES)
+            self.preemptor.withdraw(pod)
+        elif self.permit.hold(pod, gang, self.arguments.permit_waiting_time, remark):
+            if gap <= 1:
                 self._start(gang)
-            elif assigned == 1:
+            elif len(gang.waiting) + gang.running == 1:
                 self.permit.activate_siblings(gang)
             return
-        self.queue.park(pod, GANG_CHANGES if refusal else self.moves.placer.cures)
-        gap = minimum - len(gang.waiting) - gang.running
-        if 100 * gap > self.arguments.pod_group_reject_percentage * minimum:
-            self._reject_after_failure(pod, gang, minimum)
+        elif self.preemptor.park_misfit(pod, is_alone=False):
+            return
+        if rejects:
+            self._reject_after_failure(gang, minimum, remark)
 
     def _start(self, gang: Gang) -> None:
         self.permit.start_holders(gang)
+        self._near_misses.pop(gang, None)
         if self._failure_stamps.pop(gang, None) is not None and gang.unstarted:
             self.queue.reorder_backoff()
         self.queue.wake_on(_GANG)
@@ -143,19 +165,28 @@ class Coscheduling(GangRules):
             self.moves.fail(pod, _UNDEFINED)
             self.queue.park(pod, GANG_CHANGES)
         else:
-            self.moves.misfit(pod)
-            self.queue.park(pod, self.moves.placer.cures)
+            self.moves.misfit(pod, NO_GROUP)
+            self.preemptor.park_misfit(pod, is_alone=False)
 
-    def _reject_after_failure(self, pod: PodState, gang: Gang, minimum: int) -> None:
+    def _reject_after_failure(self, gang: Gang, minimum: int, remark: str) -> None:
         now = self.moves.clock.now
         if len(gang.members) >= minimum and now >= self._barred_until.get(gang, 0):
             self._barred_until[gang] = now + self.arguments.pod_group_backoff
         if gang.waiting:
-            cause = f"Pod {pod.pod.name} is unschedulable even after PostFilter"
-            text = f"PodGroup {gang.key} gets rejected due to {cause}"
-            self.moves.reject(gang, Reason(GANG_PLUGIN, Code.REJECTED, text, True))
+            self.moves.reject(gang, Reason(GANG_PLUGIN, Code.REJECTED, remark, True))
         if released := self._reject(gang, _IN_POST_FILTER):
             self.permit.after_rejection(gang, released)
+            self._near_misses[gang] += len(released) > 1
+            if self._near_misses[gang] == 2:
+                self._give_up(gang)
+
+    def _give_up(self, gang: Gang) -> None:
+        """Really it takes and drops holds for seconds, until a race leaves every pod parked."""
+        del self._near_misses[gang]
+        self.moves.reject(gang, _GAVE_UP)
+        for pod in filter(self.moves.can_try, gang.unstarted):
+            self.queue.remove(pod)
+            self.queue.park(pod, GANG_CHANGES)
 
     def _hold_lost(self, pod: PodState, gang: Gang) -> list[PodState]:
         if gang.waiting:

@@ -1,6 +1,6 @@
 """A user's plain function as a filter or a score."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,7 @@ NodeFunction = Callable[[PodView, NodesView], ArrayLike]
 
 
 class FunctionRule(Plugin):
-    reads_labels = is_constraint = True
+    is_constraint = True
     changes = ROOM_CHANGES | {Change.POD_STARTED, Change.NODE_GONE}
 
     def __init__(
@@ -100,6 +100,9 @@ class FunctionRule(Plugin):
         self.function, self.scores, self.local = function, scores, cached
         self.name = name_of(function)
         self.title = f"the {'score' if scores else 'filter'} {self.name}"
+
+    def likeness(self, pod: PodState) -> Hashable:
+        return pod.pod.namespace, *pod.pod.labels.items()
 
     def check(self, pod: PodState) -> Check:
         view = PodView(pod, cached=self.local)

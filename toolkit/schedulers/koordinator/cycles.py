@@ -9,6 +9,7 @@ from toolkit.cluster.pods import Entry, Gang, PodState, State
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.settings import GANG_PLUGIN
 from toolkit.schedulers.koordinator.groups import Groups, about_pod, undefined, unschedulable
+from toolkit.schedulers.koordinator.heap import LiveQueue
 from toolkit.schedulers.koordinator.turns import Turns
 from toolkit.schedulers.kube.gangs import GangRules
 from toolkit.schedulers.kube.permit import GANG_CHANGES, Permit
@@ -30,9 +31,13 @@ class Cycles(GangRules):
         self._groups = Groups(moves.roster.gangs, self.arguments.default_match_policy)
         self._turns = turns(self._groups, moves.clock)
         self._cycles, self.keys = self._turns.cycles, self._turns.keys
+        if isinstance(queue, LiveQueue):
+            queue.live_key = self._turns.key
+        self._status_written = False  # the news has yet to come back to the scheduler
         self.permit = Permit(
             moves,
             queue,
+            preemptor,
             companions=self._groups.companions,
             hold_lost=self._hold_lost,
             release_cures=ROOM_CHANGES | GANG_CHANGES,  # 1.24 forgets who refused a waiting pod
@@ -41,8 +46,15 @@ class Cycles(GangRules):
     # Changes.
 
     def pod_added(self, pod: PodState) -> None:
-        if pod.gang:
-            self.queue.wake_members(pod.gang)
+        if (gang := pod.gang) and gang.spec and gang.by_pod_group:
+            self._status_written |= len(gang.members) == gang.spec.min_member
+
+    def when_idle(self) -> Entry | None:
+        if not self._status_written:
+            return None
+        self._status_written = False
+        self.queue.wake_on(_GANG)
+        return self.queue.take()
 
     def pod_left(self, pod: PodState, was: State) -> None:
         if gang := pod.gang:
@@ -97,10 +109,13 @@ class Cycles(GangRules):
         self._turns.inform(pod, gang)
         if refusal := self.precheck(pod) or self._cycle_refusal(pod, gang):
             self.moves.fail(pod, refusal)
+            self.queue.park(pod, GANG_CHANGES)
+            self.preemptor.withdraw(pod)
         elif self.permit.hold(pod, gang, self.arguments.default_timeout):
             self._after_hold(gang)
             return True
-        self.queue.park(pod, GANG_CHANGES if refusal else self.moves.placer.cures)
+        elif self.preemptor.park_misfit(pod, is_alone=False):
+            return True
         if self._is_strict(gang) and (released := self._reject(gang, None)):
             self.permit.after_rejection(gang, released)
         self._turns.inform(pod, gang)
@@ -113,6 +128,7 @@ class Cycles(GangRules):
             self.permit.activate_siblings(gang)
         elif any(p.gang and p.gang.by_pod_group for p in self.permit.start_holders(gang)):
             self.queue.wake_on(_GANG)  # its status is updated
+            self._status_written = True
 
     def _is_strict(self, gang: Gang) -> bool:
         """Whether one member's failure rejects the group."""

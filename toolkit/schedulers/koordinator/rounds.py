@@ -1,19 +1,29 @@
 """Koordinator 1.8: a complete gang group is tried in one round, and starts whole or not at all."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from toolkit.cluster.changes import Change
 from toolkit.cluster.pods import PENDING, Entry, Gang, PodState, State
 from toolkit.model.reasons import Code, Reason
-from toolkit.schedulers.koordinator.groups import Groups, about_pod, undefined, unschedulable
+from toolkit.model.settings import GANG_PLUGIN
+from toolkit.schedulers.koordinator.groups import Groups, about_pod, undefined
+from toolkit.schedulers.koordinator.tries import Round
 from toolkit.schedulers.kube.gangs import GangRules
 from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.kube.queue import Queue
-from toolkit.schedulers.moves import Gathering, Moves
+from toolkit.schedulers.moves import Moves
 
 Group = tuple[str, ...]
 _ANY_EVENT = Change.ANY_EVENT
-_ROUND_CURES = frozenset({_ANY_EVENT})
+STRANDED = Reason(
+    GANG_PLUGIN,
+    Code.STRANDED,
+    "stranded: its gang started without it, and the scheduler never tries it again",
+)
+FORGOTTEN = STRANDED._replace(
+    text="stranded: the scheduler forgot it when its PodGroup was deleted"
+)
 
 
 class Ticket(Entry):
@@ -45,6 +55,10 @@ class Rounds(GangRules):
         self._named_in: dict[str, dict[Group, None]] = {}  # the groups that each gang affects
         self._incomplete: dict[Gang, None] = {}  # their pods are yet to be told why they wait
         self._begun = False
+        self._stranded: set[PodState] = set()
+        self._forgotten: dict[str, list[PodState]] = {}  # by the key of a PodGroup that has gone
+        self._arrivals = 0, 0  # the last instant in which a member came, and the first one's age
+        preemptor.distrusts_gangs = True
 
     def begin(self) -> None:
         for gang in list(self.moves.roster.gangs.values()):
@@ -52,11 +66,16 @@ class Rounds(GangRules):
         self._begun = True
 
     def queues_alone(self, pod: PodState) -> bool:
-        return pod.gang in self._exempt
+        return pod.gang in self._exempt and pod not in self._stranded
+
+    def _is_in_sight(self, pod: PodState) -> bool:
+        return self.moves.can_try(pod) and pod not in self._stranded
 
     # Changes.
 
     def pod_added(self, pod: PodState) -> None:
+        if self._arrivals[0] != self.moves.clock.now:
+            self._arrivals = self.moves.clock.now, pod.age
         if pod.gang:
             if pod.gang in self._exempt:
                 self.queue.wake_members(pod.gang)
@@ -74,6 +93,12 @@ class Rounds(GangRules):
     def gang_changed(self, gang: Gang) -> None:
         if gang.members or gang in self._exempt or gang.key in self._named_in or gang.group[1:]:
             self._review(gang)
+        if gang.spec:
+            for pod in filter(self.moves.can_try, self._forgotten.pop(gang.key, ())):
+                self.moves.block(pod, FORGOTTEN)
+        elif any(map(self.moves.owns, gang.members)):  # the members go with their PodGroup
+            self._forgotten.setdefault(gang.key, []).extend(gang.unstarted)
+            self.moves.roster.gangs.pop(gang.key, None)
 
     def event_applied(self) -> None:
         self.queue.wake_on(_ANY_EVENT)
@@ -109,7 +134,11 @@ class Rounds(GangRules):
             if ticket:
                 self.queue.remove(self._tickets.pop(group))
         elif ticket is None:
-            stamp = self.moves.clock.stamps() if self._begun else oldest.stamp
+            stamp = (
+                self.moves.clock.stamps()
+                if self._begun
+                else max(oldest.stamp, *map(_completion, gangs))
+            )
             ticket = self._tickets[group] = Ticket(
                 group, oldest.priority, stamp, self.moves.can_try
             )
@@ -123,7 +152,7 @@ class Rounds(GangRules):
         oldest = None
         for gang in gangs:
             for pod in gang.unstarted:
-                if self.moves.can_try(pod):
+                if self._is_in_sight(pod):
                     oldest = pod if oldest is None or pod.age < oldest.age else oldest
                     break
         return oldest
@@ -135,7 +164,7 @@ class Rounds(GangRules):
                 self.queue.remove(pod)
             return
         self._exempt.add(gang)
-        if gang.unstarted and (pods := list(filter(self.moves.can_try, gang.unstarted))):
+        if gang.unstarted and (pods := list(filter(self._is_in_sight, gang.unstarted))):
             for pod in pods if self._begun else ():
                 pod.stamp = self.moves.clock.stamps()
             self.queue.activate(pods)
@@ -156,28 +185,31 @@ class Rounds(GangRules):
         return True
 
     def _round(self, ticket: Ticket) -> None:
+        """After victims have gone it is run again at once, and may take more."""
         moves, gangs = self.moves, self._groups.named(ticket.group)
-        satisfied = any(gang.satisfied for gang in gangs)
-        missing = {gang: self._groups.shortfall(gang, satisfied) for gang in gangs}
-        needed = left = sum(missing.values())
-        gathering, cures = Gathering(moves), _ROUND_CURES
-        for pod in ticket.untried():
-            if gathering.hold(pod):
-                if pod.gang and missing[pod.gang]:
-                    missing[pod.gang] -= 1
-                    left -= 1
-                if not left:
-                    gathering.start()
-                    del self._tickets[ticket.group]
-                    self._review(ticket.gangs[0])
-                    return
-            elif moves.awaits_company:
-                cures |= moves.placer.cures & {Change.POD_STARTED}
-        short = next((gang for gang in gangs if missing[gang]), ticket.gangs[0])
-        moves.reject(short, reason := unschedulable(short))
-        gathering.give_up(reason)
-        ticket.need = ticket.need or moves.needs.of_some(ticket.pods, needed)
-        self.queue.park(ticket, cures)
+        while self._tickets.get(ticket.group) is ticket:
+            satisfied = any(gang.satisfied for gang in gangs)
+            missing = {gang: self._groups.shortfall(gang, satisfied) for gang in gangs}
+            pods = ticket.pods
+            if self._stranded:
+                pods.sort(key=self._stranded.__contains__)
+            if (tries := Round(moves, pods, missing)).run():
+                self._strand([pod for pod in pods if pod.state is PENDING])
+                del self._tickets[ticket.group]
+                self._review(ticket.gangs[0])
+            elif not tries.preempt(self.preemptor):
+                if ticket.need is None and not any(map(self.preemptor.outranks_any, pods)):
+                    ticket.need = moves.needs.of_some(pods, sum(missing.values()))
+                self.queue.park(ticket, tries.cures)
+                return
+
+    def _strand(self, leftovers: list[PodState]) -> None:
+        """An upstream fault: only those that came in this instant find their way back."""
+        instant, first = self._arrivals
+        for pod in leftovers:
+            if instant != self.moves.clock.now or pod.age < first:
+                self._stranded.add(pod)
+                self.moves.block(pod, STRANDED)
 
     def precheck(self, pod: PodState) -> Reason | None:
         gang = pod.gang
@@ -204,3 +236,9 @@ class Rounds(GangRules):
 
 def _is_complete(gang: Gang) -> bool:
     return gang.spec is not None and len(gang.members) >= gang.spec.min_member
+
+
+def _completion(gang: Gang) -> int:
+    """The age of the member that completed it."""
+    minimum = gang.spec.min_member if gang.spec else 0
+    return next(islice(gang.members, minimum - 1, None)).age if minimum > 0 else -1

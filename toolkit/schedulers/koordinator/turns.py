@@ -35,6 +35,9 @@ class Turns:
     def keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
         raise NotImplementedError
 
+    def key(self, pod: PodState) -> tuple[Any, ...]:
+        return self.keys([pod])[0]
+
     def spoil(self, gang: Gang) -> None:
         """What a rejection does to the cycles."""
         raise NotImplementedError
@@ -59,6 +62,14 @@ class LegacyTurns(Turns):
             stamp=[pod.stamp for pod in pods],
         )
         return list(zip(*[key.tolist() for key in keys]))
+
+    def key(self, pod: PodState) -> tuple[Any, ...]:
+        """The scalar twin of `legacy_keys`. Two pods of a group that waits are equal."""
+        if (gang := pod.gang) and (
+            gang.waiting or (gang.spec and gang.spec.group and self._waits(gang))
+        ):
+            return -pod.priority, -pod.pod.sub_priority, False, ",".join(gang.group)
+        return -pod.priority, -pod.pod.sub_priority, True, pod.stamp
 
     def _waits(self, gang: Gang) -> bool:
         return any(other.waiting for other in self.groups.companions(gang))

@@ -37,4 +37,7 @@ class GangRules(Watcher):
 
     def lone_pod_started(self, pod: PodState) -> None: ...
 
+    def when_idle(self) -> Entry | None:
+        """No entry is left to take. It may wake some, and return the first."""
+
     def turn_ended(self) -> None: ...

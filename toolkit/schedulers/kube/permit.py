@@ -11,14 +11,12 @@ from toolkit.engine.actor import NEVER
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.settings import GANG_PLUGIN
 from toolkit.model.units import SECOND
+from toolkit.schedulers.kube.preemptor import PREEMPTED, Preemptor
 from toolkit.schedulers.kube.queue import ACTIVE, BACKOFF, PARKED, Queue
 from toolkit.schedulers.moves import Moves
 
 MAX_TIMEOUT = 900 * SECOND
 GANG_CHANGES: Changes = frozenset({Change.GANG})
-_TIMEOUT = Reason(
-    GANG_PLUGIN, Code.TIMEOUT, f"rejected due to timeout after waiting at plugin {GANG_PLUGIN}"
-)
 
 
 class Permit:
@@ -26,10 +24,12 @@ class Permit:
         self,
         moves: Moves,
         queue: Queue,
+        preemptor: Preemptor,
         *,
         companions: Callable[[Gang], list[Gang]],
         hold_lost: Callable[[PodState, Gang], list[PodState]],
         release_cures: Changes,
+        wording: Callable[[Reason], Reason] = lambda reason: reason,
     ) -> None:
         """A gang starts and is rejected with its `companions`, itself included. `hold_lost` is
         told of a pod that timed out or left, and returns the pods that it released in turn.
@@ -41,18 +41,23 @@ class Permit:
             release_cures,
         )
         self._holds: dict[PodState, int] = {}  # each waiting pod's number in the order of holds
-        self._timeouts: list[tuple[int, int, PodState]] = []  # a heap
+        self._timeouts: list[tuple[int, int, PodState, int]] = []  # a heap
         self._rejections: Counter[tuple[str, ...]] = Counter()  # of each group, in one instant
         self._instant = -1
         self._activated_at: dict[Gang, int] = {}
         queue.passes_over = self._is_spinning
+        self._preemptor, self._wording = preemptor, wording
+        self._interrupt, preemptor.release_holder = preemptor.release_holder, self._preempt
 
-    def hold(self, pod: PodState, gang: Gang, default_timeout: int) -> bool:
-        if not self._moves.launch(pod, waits=True):
+    def hold(
+        self, pod: PodState, gang: Gang, default_timeout: int, remark: str | None = None
+    ) -> bool:
+        if not self._moves.launch(pod, waits=True, remark=remark):
             return False
+        self._preemptor.withdraw(pod)
         timeout = min((gang.spec and gang.spec.timeout) or default_timeout, MAX_TIMEOUT)
         number = self._holds[pod] = len(self._moves.roster.log)
-        heappush(self._timeouts, (self._clock.now + timeout, number, pod))
+        heappush(self._timeouts, (self._clock.now + timeout, number, pod, timeout))
         return True
 
     def _holders(self, gang: Gang) -> list[PodState]:
@@ -78,7 +83,7 @@ class Permit:
 
     def _release(self, pod: PodState, reason: Reason, event: log.Event = log.RELEASED) -> None:
         del self._holds[pod]
-        self._moves.drop_hold(pod, reason, event)
+        self._moves.drop_hold(pod, self._wording(reason), event)
         self._moves.placer.cluster.release(pod)
         self._queue.park(pod, self._release_cures)
 
@@ -87,6 +92,14 @@ class Permit:
         for pod in pods:
             self._release(pod, reason)
         return pods
+
+    def _preempt(self, pod: PodState) -> None:
+        self._lose(pod, PREEMPTED, log.RELEASED) if pod in self._holds else self._interrupt(pod)
+
+    def _lose(self, pod: PodState, reason: Reason, event: log.Event) -> None:
+        assert pod.gang is not None
+        self._release(pod, reason, event)
+        self._wake_after([pod, *self._hold_lost(pod, pod.gang)])
 
     def pod_left(self, pod: PodState, was: State) -> None:
         if was is WAITING and pod.gang:
@@ -128,7 +141,9 @@ class Permit:
         overdue = []
         while self._timeouts and self._timeouts[0][0] <= self._clock.now:
             overdue.append(heappop(self._timeouts)[1:])
-        for number, pod in sorted(overdue):
-            if self._holds.get(pod) == number and pod.gang:
-                self._release(pod, _TIMEOUT, log.TIMED_OUT)
-                self._wake_after([pod, *self._hold_lost(pod, pod.gang)])
+        for number, pod, timeout in sorted(overdue):
+            if self._holds.get(pod) == number:
+                minutes, seconds = divmod(timeout / SECOND, 60)
+                waited = f"{minutes:g}m" * bool(minutes) + f"{seconds:g}s"
+                text = f"rejected due to timeout after waiting {waited} at plugin {GANG_PLUGIN}"
+                self._lose(pod, Reason(GANG_PLUGIN, Code.TIMEOUT, text), log.TIMED_OUT)

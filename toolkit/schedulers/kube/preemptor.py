@@ -1,8 +1,8 @@
 """The part of a scheduler that removes victims, and keeps their room for the preemptor."""
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from operator import attrgetter
 
 from toolkit.cluster import log
@@ -30,6 +30,10 @@ class Preemptor(Watcher):
         self._is_needed = self._cluster.contents.has_priorities
         self._futile_at: dict[Need, tuple[int, list[str]]] = {}  # as `freed` stood; what counts
         self._rounds: Counter[PodState] = Counter()
+        self.distrusts_gangs = False  # their nominations are often left over from dropped holds
+        self.release_holder: Callable[[PodState], None] = partial(
+            moves.roster.interrupt, reason=PREEMPTED
+        )
 
     def begin(self) -> None:
         if self._is_needed:
@@ -43,8 +47,8 @@ class Preemptor(Watcher):
         if not (pod.pod.nominated and self._moves.can_try(pod)):
             return
         node = self._cluster.nodes.index.get(pod.pod.nominated, -1)
-        # Under Koordinator, a gang's is most often left over from a hold that was dropped.
-        if node >= 0 and (not pod.gang or has_victim_leaving(self._cluster, node, pod.priority)):
+        is_trusted = not (pod.gang and self.distrusts_gangs)
+        if node >= 0 and (is_trusted or has_victim_leaving(self._cluster, node, pod.priority)):
             self._moves.roster.nominate(pod, node)
 
     def pod_started(self, pod: PodState) -> None:
@@ -123,7 +127,7 @@ class Preemptor(Watcher):
         roster, freed = self._moves.roster, len(self._cluster.freed)
         for victim, removal in choice.victims.items():
             if victim.state is WAITING:
-                roster.interrupt(victim, PREEMPTED)
+                self.release_holder(victim)
             elif victim.state is RUNNING and not victim.pod.terminating:
                 self._queue.allow_another_try()
                 roster.end(victim, log.DELETED, removal=removal)

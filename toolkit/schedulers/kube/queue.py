@@ -191,19 +191,9 @@ class Queue:
     def take(self) -> Entry | None:
         """The next entry that is worth an attempt."""
         while True:
-            active, ahead = self._active, self._sorted
-            while active or ahead:
-                if ahead and not (active and active[0] < ahead[-1]):
-                    item = ahead.pop()
-                else:
-                    item = heappop(active)
-                entry: Entry = item[-1]
-                if entry.heap_item is item:
-                    break
-            else:
-                if not self._early or (early := self._take_early()) is None:
-                    return None
-                entry = early
+            entry = self.next_active() or (self._take_early() if self._early else None)
+            if entry is None:
+                return None
             if type(entry) is Batch:
                 entry = self._first_hopeful(entry)
             entry.place = entry.heap_item = None
@@ -215,6 +205,16 @@ class Queue:
             else:
                 return entry
             self.park(entry, entry.cures)
+
+    def next_active(self) -> Entry | None:
+        active, ahead = self._active, self._sorted
+        while active or ahead:
+            is_ahead = ahead and not (active and active[0] < ahead[-1])
+            item = ahead.pop() if is_ahead else heappop(active)
+            entry: Entry = item[-1]
+            if entry.heap_item is item:
+                return entry
+        return None
 
     def _take_early(self) -> Entry | None:
         while self._early:
@@ -319,13 +319,19 @@ class Queue:
             for entry in parked
         )
 
+    def active(self) -> list[Entry]:
+        return _in_order(self._active + self._sorted)
+
     def lineup(self) -> list[tuple[Entry, str]]:
         """Active entries by key, then those in backoff, then the parked ones."""
-        heaps = self._active + self._sorted, self._early, self._timers
-        entries = [i[-1] for heap in heaps for i in sorted(heap) if i[-1].heap_item is i]
+        entries = self.active() + _in_order(self._early) + _in_order(self._timers)
         parked = [entry for entries in self._parked.values() for entry in entries]
         entries += sorted(parked, key=self._key)
         return [(entry, entry.place or PARKED) for entry in entries]
+
+
+def _in_order(items: list[tuple[Any, ...]]) -> list[Entry]:
+    return [item[-1] for item in sorted(items) if item[-1].heap_item is item]
 
 
 def _needs(entry: Entry) -> Iterable[Any]:

@@ -25,9 +25,10 @@ class PodScheduler(Scheduler):
         moves: Moves,
         order: Order | None,
         gangs: Callable[[Moves, Queue, Preemptor], GangRules] | None = None,
+        make_queue: type[Queue] = Queue,
     ) -> None:
         super().__init__(moves)
-        self._queue = queue = Queue(moves)
+        self._queue = queue = Queue(moves) if order else make_queue(moves)
         self._preemptor = Preemptor(moves, queue)
         self._gangs = gangs(moves, queue, self._preemptor) if gangs else None
         self._permit = self._gangs.permit if self._gangs else None
@@ -61,7 +62,7 @@ class PodScheduler(Scheduler):
         if permit:
             permit.run_timers()
         queue.run_timers()
-        while (entry := queue.take()) is not None:
+        while entry := queue.take() or (gangs and gangs.when_idle()):
             if gangs and (type(entry) is not PodState or entry.gang) and gangs.attempt(entry):
                 yield
                 continue

@@ -11,7 +11,7 @@ from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
-from toolkit.model.devices import Device
+from toolkit.model.storage.devices import Device
 from toolkit.model.units import parse_quantity
 
 INSTALL = "Device selectors need `pip install 'scheduling-toolkit[devices]'`, from your clone"

@@ -1,0 +1,1 @@
+"""Volumes, and devices that are asked for by claim."""

@@ -1,0 +1,105 @@
+"""Koordinator's own post-filters: job preemption, and what its quota plugin says."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from toolkit.cluster.pods import PodState
+from toolkit.cluster.residents import NOBODY, PRIORITY, Column
+from toolkit.framework.post_filters import NOT_HELPFUL, Choice, Misfit, PostFilter
+from toolkit.framework.preemption import Search, reprieve
+from toolkit.framework.trial import Trial
+from toolkit.kernels.arrays import Ints
+from toolkit.model.reasons import QUOTE
+from toolkit.model.settings import GANG_PLUGIN
+
+DISABLED = "scheduling.koordinator.sh/disable-preemptible"
+PREEMPTIBLE = "quota.scheduling.koordinator.sh/preemptible"
+MAX_NAMED = 50  # the real message names every node, and so can run to megabytes
+_MERIT = "has the first pod with the lowest priority"
+
+
+def _is_preemptible(pod: PodState) -> int:
+    return pod.pod.labels.get(DISABLED) != "true" and pod.pod.labels.get(PREEMPTIBLE) != "false"
+
+
+_PREEMPTIBLE: Column = ("preemptible",), _is_preemptible
+
+
+class JobPreemption(PostFilter):
+    """It is on with the gang plugin's argument `enablePreemption`, and is for plain pods too."""
+
+    name, preempts = GANG_PLUGIN, True
+
+    def _search(self, misfit: Misfit) -> Search | None:
+        arguments = misfit.verdicts.placer.profile.arguments.get(GANG_PLUGIN)
+        is_on = arguments and arguments.enable_preemption
+        return Search(misfit.verdicts, _PREEMPTIBLE) if is_on else None
+
+    def remark(self, misfit: Misfit) -> str | None:
+        if (search := self._search(misfit)) is None:
+            return ""
+        if misfit.ineligibility:
+            return f"preemption: {misfit.ineligibility}"
+        if search.hopeful.any():
+            return None
+        counts = [(reason.text, len(nodes)) for reason, nodes in search.failures]
+        bare = search.searched & ~search.with_suspects
+        counts += [(why.text, int(bare[n].sum())) for why, n in misfit.verdicts.rejected.items()]
+        if not search.searched.any():
+            counts = [(NOT_HELPFUL, misfit.verdicts.node_count)]
+        elif not search.with_suspects.any():
+            counts = [("no potential victims", int(bare.sum()))]
+        return f"preemption: {misfit.tally(counts)}"
+
+    def options(self, misfit: Misfit) -> dict[int, list[PodState]]:
+        search = self._search(misfit)
+        nodes = np.flatnonzero(search.hopeful).tolist() if search else []
+        return {node: _victims(search, misfit, node) for node in nodes if search}
+
+    def choose(self, misfit: Misfit) -> Choice | None:
+        search = None if misfit.ineligibility else self._search(misfit)
+        if search is None or not len(nodes := np.flatnonzero(search.hopeful)):
+            return None
+        arrivals = search.table((("arrival",), search.residents.arrival))
+        first = np.where(search.suspects, arrivals, NOBODY)[:, nodes].argmin(axis=0)
+        priorities, known = search.table(PRIORITY)[first, nodes], misfit.cluster.nodes
+        by_name = known.derived("by name", lambda: np.argsort(np.argsort(known.names)))
+        node = int(nodes[np.lexsort((by_name[nodes], priorities))[0]])
+        suspects, victims = search.pods(node, search.suspects), _victims(search, misfit, node)
+        spared = len(suspects) - len(victims)
+        return Choice(
+            node, {pod: misfit.removal(pod, spared, len(nodes), _MERIT) for pod in victims}
+        )
+
+
+def _victims(search: Search, misfit: Misfit, node: int) -> list[PodState]:
+    """As upstream, a suspect stays only if all the preemptors fit on this one node beside it."""
+    here, preemptors = np.arange(misfit.cluster.size) == node, misfit.company or [misfit.pod]
+
+    def fitting(nodes: Ints) -> Ints:
+        with Trial(search.placer) as trial:
+            return nodes if all(trial.place(pod, here) for pod in preemptors) else nodes[:0]
+
+    line = sorted(search.pods(node, search.suspects), key=lambda pod: (-pod.priority, pod.pod.name))
+    doomed = reprieve(search.placer, [line], fitting)
+    return [pod for pod in line if pod in doomed]
+
+
+class QuotaPreemption(PostFilter):
+    name, preempts = "ElasticQuota", True
+
+    def remark(self, misfit: Misfit) -> str | None:
+        return f"preemption: {misfit.ineligibility or misfit.tally(self._counts(misfit))}"
+
+    def _counts(self, misfit: Misfit) -> Iterator[tuple[str, int]]:
+        searched = np.flatnonzero(misfit.verdicts.curable_nodes()).tolist()
+        if len(searched) > MAX_NAMED:
+            yield f"No victims found for preemptor pod {QUOTE}", len(searched)
+        for name in (
+            ()
+            if len(searched) > MAX_NAMED
+            else map(misfit.cluster.nodes.names.__getitem__, searched)
+        ):
+            yield f"No victims found on node {name} for preemptor pod {QUOTE}", 1
+        yield NOT_HELPFUL, misfit.verdicts.node_count - len(searched)
