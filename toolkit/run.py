@@ -3,6 +3,7 @@
 import itertools
 from typing import TYPE_CHECKING
 
+from toolkit.engine.agenda import Agenda
 from toolkit.formats.arguments import time_of, whole_number
 from toolkit.formats.collector import collector_paused
 from toolkit.model.errors import InputError
@@ -138,6 +139,13 @@ class Simulation(Shown):
             for pod, place in self.lineup()
         ]
         return pd.DataFrame(rows, columns=["pod", "gang", "priority", "place"])
+
+    def admit_jobs(self) -> None:
+        """For the rest of the package: make the pods that wait only for their job's admission."""
+        for scheduler in self.schedulers:
+            scheduler.admit()
+        others = [actor for actor in self.agenda.actors if actor not in self.schedulers]
+        Agenda(self.roster.clock, others).run_until(0)
 
     def lineup(self) -> Lineup:
         """The same, for the rest of the package."""

@@ -79,6 +79,8 @@ TARGETS = {
     ),
     "150,000 pods, 50,000 nodes": (15, 1500, run(workloads.resampled, "kube", 50_000, 150_000)),
     "500 preemptors on 500 full nodes": (0.6, None, run(workloads.preemptors, "kube")),
+    "500 gangs of eight, volcano": (0.5, None, run(workloads.gangs_of_eight, "volcano")),
+    "5,000 gangs of eight, volcano": (5, None, run(workloads.gangs_of_eight, "volcano", 5000)),
     "loading 50 MB of JSON": (1.5, None, partial(loading, "json")),
     "loading 50 MB of YAML": (20, 400, partial(loading, "yaml")),
     "diagnose, 64 pods on 1,000 nodes": (

@@ -112,3 +112,8 @@ def preemptors(count=500, **options):
     ]
     urgent = build.pods("urgent", count, cpu=2, priority=100, **options)
     return toolkit.load(build.nodes(count, cpu=8), *running, urgent)
+
+
+def gangs_of_eight(count=500):
+    gangs = [build.gang(f"g{number}", 8, gpus=1) for number in range(count)]
+    return toolkit.load(build.nodes(count, cpu=64, memory="512Gi", gpus=8), *gangs)

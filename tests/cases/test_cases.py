@@ -12,9 +12,6 @@ CASES = [
     for line in file.read_text(encoding="utf-8").split("\n")
     if line
 ]
-NOT_MODELLED = {
-    "gangs/volcano/min-resources-above-the-cluster": "Volcano's overcommit: the pods are unknown"
-}
 
 
 def agrees(wanted, got, key=""):
@@ -82,9 +79,7 @@ def answer(case, folder, until=None):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
-def test_case(case, tmp_path, request):
-    if case["name"] in NOT_MODELLED:
-        request.applymarker(pytest.mark.xfail(reason=NOT_MODELLED[case["name"]], strict=True))
+def test_case(case, tmp_path):
     if case["call"] == "replay":
         replay(case)
     else:

@@ -151,7 +151,9 @@ def test_a_backlog_is_counted_rather_than_searched(policy):
     assert len(result.log) < 12 * 1500
     waiting = result.pods.query("state == 'pending'")
     assert len(waiting) == 499 and waiting.reason.nunique() == 1
-    assert waiting.reason.iloc[0].startswith("0/1 nodes are available: 1 Insufficient cpu. ")
+    assert waiting.reason.iloc[0].startswith(
+        ("0/1 nodes are available: 1 Insufficient cpu. ", "pod group is not ready")
+    )
 
 
 @pytest.mark.parametrize("policy", ["kube", "koordinator"])

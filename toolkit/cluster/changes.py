@@ -47,11 +47,16 @@ class Watcher:
     def pod_left(self, pod: PodState, was: State) -> None:
         """It has ended, or lost its node and is about to be added again. Its room is free."""
 
+    def pod_forgotten(self, pod: PodState) -> None:
+        """It had finished, and has now been deleted or replaced."""
+
     def pod_refused(self, pod: PodState, reasons: Callable[[], Collection[Reason]]) -> None:
         """It fits nowhere. The nodes' reasons are worked out only if asked for."""
 
     def gang_changed(self, gang: Gang) -> None:
         """Its PodGroup was applied or deleted."""
+
+    def gang_admitted(self, gang: Gang) -> None: ...
 
     def object_changed(self, value: Object) -> None:
         """One of any other kind was applied, or is named by a `Ref` and was deleted."""
@@ -69,6 +74,8 @@ class Watchers:
         self.pod_changed: list[Callable[[PodState, bool], None]] = []
         self.pod_left: list[Callable[[PodState, State], None]] = []
         self.pod_refused: list[Callable[[PodState, Callable[[], Collection[Reason]]], None]] = []
+        self.pod_forgotten: list[Callable[[PodState], None]] = []
+        self.gang_admitted: list[Callable[[Gang], None]] = []
         self.gang_changed: list[Callable[[Gang], None]] = []
         self.object_changed: list[Callable[[Object], None]] = []
         self.event_applied: list[Callable[[], None]] = []

@@ -18,7 +18,6 @@ from toolkit.model.pods import Grant, PriorityClass
 from toolkit.model.settings import Settings
 
 T = TypeVar("T")
-L = TypeVar("L", bound=Ledger)
 
 
 class Cluster:
@@ -35,21 +34,22 @@ class Cluster:
         resources = ResourceLedger(self.nodes, node_reservation=settings.node_reservation)
         self.resource = resources.resource
         self._ledgers: list[Ledger] = [resources]
-        self._opened: dict[object, Ledger] = {}
+        self._opened: dict[object, object] = {}
         self._derived: dict[Hashable, tuple[list[int], object]] = {}
         self._versions: Counter[str] = Counter()  # how often an object of each kind was put
         self._classes: dict[str, PriorityClass] = {}
         self.weighs_victims = False  # in such a trial, some of Koordinator's figures stand still
         self.nominations = Nominations(self.size)
 
-    def ledger(self, kind: Callable[["Cluster"], L]) -> L:
+    def ledger(self, kind: Callable[["Cluster"], T]) -> T:
         """The cluster's one ledger of a kind. It is kept from when a rule first asks for it."""
         if kind not in self._opened:
             ledger = self._opened[kind] = kind(self)
-            self._ledgers.append(ledger)
-            for pod in self.placed:
-                ledger.book(pod)
-        return cast(L, self._opened[kind])
+            if isinstance(ledger, Ledger):  # or else it is only shared, and told of nothing
+                self._ledgers.append(ledger)
+                for pod in self.placed:
+                    ledger.book(pod)
+        return cast(T, self._opened[kind])
 
     def book(self, pod: PodState, node: int, grant: Grant | None) -> None:
         pod.node, pod.grant = node, grant

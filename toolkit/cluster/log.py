@@ -23,6 +23,8 @@ class Event(StrEnum):
     IGNORED = "update ignored"  # the GangSpec that was dropped
     REJECTED = "rejected"  # a Reason
     # Of anything else.
+    QUEUED = "queued"  # a job's Standing
+    QUEUE = "queue"  # its QueueState, or None once it is gone
     APPLIED = "applied"  # the object
     REMOVED = "removed"  # its Ref
     REFUSED = "refused"  # a workload's Ref, and its Refusal or None once that is over
@@ -37,9 +39,10 @@ CREATED, CHANGED, HELD, STARTED = Event.CREATED, Event.CHANGED, Event.HELD, Even
 FAILED, BLOCKED, RELEASED, TIMED_OUT = Event.FAILED, Event.BLOCKED, Event.RELEASED, Event.TIMED_OUT
 FINISHED, DELETED = Event.FINISHED, Event.DELETED
 NOMINATED, KEPT, REFUSED = Event.NOMINATED, Event.KEPT, Event.REFUSED
+QUEUED, QUEUE = Event.QUEUED, Event.QUEUE
 DEFINED, IGNORED, REJECTED = Event.DEFINED, Event.IGNORED, Event.REJECTED
 APPLIED, REMOVED, RETRIED = Event.APPLIED, Event.REMOVED, Event.RETRIED
 
 GIVES_REASON = (FAILED, BLOCKED, RELEASED, TIMED_OUT)
 OF_GANGS = (DEFINED, IGNORED, REJECTED)
-NOT_OF_PODS = (*OF_GANGS, APPLIED, REMOVED, REFUSED, RETRIED)
+NOT_OF_PODS = (*OF_GANGS, APPLIED, REMOVED, REFUSED, RETRIED, QUEUED, QUEUE)

@@ -4,6 +4,7 @@ from enum import StrEnum, auto
 from typing import Any
 
 from toolkit.model.disruption import Removal
+from toolkit.model.events import Ref
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Grant, Pod
 
@@ -80,14 +81,16 @@ class Gang:
     """The dictionaries are ordered sets."""
 
     __slots__ = (
-        "age", "api_group", "by_pod_group", "key", "members", "running", "satisfied", "spec",
-        "succeeded", "unstarted", "waiting",
+        "age", "api_group", "by_pod_group", "is_admitted", "key", "members", "owner", "running",
+        "satisfied", "spec", "succeeded", "unstarted", "waiting",
     )  # fmt: skip
 
     def __init__(self, key: str) -> None:
         self.key = key
         self.spec: GangSpec | None = None  # None while it is undefined
         self.by_pod_group, self.api_group = False, ""
+        self.owner: Ref | None = None  # of its PodGroup
+        self.is_admitted = False  # by Volcano
         self.age = -1  # the stamp of the object that defined it
         self.members: dict[PodState, None] = {}  # oldest first
         self.unstarted: dict[PodState, None] = {}  # pending or waiting, oldest first

@@ -131,7 +131,19 @@ class Roster:
         for tell in () if pod.pod.phase and pod.pod.ended else self.watchers.pod_left:
             tell(pod, was)
 
+    def forget(self, pod: PodState) -> None:
+        """One that has ended no longer counts for its gang."""
+        if pod.gang:
+            pod.gang.succeeded.pop(pod, None)
+        for tell in self.watchers.pod_forgotten:
+            tell(pod)
+
     # Gangs.
+
+    def admit(self, gang: Gang, *, is_admitted: bool) -> None:
+        gang.is_admitted = is_admitted
+        for tell in self.watchers.gang_admitted if is_admitted else ():
+            tell(gang)
 
     def gang(self, key: str) -> Gang:
         if (gang := self.gangs.get(key)) is None:
@@ -162,4 +174,6 @@ class Roster:
         if gang.spec is None or spec is None:
             gang.age, gang.satisfied = age, spec is not None and gang.running > 0
         gang.spec = spec
+        if spec is None or spec.phase:
+            gang.is_admitted = spec is not None and spec.phase != "Pending"
         self.log.append((self.clock.now, log.DEFINED, gang.key, -1, spec))

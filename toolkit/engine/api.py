@@ -82,8 +82,8 @@ class Api:
                 self._replace(old, spec)
                 return old
             roster.end(old, log.DELETED)
-        if old is not None and old.gang:
-            old.gang.succeeded.pop(old, None)
+        if old is not None:
+            roster.forget(old)
         if self._admission and not is_admitted:
             stored = self._admission.admit(spec)
             spec = stored if isinstance(stored, Pod) else spec._replace(gated=True, refusal=stored)
@@ -130,8 +130,7 @@ class Api:
         elif pod is not None and pod.state is FINISHED:
             roster.log.append((roster.clock.now, log.DELETED, pod.key, -1, None))
             pod.state = DELETED
-            if pod.gang:
-                pod.gang.succeeded.pop(pod, None)
+            roster.forget(pod)
 
     # PodGroups.
 
@@ -143,7 +142,7 @@ class Api:
             roster.log.append((roster.clock.now, log.IGNORED, gang.key, -1, group.spec))
             return
         roster.define(gang, group.spec, roster.clock.stamps() if gang.spec is None else gang.age)
-        gang.by_pod_group, gang.api_group = True, group.group
+        gang.by_pod_group, gang.api_group, gang.owner = True, group.group, group.owner
         self._tell_of(gang)
 
     def _delete_pod_group(self, ref: Ref) -> None:

@@ -80,7 +80,7 @@ class Controller:
     def update(self, workload: Workload) -> None:
         if self.workload.suspended and not workload.suspended:
             self.born = self._roster.clock.now
-        self.workload, self._writes_groups = workload, True
+        self.workload, self._writes_groups = workload.after(self.workload), True
 
     # What its workload sees.
 
@@ -124,6 +124,12 @@ class Controller:
     def priority_of(self, priority_class: str) -> int:
         named = self._cluster.of_kind(PriorityClass.kind).get(priority_class)
         return int(named.value) if named else 0
+
+    def is_admitted(self, gang: str) -> bool:
+        keys = [group.key for group in self._given_groups] or [gang]
+        if not (self._given_groups or self._writes_groups):  # the dump has left its PodGroup out
+            return True
+        return any(own.is_admitted for own in filter(None, map(self._roster.gangs.get, keys)))
 
     def gang_key(self, api_group: str) -> str:
         key = self.workload.key
@@ -223,7 +229,7 @@ class Controller:
         for number in [] if plan.ended else sorted(owed):
             pod = self._orphans.take(replicas, number) if self._orphans.left else None
             if pod is None or pod.state is DELETED:
-                is_due = not (refusal or (replicas.in_order and made.awaits(number)))
+                is_due = not (refusal or plan.paused or (replicas.in_order and made.awaits(number)))
                 spec = (
                     self._api.admit(new := self._new_pod(replicas, number, plan))
                     if is_due
@@ -308,8 +314,8 @@ class Controller:
                 continue
             if self.own.pop(pod, None):
                 made.running -= pod.state is RUNNING
-            elif pod.gang:
-                pod.gang.succeeded.pop(pod, None)
+            else:
+                self._roster.forget(pod)
             self._end([pod])
 
     def _end(self, pods: Iterable[PodState]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from toolkit.cluster.pods import LIVE, PodState, State
+from toolkit.cluster.pods import LIVE, Gang, PodState, State
 from toolkit.engine.actor import NEVER, Actor
 from toolkit.engine.api import Api
 from toolkit.engine.controller import Controller
@@ -54,6 +54,11 @@ class Controllers(Actor):
                 self._review_soon(controller)
                 return
         self._reconcile(controller)
+
+    def gang_admitted(self, gang: Gang) -> None:
+        top = self._contents.family.controller_of(gang.owner)
+        if top and (controller := self._controllers.get(top)):
+            self._review_soon(controller)
 
     def pod_started(self, pod: PodState) -> None:
         if (controller := self._owners.get(pod)) and pod in controller.own:

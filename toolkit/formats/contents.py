@@ -22,7 +22,7 @@ from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import Note
 from toolkit.model.pods import Pod, PriorityClass, Shape
-from toolkit.model.settings import SchedulerConfig
+from toolkit.model.settings import SchedulerConfig, VolcanoConfig
 from toolkit.model.storage.devices import DeviceClaim
 from toolkit.model.storage.volumes import StorageClass, VolumeClaim
 from toolkit.model.units import MAX_SECONDS, SECOND
@@ -198,7 +198,8 @@ class Contents:
     def named_queues(self) -> list[str]:
         specs = [group.spec for group in self.ever(PodGroup)]
         specs += [workload.gang for workload in self.workloads if hasattr(workload, "gang")]
-        return list(dict.fromkeys(spec.queue for spec in specs))
+        alone = (pod.volcano.queue for pod in self.templates if not pod.membership)
+        return list(dict.fromkeys([*[spec.queue for spec in specs], *alone]))
 
     def has_none(self, resource: str) -> bool:
         """Whether the cluster is known to have no object of a kind."""
@@ -236,7 +237,11 @@ class Contents:
     @cached_property
     def oldest_first(self) -> list[Object]:
         """What is there at time 0. Nodes and classes come before all that has an age."""
-        values = [v for v in self.values if type(v) not in (Timeline, SchedulerConfig, Dump)]
+        values = [
+            v
+            for v in self.values
+            if type(v) not in (Timeline, SchedulerConfig, VolcanoConfig, Dump)
+        ]
         return sorted(values, key=lambda value: getattr(value, "created", float("-inf")))
 
     @cached_property

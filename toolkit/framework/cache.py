@@ -23,7 +23,9 @@ class Cache:
         self._uncovered = [pair for pair in rules.local if pair[0].name not in covered]
         self._outdated_by = {change for _, plugin in rules.local for change in plugin.changes}
         highest = 100 * sum(rule.weight for rule, _ in rules.local)
-        self._dtype = np.int16 if highest < 2**15 else np.int64  # argmax is bound by memory
+        self._dtype: type = np.int16 if highest < 2**15 else np.int64  # argmax is bound by memory
+        if any(plugin.has_fractions for _, plugin in rules.plugins):
+            self._dtype = np.float64
         self._rows: OrderedDict[Hashable, Row] = OrderedDict()
         self._max_rows = min(MAX_ROWS, MAX_CELLS // (cluster.size + 1) + 1)
         self._table: Table | None = None

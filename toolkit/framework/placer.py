@@ -121,7 +121,7 @@ class Placer:
             if failure := error(nodes):
                 self.failure = failure
                 return -1
-        totals = row.totals[nodes].astype(np.int64)
+        totals = row.totals[nodes] + np.int64(0)  # in a type that is wide enough
         for weight, score in row.relative + scores:
             totals += weight * score.on(nodes)
         return self.one_of(nodes[totals == totals.max()], pod)

@@ -31,6 +31,7 @@ class Profile:
     arguments: Mapping[str, Any] = field(default_factory=dict, hash=False)  # by plugin
     settings: Settings = Settings()
     shortcut: Callable[[Cluster, Plugins], Shortcut | None] | None = None
+    speaks_volcano: bool = False  # a node's curable reasons add up, and the message has its words
     random_ties: bool = False  # even without a seed
     cached: bool = True  # without, it is the slow reference that tests compare with
     # By `schedulerName`, for the pods that do not get this one.

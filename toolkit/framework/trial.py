@@ -51,6 +51,10 @@ class Trial:
             self._before.append((pod, pod.node, pod.grant))
             self._placer.cluster.release(pod)
 
+    def absorb(self, later: "Trial") -> None:
+        """Its moves are from now on kept or undone with these."""
+        self._before += later._before  # noqa: SLF001
+
     def commit(self) -> None:
         self._before.clear()
         self._starts = list(map(_start_of, self._placer.samplers))

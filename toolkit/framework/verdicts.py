@@ -25,16 +25,34 @@ class Verdicts:
         self.rejected: dict[Reason, Ints] = {}  # the nodes for each reason
         self.node_count = len(self.feasible)
         self.is_about_pod = False
+        self._adds_up, asked = self.placer.profile.speaks_volcano, self.feasible
         for rule in self.filters:
-            if not len(self.feasible):
+            if not len(asked):
                 break
-            passes = rule.passes(self.feasible)
-            failed, self.feasible = self.feasible[~passes], self.feasible[passes]
+            passes = rule.passes(asked)
+            failed, asked = asked[~passes], asked[passes]
             if len(failed):
                 self.is_about_pod = rule.stage is Stage.POD
+                self.feasible = np.setdiff1d(self.feasible, failed) if self._adds_up else asked
                 for reason, nodes in rule.rejections(failed).items():
-                    earlier = self.rejected.get(reason)
-                    self.rejected[reason] = nodes if earlier is None else np.append(earlier, nodes)
+                    self._reject(reason, nodes)
+                    if self._adds_up and reason.curable and not rule.copies:
+                        asked = np.union1d(asked, nodes)
+
+    def _reject(self, reason: Reason, nodes: Ints) -> None:
+        if self._adds_up:  # a plugin gives a node one reason
+            earlier = [own for why, own in self.rejected.items() if why.plugin == reason.plugin]
+            nodes = np.setdiff1d(nodes, np.concatenate([nodes[:0], *earlier]))
+        if len(nodes):
+            known = self.rejected.get(reason)
+            self.rejected[reason] = nodes if known is None else np.append(known, nodes)
+
+    def after(self, earlier: "Verdicts") -> "Verdicts":
+        """Itself, with the rejections of the nodes that it was not asked about."""
+        self.node_count = earlier.node_count
+        for reason, nodes in earlier.rejected.items():
+            self.rejected[reason] = np.append(nodes, self.rejected.get(reason, nodes[:0]))
+        return self
 
     @property
     def is_local(self) -> bool:
@@ -62,6 +80,7 @@ class Verdicts:
             return Reason("", Code.NO_NODE, "no nodes available to schedule pods")
         counts = [(reason.text, len(nodes)) for reason, nodes in self.rejected.items()]
         text = histogram(len(self.feasible), self.node_count, counts, bare=self.is_about_pod)
+        text = text.replace(" available", " unavailable", self._adds_up)
         curable = any(reason.curable for reason in self.rejected)
         return Reason("", Code.NO_NODE, text, curable, tuple(self.scarce()))
 

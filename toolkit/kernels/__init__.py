@@ -14,6 +14,7 @@ from toolkit.kernels.scores import (
     least_allocated,
     most_allocated,
 )
+from toolkit.kernels.shares import dominant_share, share_by_weight
 from toolkit.kernels.victims import choose_victims, preemption_keys, protected_by_budgets
 from toolkit.kernels.zones import split_over_zones, zone_masks
 
@@ -25,6 +26,7 @@ __all__ = [
     "balance_of_two",
     "balanced_allocation",
     "choose_victims",
+    "dominant_share",
     "fair_keys",
     "least_allocated",
     "legacy_keys",
@@ -35,6 +37,7 @@ __all__ = [
     "protected_by_budgets",
     "queue_order",
     "quorum_shortfall",
+    "share_by_weight",
     "split_over_zones",
     "zone_masks",
 ]

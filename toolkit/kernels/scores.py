@@ -5,12 +5,12 @@ A product with 100 must fit int64, so a capacity stays below 81 PiB.
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import floor
+from math import floor, sqrt
 from typing import Any, TypeVar
 
 import numpy as np
 
-from toolkit.kernels.arrays import Bools, Floats, Ints
+from toolkit.kernels.arrays import Bools, Column, Floats, Ints
 
 EXACT_IN_FLOATS = 2.0**46  # below this capacity, float64 gives the same scores, and sooner
 
@@ -121,6 +121,22 @@ def balance_of_two(first: Floats, second: Floats) -> Floats:
 def balance_of_two_one(first: float, second: float) -> int:
     """Its scalar twin."""
     return floor((2.0 - (first - second if first > second else second - first)) * 50.0)
+
+
+def balanced_allocation_one(fractions: list[float]) -> int:
+    """The scalar twin for three resources or more."""
+    mean = sum(fractions) / len(fractions)
+    return int((1 - sqrt(sum([(f - mean) * (f - mean) for f in fractions]) / len(fractions))) * 100)
+
+
+def packing_score(
+    used: Sequence[Column], sizes: Sequence[Column], weights: Sequence[int]
+) -> Floats:
+    """Volcano's: the weighted mean of how full R resources are, and 0 where one is overfull."""
+    parts = (
+        amount * float(w) / np.maximum(size, 1) for amount, size, w in zip(used, sizes, weights)
+    )
+    return np.where(np.less_equal(used, sizes).all(axis=0), sum(parts) / sum(weights), 0.0)
 
 
 def share_of_best(raw: Ints) -> Ints:

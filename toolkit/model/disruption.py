@@ -7,6 +7,8 @@ from typing import ClassVar, NamedTuple
 from toolkit.model.notes import counted
 from toolkit.model.selectors import Selector
 
+MAX_ROUNDS = 5  # of evictions for one pod or job, after which it waits for a finish or an event
+
 
 class Portion(NamedTuple):
     """A number of pods, or a percentage of them."""
@@ -39,6 +41,7 @@ class Drain:
 
 class Cause(StrEnum):
     PREEMPTION = "preemption"
+    RECLAIM = "reclaim"
     DRAIN = "drain"
     TAINT = "taint"
     NODE_GONE = "node gone"
@@ -54,14 +57,23 @@ class Removal(NamedTuple):
     candidates: int = 0  # the nodes on which the preemptor found victims
     merit: str = ""  # by which its node won among those
     breaks_budget: bool = False
+    words: str = ""  # in place of the sentence for kube-scheduler's choice
+
+    @property
+    def preemptor(self) -> str | None:
+        return self.by if self.cause in (Cause.PREEMPTION, Cause.RECLAIM) else None
 
     @property
     def verb(self) -> str:
-        return {Cause.PREEMPTION: "preempted", Cause.NODE_GONE: "deleted"}.get(
-            self.cause, "evicted"
-        )
+        return {
+            Cause.PREEMPTION: "preempted",
+            Cause.RECLAIM: "reclaimed",
+            Cause.NODE_GONE: "deleted",
+        }.get(self.cause, "evicted")
 
     def __str__(self) -> str:
+        if self.words:
+            return self.words
         match self.cause:
             case Cause.DRAIN:
                 return "its node was drained"

@@ -39,6 +39,7 @@ class GangSpec:
     queue: str = DEFAULT_QUEUE
     priority_class: str = ""
     min_per_role: Mapping[str, int] = field(default_factory=dict)
+    phase: str | None = None  # only Volcano's PodGroups have one, if only an empty one
 
     @property
     def total(self) -> int:

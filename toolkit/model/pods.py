@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from toolkit.model.doubts import Doubt
 from toolkit.model.events import Ref
-from toolkit.model.gangs import Membership
+from toolkit.model.gangs import DEFAULT_QUEUE, Membership
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
 from toolkit.model.reasons import Reason
 from toolkit.model.requests import Sizes
@@ -66,6 +66,14 @@ class Shape:
     gpu_share: int  # thousandths of one card, or 0 for whole cards
 
 
+class VolcanoWish(NamedTuple):
+    """What Volcano reads in a pod's annotations."""
+
+    queue: str = DEFAULT_QUEUE  # if it names no gang
+    priority: int | None = None  # within its job
+    preemptable: bool = True
+
+
 class Pod(NamedTuple):
     """A tuple, since controllers and traces make pods by the hundred thousand."""
 
@@ -101,6 +109,7 @@ class Pod(NamedTuple):
     nominated: str = ""  # the node on which it has preempted, by its status
     is_victim: bool = False  # it is terminating because it was preempted
     deletion_cost: int = 0
+    volcano: VolcanoWish = VolcanoWish()
 
     @property
     def kind(self) -> str:

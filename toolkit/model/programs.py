@@ -11,4 +11,3 @@ class Program(NamedTuple):
     pod_group_api: str | None = None  # whose PodGroups the operators write; None without gangs
     reads: tuple[str, ...] = ()  # the labels and annotations by which the real one finds a gang
     answers_to: tuple[str, ...] = ()  # its usual `spec.schedulerName`, if it has one
-    caveat: str = ""  # a note for each of its results

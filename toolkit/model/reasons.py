@@ -24,6 +24,8 @@ class Code(StrEnum):
     MEMBERS = auto()
     QUEUE = auto()
     QUOTA = auto()
+    SHARE = auto()  # of its queue, which other queues' demand has made small
+    HALTED = auto()  # the scheduler places nothing at all
     REJECTED = auto()
     TIMEOUT = auto()
     STRANDED = auto()  # the scheduler has lost sight of it

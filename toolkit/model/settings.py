@@ -109,3 +109,39 @@ class SchedulerConfig:
     profiles: tuple[ProfileConfig, ...]
     left_to_extenders: tuple[str, ...] = ()  # resources that the scheduler does not count
     doubts: tuple[Doubt, ...] = ()
+
+
+class VolcanoPlugin(NamedTuple):
+    name: str
+    arguments: Mapping[str, Any] = {}
+    switched_off: frozenset[str] = frozenset()
+    hierarchy: bool = False
+
+
+_NOT_IN_PREEMPT = frozenset({"enablePreemptable"})
+
+
+@dataclass(frozen=True, slots=True)
+class VolcanoConfig:
+    """By default, as its installer writes it."""
+
+    kind: ClassVar[str] = "VolcanoSchedulerConfiguration"
+    key: ClassVar[str] = ""
+
+    actions: tuple[str, ...] = ("enqueue", "allocate", "backfill")
+    tiers: tuple[tuple[VolcanoPlugin, ...], ...] = tuple(
+        tuple(
+            VolcanoPlugin(n, {}, _NOT_IN_PREEMPT if n in ("gang", "drf") else frozenset())
+            for n in tier.split()
+        )
+        for tier in (
+            "priority gang conformance",
+            "overcommit drf predicates proportion nodeorder binpack",
+        )
+    )
+    doubts: tuple[Doubt, ...] = ()
+
+    def plugin(self, name: str, switch: str = "") -> VolcanoPlugin | None:
+        """If it is listed, and that switch of it is not off."""
+        listed = (plugin for tier in self.tiers for plugin in tier if plugin.name == name)
+        return next((plugin for plugin in listed if switch not in plugin.switched_off), None)

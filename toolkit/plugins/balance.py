@@ -7,7 +7,7 @@ from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Plugin, Score
 from toolkit.kernels.arrays import Ints
-from toolkit.kernels.scores import balance_of_two_one, balanced_allocation
+from toolkit.kernels.scores import balance_of_two_one, balanced_allocation, balanced_allocation_one
 from toolkit.model.settings import BalanceArguments
 from toolkit.plugins.allocation import counts_in_score
 
@@ -38,7 +38,13 @@ class BalancedAllocation(Plugin):
         def one(node: int) -> int:
             return balance_of_two_one(_fullness(*parts[0], node), _fullness(*parts[1], node))
 
-        return Check(score=Score(points, one if everywhere and len(parts) == 2 else None))
+        def any_one(node: int) -> int:
+            present = [_fullness(r, amount, node) for r, amount in parts if r.allocatable_at[node]]
+            if len(present) > 2:
+                return balanced_allocation_one(present)
+            return balance_of_two_one(*present) if len(present) == 2 else 100
+
+        return Check(score=Score(points, one if everywhere and len(parts) == 2 else any_one))
 
 
 def _fullness(resource: Resource, amount: int, node: int) -> float:

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.nodes import Index, scalar_view
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import Check, Filter, Plugin, Score, Toll
@@ -25,50 +26,9 @@ class NodeResourcesFit(Plugin):
     arguments = FitArguments()
 
     def check(self, pod: PodState) -> Check:
-        return Check([self._filter(pod.shape)], self._score(pod.shape))
-
-    def _filter(self, shape: Shape) -> Filter:
         ignores = self.arguments.ignores
-        wanted = {name: n for name, n in shape.request.items() if n and not ignores(name)}
-        wanted[PODS] = 1
-        needs = [(self.cluster.resource(name), amount) for name, amount in wanted.items()]
-        views = [(resource.free_at, amount) for resource, amount in needs]
-        views[:-1] = views[-2::-1]  # extended resources run out first, and pod slots last
-
-        def passes(nodes: Index) -> Bools:
-            fits = needs[0][0].free[nodes] >= needs[0][1]
-            for resource, amount in needs[1:]:
-                fits &= resource.free[nodes] >= amount
-            return fits
-
-        def one(node: int) -> bool:
-            for free, amount in views:  # noqa: SIM110 (a generator would triple the cost)
-                if free[node] < amount:
-                    return False
-            return True
-
-        def reasons(nodes: Ints) -> dict[Reason, Bools]:
-            found = {}
-            for name, (resource, amount) in zip(wanted, needs):
-                free = resource.free[nodes]
-                if np.count_nonzero(short := free < amount):
-                    missing = amount - int(free[short].max())
-                    too_small = short & (resource.allocatable[nodes] < amount * (name != PODS))
-                    if np.count_nonzero(too_small):
-                        found[_insufficient(name, missing, curable=False)] = too_small
-                    found[_insufficient(name, missing)] = short ^ too_small
-            return found
-
-        def copies() -> Ints:
-            most = needs[0][0].free // needs[0][1]
-            for resource, amount in needs[1:]:
-                most = np.minimum(most, resource.free // amount)
-            return np.maximum(most, 0)
-
-        def tolls() -> list[Toll]:
-            return [Toll(_insufficient(r), own.free - n, r) for r, (own, n) in zip(wanted, needs)]
-
-        return Filter(passes, reasons, one, copies, tolls=tolls)
+        wanted = {name: n for name, n in pod.shape.request.items() if n and not ignores(name)}
+        return Check([room_filter(self.cluster, wanted)], self._score(pod.shape))
 
     def _score(self, shape: Shape) -> Score:
         scoring = self.arguments.scoring_strategy
@@ -95,6 +55,49 @@ class NodeResourcesFit(Plugin):
             return Score(points)
         sides: list[Side] = [(w, scalar_view(free), n, r) for w, free, n, r in parts]
         return Score(points, least_allocated_twin(*sides))
+
+
+def room_filter(cluster: Cluster, wanted: dict[str, int]) -> Filter:
+    """For those amounts, and a pod's slot."""
+    wanted[PODS] = 1
+    needs = [(cluster.resource(name), amount) for name, amount in wanted.items()]
+    views = [(resource.free_at, amount) for resource, amount in needs]
+    views[:-1] = views[-2::-1]  # extended resources run out first, and pod slots last
+
+    def passes(nodes: Index) -> Bools:
+        fits = needs[0][0].free[nodes] >= needs[0][1]
+        for resource, amount in needs[1:]:
+            fits &= resource.free[nodes] >= amount
+        return fits
+
+    def one(node: int) -> bool:
+        for free, amount in views:  # noqa: SIM110 (a generator would triple the cost)
+            if free[node] < amount:
+                return False
+        return True
+
+    def reasons(nodes: Ints) -> dict[Reason, Bools]:
+        found = {}
+        for name, (resource, amount) in zip(wanted, needs):
+            free = resource.free[nodes]
+            if np.count_nonzero(short := free < amount):
+                missing = amount - int(free[short].max())
+                too_small = short & (resource.allocatable[nodes] < amount * (name != PODS))
+                if np.count_nonzero(too_small):
+                    found[_insufficient(name, missing, curable=False)] = too_small
+                found[_insufficient(name, missing)] = short ^ too_small
+        return found
+
+    def copies() -> Ints:
+        most = needs[0][0].free // needs[0][1]
+        for resource, amount in needs[1:]:
+            most = np.minimum(most, resource.free // amount)
+        return np.maximum(most, 0)
+
+    def tolls() -> list[Toll]:
+        return [Toll(_insufficient(r), own.free - n, r) for r, (own, n) in zip(wanted, needs)]
+
+    return Filter(passes, reasons, one, copies, tolls=tolls)
 
 
 @lru_cache(maxsize=1024)

@@ -30,7 +30,10 @@ def assemble(contents: Contents, policy: Policy, seed: int | None = None) -> Ass
 
         placer = Placer(roster.cluster, own, seed)
         return own.scheduler(
-            Moves(roster, placer, policy.post_filters_for, takes if peers else None), own.order
+            Moves(
+                roster, placer, policy.post_filters_for, policy.preemption, takes if peers else None
+            ),
+            own.order,
         )
 
     schedulers = [scheduler(own) for own in {id(p): p for p in (policy, *peers.values())}.values()]

@@ -16,7 +16,7 @@ from toolkit.model.programs import (
     VOLCANO,
     Program,
 )
-from toolkit.model.settings import FitArguments, Scoring, Settings
+from toolkit.model.settings import FitArguments, Scoring, Settings, VolcanoConfig
 from toolkit.model.units import CPU, MEMORY
 from toolkit.plugins import packing
 from toolkit.plugins.balance import BalancedAllocation
@@ -37,6 +37,7 @@ from toolkit.plugins.volumes.limits import NodeVolumeLimits
 from toolkit.plugins.volumes.restrictions import VolumeRestrictions
 from toolkit.plugins.volumes.zone import VolumeZone
 from toolkit.policies.policy import Policy
+from toolkit.policies.volcano import configured_volcano
 from toolkit.schedulers.coscheduling.gangs import Coscheduling
 from toolkit.schedulers.coscheduling.messages import LonePods
 from toolkit.schedulers.custom.baselines import easy_backfilling, shortest_first, strictly_in_order
@@ -107,16 +108,18 @@ _COSCHEDULING = replace(
     post_filters=(*_KUBE.post_filters, LonePods()),
     program=Program(COSCHEDULING, SCHEDULER_PLUGINS, (PLUGINS_LABEL,)),
 )
-_VOLCANO_CAVEAT = (
-    "A stock Volcano also loads its overcommit, proportion and drf plugins, which check "
-    "minResources and share the cluster among queues and jobs; they are not modelled"
-)
-_VOLCANO = replace(
-    _KUBE,
-    name="volcano",
-    scheduler=Volcano,
-    post_filters=(),
-    program=Program(VOLCANO, VOLCANO, (VOLCANO_ANNOTATION,), ("volcano",), _VOLCANO_CAVEAT),
+_VOLCANO = configured_volcano(
+    replace(
+        _KUBE,
+        name="volcano",
+        shortcut=None,
+        speaks_volcano=True,
+        scheduler=Volcano,
+        post_filters=(),
+        program=Program(VOLCANO, VOLCANO, (VOLCANO_ANNOTATION,), ("volcano",)),
+    ),
+    VolcanoConfig(),
+    KUBE_RULES,
 )
 
 

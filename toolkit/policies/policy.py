@@ -12,7 +12,7 @@ from toolkit.model.doubts import Doubt
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.pods import Pod
 from toolkit.model.programs import SCHEDULER_PLUGINS, Program
-from toolkit.model.settings import SchedulerConfig
+from toolkit.model.settings import SchedulerConfig, VolcanoConfig
 from toolkit.schedulers.custom.functions import FunctionRule, NodeFunction
 from toolkit.schedulers.custom.instant import Instant
 from toolkit.schedulers.custom.scheduler import FunctionScheduler
@@ -21,6 +21,7 @@ from toolkit.schedulers.ordering import Order, name_of
 from toolkit.schedulers.scheduler import Scheduler
 
 MAX_WEIGHT = 10**6
+Configs = tuple[SchedulerConfig | VolcanoConfig, ...]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -45,7 +46,7 @@ class Policy(Profile):
     follows_names: bool = False  # it is `auto`, and has yet to meet a scenario
     # Once it has met one: that scenario's configurations and, if it was `auto`, the schedulers that
     # run beside this one and all that it knows, both by `schedulerName`.
-    configs: tuple[SchedulerConfig, ...] | None = field(default=None, hash=False)
+    configs: Configs | None = field(default=None, hash=False)
     peers: Mapping[str, "Policy"] = field(default_factory=dict, hash=False)
     known_schedulers: frozenset[str] | None = None
 

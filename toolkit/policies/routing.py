@@ -5,10 +5,12 @@ from dataclasses import replace
 from toolkit.formats.contents import Contents
 from toolkit.model.gangs import PLUGINS_LABEL, VOLCANO_ANNOTATION
 from toolkit.model.pods import DEFAULT_SCHEDULER
-from toolkit.model.settings import GANG_PLUGIN, SchedulerConfig
+from toolkit.model.programs import VOLCANO
+from toolkit.model.settings import GANG_PLUGIN, SchedulerConfig, VolcanoConfig
 from toolkit.policies import catalogue
 from toolkit.policies.configured import configured
-from toolkit.policies.policy import Policy
+from toolkit.policies.policy import Configs, Policy
+from toolkit.policies.volcano import configured_volcano
 
 _BY_SCHEDULER_NAME = {
     DEFAULT_SCHEDULER: "kube",
@@ -23,7 +25,9 @@ _KOORDINATORS_PLUGINS = {"NodeNUMAResource", "Reservation", "LoadAwareScheduling
 def policy_for(contents: Contents, chosen: str | Policy, assume: bool = False) -> Policy:
     base = chosen if isinstance(chosen, Policy) else catalogue.policy(chosen)
     base = replace(base, assume=True) if assume else base
-    configs = tuple(contents.ever(SchedulerConfig))
+    kubes = contents.ever(SchedulerConfig)
+    volcanos = contents.ever(VolcanoConfig)
+    configs: Configs = (*kubes, *volcanos)
     if base.configs == configs:  # it comes from a result
         return base
     if not base.follows_names:
@@ -35,8 +39,12 @@ def policy_for(contents: Contents, chosen: str | Policy, assume: bool = False) -
     return replace(base, configs=configs)
 
 
-def _with_its_config(base: Policy, configs: tuple[SchedulerConfig, ...]) -> Policy:
+def _with_its_config(base: Policy, given: Configs) -> Policy:
     """Of several, it takes the one that names its scheduler, or else the first."""
+    if base.program.name == VOLCANO:
+        its = next((config for config in given if isinstance(config, VolcanoConfig)), None)
+        return configured_volcano(base, its, catalogue.KUBE_RULES) if its else base
+    configs = [config for config in given if isinstance(config, SchedulerConfig)]
     own = [c for c in configs if any(p.name in base.program.answers_to for p in c.profiles)]
     return configured(base, (own or configs)[0]) if configs else base
 
@@ -59,6 +67,8 @@ def _as(auto: Policy, name: str) -> Policy:
         settings=replace(auto.settings, node_reservation=named.settings.node_reservation),
         scheduler=named.scheduler,
         program=named.program,
+        shortcut=named.shortcut,
+        speaks_volcano=named.speaks_volcano,
         post_filters=named.post_filters,
         follows_names=False,
     )
@@ -73,10 +83,11 @@ def _program_behind(config: SchedulerConfig) -> str:
     return "coscheduling" if "coscheduling" in named or GANG_PLUGIN in enabled else "kube"
 
 
-def _by_names(auto: Policy, names: list[str], configs: tuple[SchedulerConfig, ...]) -> Policy:
+def _by_names(auto: Policy, names: list[str], configs: Configs) -> Policy:
     """The first scheduler also takes, as a guess, the pods of any that we do not know."""
     known = {name: _as(auto, policy) for name, policy in _BY_SCHEDULER_NAME.items()}
-    for config in reversed(configs):
+    known[VOLCANO] = _with_its_config(known[VOLCANO], configs)
+    for config in (own for own in reversed(configs) if isinstance(own, SchedulerConfig)):
         policy = configured(_as(auto, _program_behind(config)), config)
         known |= dict.fromkeys([profile.name for profile in config.profiles], policy)
     named = [name if name in known else DEFAULT_SCHEDULER for name in names]

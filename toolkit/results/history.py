@@ -12,6 +12,7 @@ from toolkit.model.disruption import Removal
 from toolkit.model.events import Ref
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Grant, Pod
+from toolkit.model.queues import QueueState, Standing
 from toolkit.model.quotas import Refusal
 
 
@@ -108,6 +109,8 @@ class History:
         self.last_retry = -1
         self.victims: list[Life] = []  # preempted, evicted or gone with a node, earliest first
         self.kept: dict[Life, tuple[int, tuple[str, ...]]] = {}  # from a drain: when, and by whom
+        self.standings: dict[str, Standing] = {}  # of each job that a queue manages
+        self.queues: dict[str, QueueState] = {}
         self.refusals: dict[Ref, Refusal] = {}  # those that still stand
         pods, starts = self.pods, Counter[str]()
         for position, (time, event, key, node, detail) in enumerate(islice(records, end)):
@@ -142,6 +145,10 @@ class History:
                     self.minimums[key] = max(detail.min_member, 1)
             elif event == log.RETRIED:
                 self.last_retry = position
+            elif event == log.QUEUE:
+                self.queues.update({key: detail}) if detail else self.queues.pop(key, None)
+            elif event == log.QUEUED:
+                self.standings[key] = detail
             elif event == log.KEPT:
                 self.kept[pods[key]] = time, detail
             elif event == log.REFUSED:

@@ -8,6 +8,7 @@ from toolkit.cluster.pods import UNKNOWN
 from toolkit.formats.contents import SYSTEM_CLASSES
 from toolkit.model.disruption import Drain, Removal
 from toolkit.model.notes import counted
+from toolkit.model.queues import Standing
 from toolkit.model.reasons import Reason
 from toolkit.model.storage.volumes import VolumeClaim
 from toolkit.model.units import SECOND, format_cpus
@@ -30,7 +31,7 @@ class Row(NamedTuple):
 def rows(replay: Replay, start: int, end: int, unknown: Mapping[str, str]) -> Iterator[Row]:
     for position in range(start, end):
         time, event, key, node, detail = replay.records[position]
-        if event == log.APPLIED and detail in SYSTEM_CLASSES:
+        if event == log.QUEUE or (event == log.APPLIED and detail in SYSTEM_CLASSES):
             continue
         if (event == log.NOMINATED and node < 0) or (event == log.REFUSED and not detail[1]):
             continue
@@ -53,6 +54,8 @@ def rows(replay: Replay, start: int, end: int, unknown: Mapping[str, str]) -> It
 
 
 def _verb(event: log.Event, detail: object) -> str:
+    if isinstance(detail, Standing):
+        return "admitted" if detail.admitted and not detail.obstacle else "held back"
     if isinstance(detail, Removal):
         return detail.verb
     return "drained" if isinstance(detail, Drain) else str(event)
@@ -74,6 +77,8 @@ def _message(replay: Replay, position: int, node: str | None) -> str:
             return f"room is kept for it on {node}"
         case log.DELETED if detail:
             return str(detail)
+        case log.QUEUED:
+            return str(detail.words or f"in the queue {detail.queue}")
         case log.KEPT:
             return why_kept(detail)
         case log.REFUSED:

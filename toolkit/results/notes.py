@@ -10,9 +10,8 @@ from toolkit.results.history import History
 
 
 def policy_notes(contents: Contents, policy: Policy, history: History) -> Iterator[Note]:
-    caveats = [own.program.caveat for own in policy.everyone]
     notes = [note for own in policy.everyone for note in own.notes]
-    yield from (Note(text) for text in (*notes, *caveats) if text)
+    yield from map(Note, notes)
     for life in history.pods.values():
         pod, program = life.pod, policy.of(life.pod).program
         if pod.node:

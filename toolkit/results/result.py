@@ -11,7 +11,6 @@ from toolkit.cluster import log
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import PENDING
 from toolkit.formats.arguments import time_of
-from toolkit.model.disruption import Cause
 from toolkit.model.errors import InputError
 from toolkit.model.notes import grouped
 from toolkit.model.reasons import Reason
@@ -24,6 +23,7 @@ from toolkit.results.disruptions import disruptions
 from toolkit.results.findings import Finding, findings_of
 from toolkit.results.history import History, Life
 from toolkit.results.notes import policy_notes
+from toolkit.results.queues import flat_rows, queue_rows
 from toolkit.results.reasons import reasons_in
 from toolkit.results.replay import Replay
 from toolkit.results.stalls import Stalls
@@ -83,14 +83,15 @@ class Result(Shown):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The time, schedulers, pods, gangs, workloads, claims, victims, notes and findings."""
+        """The time, the schedulers, the notes, and each of the tables but `events`."""
         return {
             "time": self.time,
             "policy": self.policy.name,
             "schedulers": list(dict.fromkeys(own.program.name for own in self.policy.everyone)),
             "pods": {key: self.pod_row(life) for key, life in self.history.pods.items()},
             "gangs": {key: dict(counts) for key, counts in self.history.gangs.items()},
-            "workloads": workloads_in(self.history, self.scenario.contents, self.policy),
+            "workloads": workloads_in(self.history, self.scenario.contents),
+            "queues": queue_rows(self.history.queues),
             "claims": {key: dict(claim) for key, claim in self.claim_rows.items()},
             "victims": self.victim_rows(),
             "notes": list(self.notes),
@@ -122,10 +123,19 @@ class Result(Shown):
         """A row for each workload: its Volcano queue, its pods by state, and where they run."""
         import pandas as pd
 
-        found = workloads_in(self.history, self.scenario.contents, self.policy)
+        found = workloads_in(self.history, self.scenario.contents)
         rows = [{"workload": key} | row for key, row in found.items()]
-        columns = ["workload", "queue", *map(str, COUNTED), "nodes", "reason"]
+        columns = ["workload", "queue", "admitted", *map(str, COUNTED), "nodes", "reason"]
         return pd.DataFrame(rows, columns=columns).set_index("workload")
+
+    @property
+    def queues(self) -> "pd.DataFrame":
+        """A row for each queue and resource: what it uses, may use now, and may use at most."""
+        import pandas as pd
+
+        columns = ["queue", "resource", "used", "share", "limit"]
+        table = pd.DataFrame(list(flat_rows(self.history.queues)), columns=columns)
+        return table.set_index(columns[:2]).astype(float)
 
     @property
     def victims(self) -> "pd.DataFrame":
@@ -242,8 +252,7 @@ class Result(Shown):
         return self.scenario.contents.node_names[life.node]
 
     def pod_row(self, life: Life) -> dict[str, Any]:
-        is_preempted = life.removal and life.removal.cause is Cause.PREEMPTION
-        preemptor = {"preemptedBy": life.removal.by if life.removal and is_preempted else None}
+        preemptor = {"preemptedBy": life.removal.preemptor if life.removal else None}
         if life.doubt:
             guess = {
                 "state": str(life.known_state),

@@ -1,7 +1,6 @@
 """Which of the pods that a run placed are unknown: something not modelled could stop them."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from difflib import get_close_matches
 
 from toolkit.cluster.pods import WAITING
@@ -9,8 +8,7 @@ from toolkit.formats.contents import Contents
 from toolkit.formats.gaps import Gaps
 from toolkit.formats.kinds.known import VOLCANO_QUEUES
 from toolkit.model.doubts import Doubt, Scope
-from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec, PodGroup
-from toolkit.model.nodes import Node
+from toolkit.model.gangs import DEFAULT_QUEUE
 from toolkit.model.pods import DEFAULT_SCHEDULER, Pod
 from toolkit.model.programs import VOLCANO
 from toolkit.policies.policy import Policy
@@ -27,7 +25,7 @@ class Doubts:
         self._gaps = Gaps(contents)
         self._by_scope: dict[Scope | None, list[Doubt]] = {}
         found, programs = list(contents.doubts), {own.program.name for own in policy.everyone}
-        found += _of_volcano(contents, history) if VOLCANO in programs else ()
+        found += _of_volcano(contents) if VOLCANO in programs else ()
         found += _of_strangers(contents, policy)
         for doubt in found:
             if any(self._applies(doubt, program) for program in programs):
@@ -53,7 +51,7 @@ class Doubts:
     def _scopes(self, pod: Pod, node: str) -> Iterator[Scope | None]:
         gang = pod.membership.gang if pod.membership else ""
         yield Scope("gang", gang)
-        yield Scope("queue", _queue_of(self._specs.get(gang)))
+        yield Scope("queue", spec.queue if (spec := self._specs.get(gang)) else pod.volcano.queue)
         yield Scope("namespace", pod.namespace)
         yield Scope("scheduler", pod.scheduler or DEFAULT_SCHEDULER)
         yield Scope("node", node)
@@ -83,10 +81,6 @@ def mark_unknown(history: History, contents: Contents, policy: Policy) -> None:
             life.doubt = f"It starts with {partner.pod.key}, which is unknown: {partner.doubt}"
 
 
-def _queue_of(spec: GangSpec | None) -> str:
-    return spec.queue if spec else DEFAULT_QUEUE
-
-
 def _of_strangers(contents: Contents, policy: Policy) -> Iterator[Doubt]:
     known = policy.known_schedulers
     for name in contents.scheduler_names if known is not None else ():
@@ -99,33 +93,8 @@ def _of_strangers(contents: Contents, policy: Policy) -> Iterator[Doubt]:
             yield Doubt(reason, Scope("scheduler", name))
 
 
-def _of_volcano(contents: Contents, history: History) -> Iterator[Doubt]:
-    """Where a Queue is not in the input, or the stock plugins that share out room could act."""
-    specs = {key: spec for key, spec in history.specs.items() if spec}
-    queues = {spec.queue for spec in specs.values()}
-    if queues - {DEFAULT_QUEUE} and contents.may_lack(VOLCANO_QUEUES):
-        for queue in sorted(queues - {DEFAULT_QUEUE}):
+def _of_volcano(contents: Contents) -> Iterator[Doubt]:
+    for queue in contents.named_queues if contents.may_lack(VOLCANO_QUEUES) else ():
+        if queue != DEFAULT_QUEUE:
             reason = f"Its queue {queue} is not in the input: `toolkit dump` fetches Queues"
             yield Doubt(reason, Scope("queue", queue), VOLCANO)
-    if len(queues) < 2 and not any(spec.min_resources for spec in specs.values()):
-        return
-    offered: Counter[str] = Counter()
-    for node in {node.key: node for node in contents.ever(Node)}.values():
-        offered.update(node.allocatable)
-    for group in contents.values:
-        if type(group) is PodGroup and (name := _exceeded(group.spec.min_resources, offered)):
-            reason = f"Its minResources ask for more {name} than the cluster has"
-            scope = Scope("gang", group.key)
-            yield Doubt(f"{reason}. Volcano's check of them is not modelled", scope, VOLCANO)
-    asked: Counter[str] = Counter()
-    for life in history.lives if len(queues) > 1 else ():
-        asked.update({} if life.pod.ended else life.pod.shape.request)
-    if name := _exceeded(asked, offered):
-        reason = f"Several queues compete for {name}. Volcano's shares are not modelled"
-        yield Doubt(reason, Scope("resource", name), VOLCANO)
-
-
-def _exceeded(asked: Mapping[str, int], offered: Mapping[str, int]) -> str | None:
-    return next(
-        (name for name, amount in asked.items() if amount > offered.get(name, amount)), None
-    )

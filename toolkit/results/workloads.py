@@ -6,35 +6,46 @@ from typing import Any
 from toolkit.cluster.pods import FINISHED, PENDING, RUNNING, UNKNOWN, WAITING
 from toolkit.formats.contents import Contents
 from toolkit.model.events import Ref
-from toolkit.model.programs import VOLCANO
-from toolkit.policies.policy import Policy
+from toolkit.model.queues import Standing
 from toolkit.results.history import History
 
 COUNTED = (PENDING, RUNNING, FINISHED, UNKNOWN)
 
 
-def workloads_in(history: History, contents: Contents, policy: Policy) -> dict[str, dict[str, Any]]:
-    workloads = contents.family.workloads
+def workloads_in(history: History, contents: Contents) -> dict[str, dict[str, Any]]:
+    workloads, line_of = contents.family.workloads, contents.family.line_of
     states = {ref: Counter[str]() for ref in workloads}
     nodes = {ref: Counter[str]() for ref in workloads}
-    queues: dict[Ref, str] = {}
+    standings = standings_of(history, contents)
     for life in history.pods.values() if workloads else ():
         state = PENDING if life.known_state is WAITING else life.known_state
-        for ref in filter(workloads.__contains__, contents.family.line_of(life.pod.owner)):
+        for ref in filter(workloads.__contains__, line_of(life.pod.owner)):
             states[ref][state] += 1
             if state is RUNNING:
                 nodes[ref][contents.node_names[life.node]] += 1
-            spec = history.specs.get(life.gang or "")
-            if spec and policy.of(life.pod).program.name == VOLCANO:
-                queues[ref] = spec.queue
-    line_of, refused = contents.family.line_of, history.refusals.items()
-    refusals = {above: refusal.reason.text for ref, refusal in refused for above in line_of(ref)}
+    refusals = {
+        above: why.reason.text for ref, why in history.refusals.items() for above in line_of(ref)
+    }
     return {
         workload.title: {
-            "queue": queues.get(ref),
+            "queue": own.queue if (own := standings.get(ref)) else None,
+            "admitted": own.admitted if own else None,
             **{str(state): states[ref][state] for state in COUNTED},
             "nodes": dict(nodes[ref]),
-            "reason": refusals.get(ref),
+            "reason": (own and not own.admitted and own.words) or refusals.get(ref),
         }
         for ref, workload in workloads.items()
     }
+
+
+def standings_of(history: History, contents: Contents) -> dict[Ref, Standing]:
+    """Of a workload with several jobs, that of one which is held back."""
+    jobs = {(standing.owner, key) for key, standing in history.standings.items()}
+    lives = history.pods.values() if history.standings else ()
+    jobs |= {(life.pod.owner, life.gang) for life in lives if life.gang in history.standings}
+    found: dict[Ref, Standing] = {}
+    for owner, key in sorted(
+        jobs, key=lambda job: (not history.standings[job[1]].admitted, job[1])
+    ):
+        found |= dict.fromkeys(contents.family.line_of(owner), history.standings[key])
+    return found

@@ -26,12 +26,14 @@ class Moves:
         roster: Roster,
         placer: Placer,
         post_filters: Callable[[Pod], Sequence[PostFilter]],
+        may_preempt: bool,
         takes: Callable[[Pod], bool] | None = None,
     ) -> None:
         self.roster, self.clock, self.placer = roster, roster.clock, placer
         self.needs, self.post_filters = placer.needs, post_filters
         self.summarises = False  # retries that are sure to fail are only counted
         self.awaits_company = False  # a pod has failed that another's start could help
+        self.may_preempt, self.takes_all = may_preempt, takes is None
         self._takes, self._log = takes, roster.log
         self._blocked: dict[PodState, Reason] = {}
         self._retries = 0

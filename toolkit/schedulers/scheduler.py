@@ -19,6 +19,9 @@ class Scheduler(Retrier):
     def begin(self) -> None:
         """Take in all that exists at time 0, and watch from now on."""
 
+    def admit(self) -> None:
+        """If it admits jobs before their pods are made, do that now and no more."""
+
     def act(self) -> Iterator[None]:
         """Make the attempts of this instant, yield after each, and then call `turn_ended`."""
         raise NotImplementedError

@@ -1,9 +1,13 @@
 """Volcano's Job: tasks that make one gang, may wait for each other, and have policies."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from toolkit.model.gangs import VOLCANO_GROUP, GangSpec
+from toolkit.model.nodes import Amounts
+from toolkit.model.programs import VOLCANO
 from toolkit.workloads.replicas import Replicas
 from toolkit.workloads.workload import ENDED, Plan, Progress, Workload
 
@@ -18,6 +22,8 @@ class Task(NamedTuple):
     after_any: bool
     on_loss: str  # an action, if a policy has one
     on_completion: str
+    written: Amounts  # the requests that its template states, without those that limits imply
+    priority_class: str  # its template's own
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,10 +31,30 @@ class VolcanoJob(Workload):
     tasks: dict[str, Task]
     gang: GangSpec
     max_retry: int
+    states_minimum: bool
 
     @property
     def replicas(self) -> tuple[Replicas, ...]:
         return tuple(task.pods for task in self.tasks.values())
+
+    def after(self, old: Workload) -> Workload:
+        if self.states_minimum or not isinstance(old, VolcanoJob):
+            return self
+        return replace(self, gang=replace(self.gang, min_member=old.gang.min_member))
+
+    def min_resources(self, priority_of: Callable[[str], int]) -> dict[str, int]:
+        """The sum over `minAvailable` pods, those of the highest priority first."""
+        tasks = sorted(self.tasks.values(), key=lambda task: -priority_of(task.priority_class))
+        counts = [(task, len(task.pods.numbers)) for task in tasks]
+        if self.gang.min_member >= sum(task.min_available for task in tasks):
+            counts = [(task, task.min_available) for task in tasks] + [
+                (t, n - t.min_available) for t, n in counts
+            ]
+        left, total = self.gang.min_member, Counter[str]()
+        for task, count in counts:
+            left -= (taken := max(min(count, left), 0))
+            total.update({name: taken * amount for name, amount in task.written.items()})
+        return dict(+total)
 
     def _losses(self, seen: Progress, *actions: str) -> set[int]:
         tasks = [task for task in self.tasks.values() if task.on_loss in actions]
@@ -52,4 +78,15 @@ class VolcanoJob(Workload):
         ]
         if (api := seen.pod_group_api) is None:
             return Plan(tuple(wanted))
-        return self.as_gang(wanted, self.gang, api, seen.gang_key(VOLCANO_GROUP))
+        key = seen.gang_key(VOLCANO_GROUP)
+        if api != VOLCANO:
+            return self.as_gang(wanted, self.gang, api, key)
+        gang = replace(self.gang, min_resources=self.min_resources(seen.priority_of))
+        plan = self.as_gang(wanted, gang, api, key)
+        if (
+            0
+            < sum(seen.tally(own).finished for own in wanted)
+            == sum(len(own.numbers) for own in pods.values())
+        ):
+            return Plan(plan.pods, ended=True)
+        return plan._replace(paused=not seen.is_admitted(key))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Protocol
 
 from toolkit.model.events import Object, Ref
-from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec, PodGroup
+from toolkit.model.gangs import GangSpec, PodGroup
 from toolkit.model.pods import Shape
 from toolkit.model.programs import VOLCANO
 from toolkit.model.selectors import Selector
@@ -59,6 +59,9 @@ class Progress(Protocol):
 
     def priority_of(self, priority_class: str) -> int: ...
 
+    def is_admitted(self, gang: str) -> bool:
+        """Whether Volcano has enqueued its PodGroup."""
+
     def gang_key(self, api_group: str) -> str:
         """The workload's own key, unless a PodGroup of another API group has that."""
 
@@ -69,6 +72,7 @@ class Plan(NamedTuple):
     pods: tuple[Replicas, ...] = ()
     groups: tuple[PodGroup, ...] = ()
     ended: bool = False  # nothing more is ever made
+    paused: bool = False  # no pod is made for now
     review_at: int | None = None  # an `age` at which the plan changes by itself
 
 
@@ -93,7 +97,6 @@ class Workload(ABC):
     ended: bool = False  # its status says so, or it is left to another controller
     selector: Selector | None = None
     volcano_min: int | None = None  # from the annotation that Volcano reads on any owner
-    volcano_queue: str = DEFAULT_QUEUE  # from that of its pod template
     ignores_disruption: bool = False  # a pod that is preempted or evicted is no failure
     ranks_pods: bool = False  # scaling down, it gives up those that it would miss least
     parts: tuple[Object, ...] = ()  # objects that come and go with it
@@ -114,6 +117,10 @@ class Workload(ABC):
     @abstractmethod
     def plan(self, seen: Progress) -> Plan: ...
 
+    def after(self, old: "Workload") -> "Workload":
+        """Itself, as it is stored when it is applied over `old`."""
+        return self
+
     def surge(self, owners: int) -> int:
         """How many pods too many it may have, when its dumped ones have so many owners."""
         return 0
@@ -121,19 +128,25 @@ class Workload(ABC):
     def as_gang(self, pods: Iterable[Replicas], spec: GangSpec, api: str, key: str = "") -> Plan:
         key = key or self.key
         members = tuple(replicas.joining(key, api) for replicas in pods)
-        return Plan(members, (PodGroup(key, for_api(spec, api), self.created),))
+        return Plan(members, (PodGroup(key, for_api(spec, api), self.created, owner=self.ref),))
 
     def ungrouped(self, pods: Replicas, seen: Progress) -> Plan:
         """Volcano gives the pods of any owner a PodGroup, if they have none."""
         if seen.pod_group_api != VOLCANO or pods.template.membership:
             return Plan((pods,))
-        spec = GangSpec(self.volcano_min or 1, queue=self.volcano_queue)
-        spec = replace(spec, priority_class=pods.template.priority_class)
+        minimum, pod = self.volcano_min or 1, pods.template
+        needed = {name: minimum * amount for name, amount in pod.shape.request.items()}
+        spec = GangSpec(
+            minimum,
+            min_resources=needed,
+            queue=pod.volcano.queue,
+            priority_class=pod.priority_class,
+        )
         return self.as_gang([pods], spec, VOLCANO, self.key.replace("/", "/podgroup-"))
 
 
 def for_api(spec: GangSpec, api: str) -> GangSpec:
     """Without the settings that this API's PodGroup has no field for."""
     if api == VOLCANO:
-        return replace(spec, timeout=0)
+        return replace(spec, timeout=0, phase="")
     return GangSpec(spec.min_member, spec.timeout, min_resources=spec.min_resources)

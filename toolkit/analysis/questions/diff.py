@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolkit.model.disruption import Cause
 from toolkit.model.errors import InputError
 from toolkit.model.shown import Shown
 from toolkit.results.history import Life
@@ -58,7 +57,7 @@ def diff(before: Result, after: Result) -> Diff:
     lost = {life.pod.key: life.removal for life in after.history.victims if life.removal}
     for life in before.history.victims:
         lost.pop(life.pod.key, None)
-    preempted = {pod: why.by for pod, why in sorted(lost.items()) if why.cause is Cause.PREEMPTION}
+    preempted = {pod: why.by for pod, why in sorted(lost.items()) if why.preemptor}
     return Diff(
         started=tuple(sorted(new.keys() - old.keys())),
         stopped=tuple(sorted(old.keys() - new.keys())),

@@ -74,6 +74,8 @@ def explain(
     """
     run = Simulation(scenario, policy, assume=assume)
     roster, notes = run.roster, [Note(text) for text in run.policy.notes]
+    if scenario.contents.workloads:
+        run.admit_jobs()
     subject = roster.pods[resolve("pod", pod, roster.pods)]
     scheduler = next(own for own in run.schedulers if own.moves.owns(subject))
     placer, names = scheduler.moves.placer, roster.cluster.nodes.names

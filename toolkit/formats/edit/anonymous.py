@@ -16,7 +16,7 @@ from toolkit.formats.edit.anonymous_workloads import TOPOLOGIES, workload_schema
 from toolkit.formats.edit.redaction import redacted
 from toolkit.formats.edit.schemas import KEEP, Schema, alike, hidden, in_json, kept, plain
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds import gangs, load, nodes, pods, unmodelled, volumes
+from toolkit.formats.kinds import gangs, load, nodes, pods, unmodelled, volcano, volumes
 from toolkit.formats.kinds.constraints import PREFERRED, REQUIRED
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
@@ -310,26 +310,35 @@ class _Scrubber:
             "extenders": [extender],
         }
 
-    def _volcano_part(self, name: Any) -> str:
-        return str(name) if name in unmodelled.VOLCANO_PARTS else self.name(name)
+    def _volcano(self) -> dict[str, Schema]:
+        def word(name: Any) -> str:
+            known = (*volcano.ACTIONS, *volcano.PLUGINS, *volcano.SWITCHES, volcano.HIERARCHY)
+            return str(name) if name in known else self.name(name)
 
-    def _doubtful(self) -> dict[str, Schema]:
-        """Of kinds that are not modelled, what says whom they could keep pending."""
-        limits = alike("capability deserved", self.amounts)
-        node = {"nodeName": self.name}
+        def words(text: Any, rename: Callable[[str], str]) -> str:
+            return ", ".join(rename(name.strip()) for name in str(text).split(","))
 
-        def actions(text: Any) -> str:
-            return ", ".join(self._volcano_part(name.strip()) for name in str(text).split(","))
+        def argument(plugin: str, key: str, value: Any) -> tuple[str, Any]:
+            if not volcano.is_argument(plugin, key):
+                return self.name(key), "hidden"
+            stem, listed, resource = key.partition("resources.")
+            value = words(value, self.resource) if key.endswith("resources") else kept(value, KEEP)
+            return stem + listed + (resource and self.resource(resource)), value
 
+        def plugin(given: Raw) -> Raw:
+            name, own = given.get("name", ""), Field(given)["arguments"].mapping()
+            switches = {word(key): on for key, on in given.items() if isinstance(on, bool)}
+            arguments = dict(argument(name, *pair) for pair in own.items())
+            return switches | {"name": word(name), "arguments": arguments}
+
+        queue = alike("capability deserved", self.amounts) | plain("weight priority reclaimable")
+        queue |= {"guarantee": {"resource": self.amounts}, "parent": self.name, "affinity": hidden}
         return {
-            "Queue": {
-                "spec": limits | {"guarantee": {"resource": self.amounts}},
-                "status": plain("state"),
-            },
-            "Reservation": {"spec": {"template": {"spec": node}}, "status": node | plain("phase")},
+            "Queue": {"spec": queue, "status": plain("state")},
             VOLCANO_CONFIG: {
-                "actions": actions,
-                "tiers": [{"plugins": [{"name": self._volcano_part}]}],
+                "actions": lambda text: words(text, word),
+                "tiers": [{"plugins": [plugin]}],
+                "configurations": [plugin],
             },
         }
 
@@ -370,6 +379,7 @@ class _Scrubber:
         zone = {"name": lambda n: n if re.fullmatch(r"node-\d+", str(n)) else "other", "type": KEEP}
         zone["resources"] = [{"name": self.resource, "allocatable": KEEP}]
         identity = {"name": self.name, "namespace": self.name}
+        node = {"nodeName": self.name}
         usage = {"resources": self.amounts}
         event = {
             "at": KEEP,
@@ -395,7 +405,8 @@ class _Scrubber:
             "Service": {"spec": {"selector": self.selector}},
             "Dump": {"time": KEEP, "asked": [KEEP], "missing": [KEEP]},
             "name alone": {},
-            **self._doubtful(),
+            "Reservation": {"spec": {"template": {"spec": node}}, "status": node | plain("phase")},
+            **self._volcano(),
             **self._limits(selector),
             **storage_schemas(self, selector, words),
             "Timeline": {"events": [event]},

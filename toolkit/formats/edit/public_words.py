@@ -22,14 +22,28 @@ def _under(domain: str, names: str) -> set[str]:
 
 NAMES = {item.key for item in SYSTEM_CLASSES}
 NAMES |= {"default-scheduler", "koord-scheduler", "scheduler-plugins-scheduler", "volcano"}
-NAMES |= {"yes", "headgroup", "trainer", "metrics", "mpi-operator", *templates.OWN_CONTROLLERS}
+NAMES |= {
+    "yes",
+    "root",
+    "headgroup",
+    "trainer",
+    "metrics",
+    "mpi-operator",
+    *templates.OWN_CONTROLLERS,
+}
 NAMES |= {f"{kind.lower()}-controller" for kind in kubeflow.TRAINING_KINDS}
 NAMES |= {kind.port[0] for kind in kubeflow.TRAINING_KINDS.values()}
 
 # Labels and annotations whose values are settings.
 SETTINGS = {nodes.NUMA_POLICY, nodes.BIND_POLICY, nodes.STRATEGY, templates.VOLCANO_MIN}
 SETTINGS |= {pods.QOS_CLASS, pods.PRIORITY_CLASS, pods.SUB_PRIORITY, pods.DURATION, pods.ESTIMATE}
-SETTINGS |= {pods.GPU_SHARE, pods.GPU_FRACTION, pods.DELETION_COST}
+SETTINGS |= {
+    pods.GPU_SHARE,
+    pods.GPU_FRACTION,
+    pods.DELETION_COST,
+    pods.TASK_PRIORITY,
+    pods.PREEMPTABLE,
+}
 SETTINGS |= {"scheduling.koordinator.sh/disable-preemptible"}
 SETTINGS |= {"quota.scheduling.koordinator.sh/preemptible"}
 SETTINGS |= {gangs.MIN_LABEL, gangs.MIN_ANNOTATION, gangs.MATCH_ALIAS}
@@ -37,7 +51,7 @@ SETTINGS |= _under(gangs.PREFIX[:-1], "mode total-number match-policy waiting-ti
 
 # Those that are read, and whose values are names.
 NAMING = {key for _, key, _ in gangs.DECLARATIONS}
-NAMING |= {pods.ROLE, templates.QUEUE, unmodelled.KUEUE_QUEUE, unmodelled.ELASTIC_QUOTA}
+NAMING |= {pods.ROLE, pods.QUEUE, unmodelled.KUEUE_QUEUE, unmodelled.ELASTIC_QUOTA}
 NAMING |= {"volcano.sh/queue-name", "ray.io/priority-class-name", "pod-template-hash"}
 NAMING |= {"kubernetes.io/hostname"} | _under("topology.kubernetes.io", "zone region")
 NAMING |= _under("failure-domain.beta.kubernetes.io", "zone region")

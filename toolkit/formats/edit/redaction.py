@@ -12,6 +12,7 @@ from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
 from toolkit.formats.kinds.pods import DELETION_COST, GPU_FRACTION
 from toolkit.formats.kinds.unmodelled import MARKERS
+from toolkit.formats.kinds.volcano import is_argument
 from toolkit.formats.kinds.volumes import DISKS
 from toolkit.formats.kinds.workloads.spark import SETTING
 from toolkit.formats.text.wrappers import CONFIG, VOLCANO_CONFIG, Raw, unwrap
@@ -52,7 +53,9 @@ def _object(raw: Raw) -> Raw:
         events = [event for event in map(_event, raw["events"]) if event]
         return {**_part({**raw, "events": None}), "events": events}
     if raw["kind"] == VOLCANO_CONFIG:  # its plugins' arguments hold addresses and passwords
-        return {**_part(raw), "tiers": [_tier(tier) for tier in Field(raw)["tiers"]]}
+        tiers = [{"plugins": _figures(tier["plugins"])} for tier in Field(raw)["tiers"]]
+        actions = _figures(Field(raw)["configurations"])
+        return {**_part(raw), "tiers": tiers} | ({"configurations": actions} if actions else {})
     cleaned: Raw = _part(raw)
     return cleaned
 
@@ -65,14 +68,16 @@ def _event(event: Raw) -> Raw | None:
     return event | {"apply": applied[0] if len(applied) == 1 else applied} if applied else None
 
 
-def _tier(tier: Field) -> Raw:
-    def plugin(settings: Raw) -> Raw:
-        arguments = Field(settings)["arguments"].mapping()
-        figures = {k: v for k, v in arguments.items() if re.fullmatch(r"[\w .,/-]*", str(v))}
-        plain: Raw = _part(settings)
-        return plain | {"arguments": figures} if figures and plain["name"] != "extender" else plain
+def _figures(parts: Field) -> list[Raw]:
+    """Of a stranger's arguments only the names stay, since they make pods unknown."""
 
-    return {"plugins": [plugin(item.mapping()) for item in tier["plugins"]]}
+    def cleaned(part: Field) -> Raw:
+        given, name = part["arguments"].mapping(), part["name"].text()
+        arguments = {k: value if is_argument(name, k) else "hidden" for k, value in given.items()}
+        plain: Raw = _part(part.mapping())
+        return plain | {"arguments": arguments} if arguments else plain
+
+    return list(map(cleaned, parts))
 
 
 def _part(value: Any) -> Any:

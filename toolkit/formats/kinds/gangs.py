@@ -19,6 +19,7 @@ from toolkit.model.gangs import (
     LIGHT_LABEL,
     PLUGINS_LABEL,
     VOLCANO_ANNOTATION,
+    VOLCANO_GROUP,
     GangSpec,
     Membership,
     PodGroup,
@@ -57,6 +58,7 @@ def read_pod_group(group: Field) -> PodGroup:
         queue=spec["queue"].text() or DEFAULT_QUEUE,
         priority_class=spec["priorityClassName"].text(),
         min_per_role={role: count.integer() for role, count in spec["minTaskMember"].items()},
+        phase=group["status"]["phase"].text() if read_group(group) == VOLCANO_GROUP else None,
     )
     owner = read_controller(group["metadata"], key.partition("/")[0])
     return PodGroup(key, gang, read_created(group), read_group(group), owner)

@@ -13,15 +13,16 @@ from toolkit.formats.kinds.dumps import read_dump
 from toolkit.formats.kinds.gangs import read_pod_group
 from toolkit.formats.kinds.known import RESOURCES
 from toolkit.formats.kinds.load import read_report
-from toolkit.formats.kinds.metadata import equalities, read_created, read_group, read_key, read_name
+from toolkit.formats.kinds.metadata import equalities, read_group, read_key, read_name
 from toolkit.formats.kinds.nodes import read_node, read_topology
 from toolkit.formats.kinds.pods import PodReader, read_preempts
+from toolkit.formats.kinds.volcano import read_queue, read_volcano_config
 from toolkit.formats.kinds.volumes import VOLUME_READERS
 from toolkit.formats.kinds.workloads.catalogue import WORKLOADS
 from toolkit.formats.kinds.workloads.job_set import RUNTIMES
 from toolkit.formats.limits import MAX_INT32
 from toolkit.formats.text.sources import NotedOrigin
-from toolkit.formats.text.wrappers import API_VERSION, CONFIG, Raw, unwrap
+from toolkit.formats.text.wrappers import API_VERSION, CONFIG, VOLCANO_CONFIG, Raw, unwrap
 from toolkit.model.disruption import Drain
 from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError, NotModelled, unknown
@@ -52,12 +53,6 @@ def _read_priority_class(item: Field) -> PriorityClass:
     return PriorityClass(read_name(item), value, item["globalDefault"].flag(), preempts)
 
 
-def _read_queue(queue: Field) -> Plain:
-    for doubt in unmodelled.doubts_in_queue(queue):
-        queue.doubt(doubt)
-    return Plain("Queue", read_name(queue), read_created(queue))
-
-
 def _read_namespace(item: Field) -> Plain:
     return Plain("Namespace", read_name(item), labels=item["metadata"]["labels"].labels())
 
@@ -84,7 +79,8 @@ _READERS: dict[tuple[str, str], Callable[[Field], Object]] = {
     ("scheduling.sigs.k8s.io", "PodGroup"): read_pod_group,
     ("scheduling.x-k8s.io", "PodGroup"): read_pod_group,
     ("scheduling.volcano.sh", "PodGroup"): read_pod_group,
-    ("scheduling.volcano.sh", "Queue"): _read_queue,
+    ("scheduling.volcano.sh", "Queue"): read_queue,
+    ("", VOLCANO_CONFIG): read_volcano_config,
     ("kubescheduler.config.k8s.io", CONFIG): read_config,
     ("scheduling.toolkit", Dump.kind): read_dump,
     **LIMIT_READERS,
@@ -179,7 +175,7 @@ class ObjectReader:
             if "delete" in event:
                 events.append(Event(at, read_reference(event["delete"])))
             for raw in unwrap(event["apply"]):
-                if raw["kind"] in (CONFIG, "Timeline", "RuntimeClass", Dump.kind):
+                if raw["kind"] in (CONFIG, VOLCANO_CONFIG, "Timeline", "RuntimeClass", Dump.kind):
                     raise event["apply"].error(f"a {raw['kind']} cannot be applied in mid-run")
                 applied = self.read(raw, f"{timeline.name}: events[{event.name}].apply")
                 timeline.notes += applied.notes
@@ -202,7 +198,7 @@ def read_reference(reference: Field) -> Ref:
     kind = reference["kind"].required().text()
     if kind not in _USUAL_GROUP:
         raise reference["kind"].error(str(unknown("kind", kind, _USUAL_GROUP)))
-    if kind in (CONFIG, "Timeline", Dump.kind):
+    if kind in (CONFIG, VOLCANO_CONFIG, "Timeline", Dump.kind):
         return Ref(kind, "")
     named = reference["metadata"] or reference
     name = named["name"].required().text()

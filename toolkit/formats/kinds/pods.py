@@ -31,7 +31,8 @@ from toolkit.formats.limits import MAX_ALLOCATABLE, MAX_INT32, MAX_REQUEST, MAX_
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.doubts import Doubt
 from toolkit.model.events import Ref
-from toolkit.model.pods import CpuWish, Grant, Pod, Shape
+from toolkit.model.gangs import DEFAULT_QUEUE
+from toolkit.model.pods import CpuWish, Grant, Pod, Shape, VolcanoWish
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.requests import Sizes
 from toolkit.model.selectors import Toleration
@@ -48,6 +49,9 @@ RESOURCE_SPEC = "scheduling.koordinator.sh/resource-spec"
 NUMA_SPEC = "scheduling.koordinator.sh/numa-topology-spec"
 RESOURCE_STATUS = "scheduling.koordinator.sh/resource-status"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+QUEUE = "scheduling.volcano.sh/queue-name"
+TASK_PRIORITY = "volcano.sh/task-priority"
+PREEMPTABLE = "volcano.sh/preemptable"
 ROLE = "volcano.sh/task-spec"
 
 _KOORDINATOR_CLASSES = ("koord-prod", "koord-mid", "koord-batch", "koord-free")
@@ -120,6 +124,7 @@ class PodReader:
             disks=disks,
             claims=read_claim_entries(template) if "resourceClaims" in spec else (),
             sizes=sizes,
+            volcano=_volcano_wish(metadata) if annotated or PREEMPTABLE in labels else _PLAIN,
             preempts=preempts,
             started=status["startTime"].timestamp() if node and stated.get("startTime") else None,
             nominated="" if node or not stated else status.text_at("nominatedNodeName"),
@@ -258,6 +263,25 @@ def _signed(number: Field) -> int:
     return number.tolerated(lambda field: field.integer(low=-MAX_INT32 - 1), 0)
 
 
+def is_preemptable(metadata: Field) -> bool:
+    stated = metadata["annotations"][PREEMPTABLE] or metadata["labels"][PREEMPTABLE]
+    return stated.text("true").lower() in ("1", "t", "true")
+
+
+def _volcano_wish(metadata: Field) -> VolcanoWish:
+    annotations, labels = metadata["annotations"], metadata["labels"]
+    if (
+        annotations.mapping().keys().isdisjoint((QUEUE, TASK_PRIORITY, PREEMPTABLE))
+        and PREEMPTABLE not in labels
+    ):
+        return _PLAIN
+    return VolcanoWish(
+        annotations[QUEUE].text() or DEFAULT_QUEUE,
+        _signed(annotations[TASK_PRIORITY]) if TASK_PRIORITY in annotations else None,
+        is_preemptable(metadata),
+    )
+
+
 def read_preempts(policy: Field) -> bool | None:
     return policy.choice(("PreemptLowerPriority", "Never")) != "Never" if policy.value else None
 
@@ -294,7 +318,7 @@ def _cpu_wish(labels: Mapping[str, str], annotations: Field) -> CpuWish:
     )
 
 
-_NO_WISH = CpuWish()
+_NO_WISH, _PLAIN = CpuWish(), VolcanoWish()
 _WISH_ANNOTATIONS = (RESOURCE_SPEC, NUMA_SPEC)
 _BIND_WISHES = ("", "Default", "FullPCPUs", "SpreadByPCPUs", "ConstrainedBurst")
 _EXCLUSIVE_WISHES = ("", "None", "PCPULevel", "NUMANodeLevel")

@@ -23,7 +23,6 @@ NATIVE_GANGS = "Kubernetes' own gang scheduling (1.35 and later) is not modelled
 OTHER_GANGS = "This scheduler's PodGroups are not modelled"
 GPU_FRACTIONS = "KAI's shares of a GPU's memory are not modelled"
 UNEXPANDED = "This kind of workload is not expanded; only its pods among the objects count"
-VOLCANO_CONFIGURATION = "Volcano's configuration is not modelled"
 
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 ELASTIC_QUOTA = "quota.scheduling.koordinator.sh/name"
@@ -42,7 +41,6 @@ _KINDS = {
     OTHER_GANGS: "PodGroup",
     UNEXPANDED: "CronJob",
     "Workload objects, of Kueue or of Kubernetes 1.35, are not modelled": "Workload",
-    VOLCANO_CONFIGURATION: "VolcanoSchedulerConfiguration",
 }
 _NOTE_FOR_KIND = {kind: text for text, kinds in _KINDS.items() for kind in kinds.split()}
 
@@ -61,11 +59,6 @@ MARKERS = {
     "pod-group-name": (OTHER_GANGS, ""),
     "gpu-memory": (GPU_FRACTIONS, ""),
 }
-# The stock ones, and those that only take room from running pods or change scores.
-VOLCANO_PARTS = frozenset(
-    "enqueue allocate backfill preempt reclaim priority gang conformance overcommit drf "
-    "predicates proportion nodeorder binpack".split()
-)
 
 
 def doubt(
@@ -87,7 +80,7 @@ def note_skipped(item: Field, group: str, kind: str) -> None:
         item.note(UNEXPANDED)
     else:
         item.note("Objects of other kinds are skipped")
-    is_namesake = (group, kind) not in RESOURCES and kind != "VolcanoSchedulerConfiguration"
+    is_namesake = (group, kind) not in RESOURCES
     if not is_namesake and (doubts := _DOUBTS_OF_KIND.get(kind)):
         for found in doubts(item, group):
             item.doubt(found)
@@ -161,22 +154,11 @@ def _colocation_profile(profile: Field, _: str) -> Iterator[Doubt]:
     yield doubt(profile, what, COLOCATION, program=KOORDINATOR, new_pods_only=True)
 
 
-def _volcano_configuration(configuration: Field, _: str) -> Iterator[Doubt]:
-    actions = [name.strip() for name in configuration["actions"].text().split(",")]
-    plugins = [plugin for tier in configuration["tiers"] for plugin in tier["plugins"]]
-    unusual = [f"has no action {name}" for name in ("allocate",) if name not in actions]
-    names = (*filter(None, actions), *[plugin["name"].text() for plugin in plugins])
-    unusual += [f"uses {name}" for name in names if name not in VOLCANO_PARTS]
-    if unusual:
-        yield doubt(configuration, f"Volcano {unusual[0]}", VOLCANO_CONFIGURATION, program=VOLCANO)
-
-
 _DOUBTS_OF_KIND: dict[str, Callable[[Field, str], Iterator[Doubt]]] = {
     "ElasticQuota": _elastic_quota,
     "LocalQueue": _local_queue,
     "Reservation": _reservation,
     "ClusterColocationProfile": _colocation_profile,
-    "VolcanoSchedulerConfiguration": _volcano_configuration,
 }
 
 # Whom it could have kept pending, where a dump was refused a kind.
@@ -243,19 +225,3 @@ def doubts_in_pod_group(group: Field, key: str) -> Iterator[Doubt]:
         yield doubt(group, f"Its PodGroup has {GANG_TOPOLOGY}", NETWORK, scope, program=KOORDINATOR)
     if "subGroupPolicy" in spec:
         yield doubt(group, "Its PodGroup has a subGroupPolicy", SUBGROUPS, scope, program=VOLCANO)
-    # Volcano admits a group without minResources at once.
-    is_waiting = group["status"]["phase"].text() == "Pending" and spec["minResources"].value
-    if "volcano" in group["apiVersion"].text() and is_waiting:
-        yield doubt(group, "Volcano has not admitted its PodGroup", QUOTAS, scope, program=VOLCANO)
-
-
-def doubts_in_queue(queue: Field) -> Iterator[Doubt]:
-    name, spec = _name(queue), queue["spec"]
-    if (state := queue["status"]["state"].text()) not in ("", "Open"):
-        what = f"Its queue {name} is {state}"
-        yield doubt(queue, what, QUOTAS, Scope("queue", name), program=VOLCANO)
-    if spec["capability"].value or spec["deserved"].value:
-        what = f"Its queue {name} has a limit"
-        yield doubt(queue, what, QUOTAS, Scope("queue", name), program=VOLCANO)
-    if spec["guarantee"]["resource"].value:
-        yield doubt(queue, f"The queue {name} is guaranteed some room", QUOTAS, program=VOLCANO)

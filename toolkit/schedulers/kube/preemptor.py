@@ -12,15 +12,13 @@ from toolkit.cluster.residents import Residents
 from toolkit.framework.needs import Need
 from toolkit.framework.post_filters import Choice, Misfit, has_victim_leaving
 from toolkit.framework.verdicts import Verdicts
+from toolkit.model.disruption import MAX_ROUNDS
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Code, Reason
 from toolkit.schedulers.kube.queue import Queue
 from toolkit.schedulers.moves import Moves
 
 PREEMPTED = Reason("DefaultPreemption", Code.REJECTED, "preempted")
-
-
-MAX_ROUNDS = 5  # of one pod in vain, after which it waits for a finish or an event
 
 
 class Preemptor(Watcher):

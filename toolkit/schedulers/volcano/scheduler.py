@@ -1,125 +1,138 @@
-"""Volcano's allocate action: in each sweep, jobs take turns to place their pods."""
+"""Volcano's loop: sessions of the configured actions, until one changes nothing."""
 
 from collections.abc import Iterator
-from heapq import heapify, heappop, heappush
 
+from toolkit.cluster import log
 from toolkit.cluster.pods import PodState
-from toolkit.framework.needs import Need
-from toolkit.model.events import Object
-from toolkit.model.reasons import Code, Reason
-from toolkit.schedulers.jobs import Job, JobBoard, Key
-from toolkit.schedulers.moves import Gathering, Moves
+from toolkit.model.programs import VOLCANO
+from toolkit.model.queues import QueueState
+from toolkit.model.reasons import Reason
+from toolkit.model.settings import VolcanoConfig
+from toolkit.schedulers.moves import Moves
 from toolkit.schedulers.ordering import Order
 from toolkit.schedulers.scheduler import Lineup, Scheduler
-from toolkit.schedulers.volcano.jobs import VolcanoJobs, missing_roles
+from toolkit.schedulers.volcano.actions.allocate import Allocate
+from toolkit.schedulers.volcano.actions.backfill import Backfill
+from toolkit.schedulers.volcano.actions.enqueue import Enqueue
+from toolkit.schedulers.volcano.actions.preempt import Preempt
+from toolkit.schedulers.volcano.actions.reclaim import Reclaim
+from toolkit.schedulers.volcano.books import Books
+from toolkit.schedulers.volcano.jobs import LIGHT, PENDING, Job
+from toolkit.schedulers.volcano.messages import report, state_of
+from toolkit.schedulers.volcano.parts import Tiers
+from toolkit.schedulers.volcano.plugins.capacity import Capacity
+from toolkit.schedulers.volcano.plugins.conformance import Conformance
+from toolkit.schedulers.volcano.plugins.drf import Drf
+from toolkit.schedulers.volcano.plugins.gang import GangPart
+from toolkit.schedulers.volcano.plugins.overcommit import Overcommit
+from toolkit.schedulers.volcano.plugins.priority import Priority
+from toolkit.schedulers.volcano.plugins.proportion import Proportion
+from toolkit.schedulers.volcano.session import Session
 
-Heap = list[tuple[Key, Job]]
-
-
-class _Progress:
-    """How far a job has come in one sweep."""
-
-    def __init__(self, job: Job) -> None:
-        self.untried = job.untried[::-1]
-        self.failed_roles: set[str] = set()
-        self.missing_roles = missing_roles(job.gang) if job.gang else {}
+ACTIONS = {part.name: part for part in (Enqueue, Allocate, Backfill, Preempt, Reclaim)}
+# Those that place pods are rules of the policy.
+PLUGINS = {
+    p.name: p for p in (Priority, GangPart, Conformance, Overcommit, Drf, Proportion, Capacity)
+}
 
 
 class Volcano(Scheduler):
     def __init__(self, moves: Moves, order: Order | None) -> None:
         super().__init__(moves)
-        self._rules = VolcanoJobs(moves.placer.cluster)
-        self._board = JobBoard(moves, order, self._rules)
-        # Jobs that have failed, by what they lack, so that a sweep can pass over all of a kind.
-        self._backlog: dict[Need | None, Heap] = {}
+        config: VolcanoConfig = moves.placer.profile.arguments[VOLCANO]
+        self._books = books = Books(moves)
+        self._tiers = Tiers(
+            [
+                [PLUGINS[p.name](books, moves.placer.cluster, p) for p in tier if p.name in PLUGINS]
+                for tier in config.tiers
+            ]
+        )
+        self._session = Session(moves, books, self._tiers, order, self._refile)
+        off = () if moves.may_preempt else (Preempt.name, Reclaim.name)
+        names = [name for name in config.actions if name in ACTIONS and name not in off]
+        made = {name: ACTIONS[name](self._session) for name in dict.fromkeys(names)}
+        self._actions, self._distinct = [made[name] for name in names], list(made.values())
+        self._admits_all = Enqueue.name not in made
+        self._logged: dict[str, QueueState | None] = {}
 
     def begin(self) -> None:
-        self._review_all()
-        self._board.begin()
-        self.moves.roster.watchers.add(self)
+        self._books.begin()
+        index, pods = self.moves.placer.cluster.nodes.index, self._books.job_of
+        self._session.nominated = {
+            p: index[p.pod.nominated] for p in pods if p.pod.nominated in index
+        }
 
-    def object_changed(self, value: Object) -> None:
-        if value.kind in ("Queue", "PriorityClass"):
-            self._review_all()
-
-    def _review_all(self) -> None:
-        self._rules.read_queues()
-        for gang in self.moves.roster.gangs.values():
-            self._board.touch(gang)
-
-    def precheck(self, pod: PodState) -> Reason | None:
-        return self._rules.precheck(pod)
-
-    def lineup(self) -> Lineup:
-        return self._board.lineup()
+    def admit(self) -> None:
+        self._begin_session()
+        for _ in next((a.run() for a in self._actions if type(a) is Enqueue), ()):
+            pass
+        self._end_session()
 
     def act(self) -> Iterator[None]:
-        yield from self._board.sweeps(self._sweep)
-        self.turn_ended()
+        """One session. If that changes anything, controllers react and another follows."""
+        before = self._clock.version + self._clock.edits
+        self._begin_session()
+        for action in self._actions:
+            yield from action.run()
+        self._end_session()
+        self.seen = before
 
-    def _sweep(self, fresh: list[Job]) -> Iterator[None]:
-        moves, board = self.moves, self._board
-        turns: Heap = [(job.key, job) for job in fresh]
-        heapify(turns)
-        for need in list(self._backlog):
-            self._offer_next(need, turns)
-        failed: list[Job] = []
-        progress: dict[Job, _Progress] = {}
-        while turns:
-            job = heappop(turns)[1]
-            if job.place:  # it came from the backlog
-                job.place = None
-                if self._is_hopeless(job.need):
-                    failed.append(job)
-                    continue
-                self._offer_next(job.need, turns)
-                moves.count_retries(1)
-            state = progress[job] = progress.get(job) or _Progress(job)
-            if self._allocate(job, state) and state.untried:
-                board.set_keys([job])
-                heappush(turns, (job.key, job))
-            elif left := [pod for pod in job.untried if pod.can_be_tried]:
-                job.untried = left
-                job.need = moves.needs.of_some(left, job.shortfall())
-                board.set_keys([job])
-                failed.append(job)
-            else:
-                board.drop(job.subject)
-            yield
-        if self._backlog and (skipped := sum(map(len, self._backlog.values()))):
-            moves.skipped(skipped)
-        for job in failed:
-            job.place = "backlog"
-            heappush(self._backlog.setdefault(job.need, []), (job.key, job))
+    def _begin_session(self) -> None:
+        books = self._books
+        for job in list(books.changed):
+            job.phase = job.next_phase()
+            self._refile(job)
+        books.changed.clear()
+        self._session.open()
+        books.demand_changed = False
 
-    def _is_hopeless(self, need: Need | None) -> bool:
-        return self.moves.summarises and need is not None and self.moves.needs.lacks(need)
+    def _refile(self, job: Job) -> None:
+        """After any change to it, its phase included."""
+        session, books = self._session, self._books
+        if self._admits_all and not job.is_admitted:
+            job.phase = "Inqueue"
+        books.reckon(job)
+        job.ticket = job.need = None
+        job.priority = session.cluster.priority_class(job.spec.priority_class).value
+        waits = job.counts[PENDING] or job.counts[LIGHT] or not job.is_admitted
+        job.key = session.key_of(job) if waits else ()
+        is_there = job.queue.spec is not None
+        is_active = bool(waits and is_there and job.is_admitted and not self._invalidity(job))
+        for action in self._distinct:
+            action.job_changed(job, is_active=is_active)
+        session.outcome(job)
+        if job.gang and job.gang.is_admitted != (is_admitted := job.is_admitted and is_there):
+            self.moves.roster.admit(job.gang, is_admitted=is_admitted)
 
-    def _offer_next(self, need: Need | None, turns: Heap) -> None:
-        """Move the first job that waits for `need` into this sweep, if it stands a chance."""
-        waiting = self._backlog.get(need, [])
-        while waiting and not self._board.is_current(waiting[0][1]):
-            heappop(waiting)
-        if not waiting:
-            self._backlog.pop(need, None)
-        elif not self._is_hopeless(need):
-            heappush(turns, heappop(waiting))
+    def _end_session(self) -> None:
+        session, books = self._session, self._books
+        for job, outcome in session.outcomes.items():
+            report(session, job, outcome)
+        session.close()
+        for queue in books.changed_queues:
+            if (state := state_of(queue) if queue.spec else None) != self._logged.get(queue.name):
+                self._logged[queue.name] = state
+                self.moves.roster.log.append((self._clock.now, log.QUEUE, queue.name, -1, state))
+        books.changed_queues.clear()
 
-    def _allocate(self, job: Job, state: _Progress) -> bool:
-        """Place pods until the job is ready, and start them; or else take them all back."""
-        gathering = Gathering(self.moves)
-        while state.untried:
-            pod = state.untried.pop()
-            if (role := pod.pod.role) in state.failed_roles:
-                text = f"skipped: another pod of the task {role} found no node"
-                self.moves.fail(pod, Reason("", Code.UNTRIED, text))
-            elif gathering.hold(pod):
-                if (missing := state.missing_roles.pop(role, 0)) > 1:
-                    state.missing_roles[role] = missing - 1
-                if job.shortfall() <= 0 and not state.missing_roles:
-                    gathering.start()
-                    return True
-            elif role:
-                state.failed_roles.add(role)
-        self._board.give_up(job, gathering)
-        return False
+    def _invalidity(self, job: Job) -> Reason | None:
+        return next(filter(None, [test(job) for test in self._tiers.invalidity]), None)
+
+    def precheck(self, pod: PodState) -> Reason | None:
+        job = self._books.job_of.get(pod)
+        return self._invalidity(job) if job and job.queue.name else None
+
+    def lineup(self) -> Lineup:
+        jobs = [
+            job for job in self._books.jobs.values() if job.counts[PENDING] or job.counts[LIGHT]
+        ]
+        places = {}
+        for job in self._session.jobs_in_order(jobs):
+            is_out = (
+                not job.queue.spec
+                or self._invalidity(job)
+                or (job.standing and not job.standing.admitted)
+            )
+            for pod in self._tiers.line_of(job, PENDING) + self._tiers.line_of(job, LIGHT):
+                places[pod] = "outside" if is_out else "active"
+        return list(places.items())

@@ -5,10 +5,9 @@ from typing import Any
 
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.metadata import read_key, read_name
-from toolkit.formats.kinds.pods import PodReader
+from toolkit.formats.kinds.pods import QUEUE, PodReader
 from toolkit.formats.kinds.workloads.core import ignores_disruption, indexed, job_labels, waves_of
 from toolkit.formats.kinds.workloads.templates import (
-    QUEUE,
     common_fields,
     edited,
     exclusive,

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from toolkit.formats.fields import Field, Root
 from toolkit.formats.kinds.metadata import read_amounts, read_key, read_name, read_thousandths
-from toolkit.formats.kinds.pods import PodReader
+from toolkit.formats.kinds.pods import QUEUE, PodReader
 from toolkit.formats.kinds.requests import container_request
 from toolkit.formats.kinds.workloads.core import job_labels, limits_of
 from toolkit.formats.kinds.workloads.templates import (
-    QUEUE,
     common_fields,
     container,
     digest,

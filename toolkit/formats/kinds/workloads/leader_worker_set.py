@@ -2,10 +2,9 @@
 
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.metadata import read_name
-from toolkit.formats.kinds.pods import PodReader
+from toolkit.formats.kinds.pods import QUEUE, PodReader
 from toolkit.formats.kinds.workloads.core import stateful_labels
 from toolkit.formats.kinds.workloads.templates import (
-    QUEUE,
     common_fields,
     digest,
     exclusive,

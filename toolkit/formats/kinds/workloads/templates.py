@@ -15,11 +15,9 @@ from toolkit.formats.kinds.unmodelled import doubts_in_workload
 from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.events import Ref
-from toolkit.model.gangs import DEFAULT_QUEUE
 from toolkit.model.pods import Pod
 from toolkit.model.units import whole_units
 
-QUEUE = "scheduling.volcano.sh/queue-name"
 VOLCANO_MIN = "scheduling.volcano.sh/group-min-member"
 _ENDED = ("Complete", "Completed", "Succeeded", "Failed", "Aborted", "Terminated")
 _SPEC_FIELDS = frozenset({"replicas", "parallelism", "completions", "minAvailable", "runPolicy"})
@@ -53,7 +51,6 @@ def common_fields(item: Field) -> dict[str, Any]:
         "suspended": suspended,
         "ended": _has_ended(status) or is_foreign or "deletionTimestamp" in metadata,
         "volcano_min": metadata["annotations"][VOLCANO_MIN].integer() or None,
-        "volcano_queue": spec["template"]["metadata"]["annotations"][QUEUE].text() or DEFAULT_QUEUE,
     }
 
 

@@ -3,8 +3,9 @@
 import re
 
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds.metadata import read_key
-from toolkit.formats.kinds.pods import PodReader
+from toolkit.formats.kinds.metadata import read_key, read_thousandths
+from toolkit.formats.kinds.pods import PREEMPTABLE, PodReader, is_preemptable
+from toolkit.formats.kinds.requests import is_sidecar
 from toolkit.formats.kinds.workloads.templates import (
     common_fields,
     labelled,
@@ -16,7 +17,9 @@ from toolkit.formats.kinds.workloads.templates import (
 )
 from toolkit.model.errors import unknown
 from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec
+from toolkit.model.nodes import Amounts
 from toolkit.model.programs import VOLCANO
+from toolkit.model.requests import Container, Sizes
 from toolkit.workloads.replicas import NUMBER, Counted, Replicas
 from toolkit.workloads.volcano_job import ENDINGS, RESTARTS, Task, VolcanoJob
 
@@ -44,7 +47,13 @@ def read_volcano_job(item: Field, pods: PodReader) -> VolcanoJob:
         min_per_role=roles,
     )
     max_retry = spec["maxRetry"].integer() or 3
-    return VolcanoJob(**common_fields(item), tasks=tasks, gang=gang, max_retry=max_retry)
+    return VolcanoJob(
+        **common_fields(item),
+        tasks=tasks,
+        gang=gang,
+        max_retry=max_retry,
+        states_minimum=bool(spec["minAvailable"].integer()),
+    )
 
 
 def _task(item: Field, task: Field, name: str, pods: PodReader) -> Task:
@@ -64,6 +73,10 @@ def _task(item: Field, task: Field, name: str, pods: PodReader) -> Task:
         priority_class=pod.priority_class or spec["priorityClassName"].text(),
         scheduler=pod.scheduler or spec["schedulerName"].text() or VOLCANO,
     )
+    if PREEMPTABLE in item["metadata"]["annotations"] or PREEMPTABLE in item["metadata"]["labels"]:
+        pod = pod._replace(
+            volcano=pod.volcano._replace(preemptable=is_preemptable(item["metadata"]))
+        )
     size, policies = partitions["partitionSize"].integer(), [*task["policies"], *spec["policies"]]
     return Task(
         Replicas(pod, range(count), blanks={_PARTITION: Counted(per=size or 1)}),
@@ -72,7 +85,20 @@ def _task(item: Field, task: Field, name: str, pods: PodReader) -> Task:
         task["dependsOn"]["iteration"].text() == "any",
         on_loss=_action(item, policies, _LOSS),
         on_completion=_action(item, policies, _COMPLETION),
+        written=_written_requests(template["spec"]),
+        priority_class=template["spec"]["priorityClassName"].text(),
     )
+
+
+def _written_requests(spec: Field) -> Amounts:
+    def written(container: Field) -> Container:
+        requests = read_thousandths(container["resources"]["requests"])
+        return Container("", requests, {}, is_sidecar(container))
+
+    containers, inits = (
+        tuple(map(written, spec[part])) for part in ("containers", "initContainers")
+    )
+    return Sizes(containers, inits).requests().request
 
 
 def _action(item: Field, policies: list[Field], event: str) -> str:

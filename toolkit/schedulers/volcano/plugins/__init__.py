@@ -1,0 +1,1 @@
+"""The orders, limits and votes that actions go by. One plugin a file."""
