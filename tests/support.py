@@ -73,3 +73,7 @@ def budget(app, **spec):
     spec["selector"] = {"matchLabels": {"app": app}}
     kind = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget"}
     return kind | {"metadata": {"name": app}, "spec": spec}
+
+
+def volcano_config(actions, *plugins):
+    return {"actions": actions, "tiers": [{"plugins": list(plugins)}]}

@@ -5,7 +5,7 @@ import math
 import pytest
 
 import toolkit
-from tests.support import DUMPS, annotated, changed, column, config, pods_of
+from tests.support import DUMPS, annotated, changed, column, config, pods_of, volcano_config
 from toolkit import build, plot
 from toolkit.formats.kinds.known import RESOURCES
 from toolkit.formats.kinds.objects import MODELLED_KINDS
@@ -53,21 +53,24 @@ DOUBTFUL = {
     "extender": [web(), extended(filterVerb="filter")],
     "plugin": [web(), config(plugins={"filter": MINE})],
     "Reservation": [web(), reservation("node-0")],
-    "NodeMetric": [web(), thing("slo.koordinator.sh/v1alpha1", "NodeMetric", "node-0")],
     "LimitRange": [web(), RANGE],
     "ElasticQuota": [web(), thing("scheduling.x-k8s.io/v1alpha1", "ElasticQuota")],
     "LocalQueue": [web(metadata__labels=KUEUE)],
     "RuntimeClass": [web(spec__runtimeClassName="kata")],
     "lacks resourcequotas": [web(), record(missing=["resourcequotas"])],
     "queue": in_queue("team"),
-    "limit": [*in_queue("team"), queue(spec={"capability": {"cpu": "1"}})],
-    "Closed": [*in_queue("team"), queue(status={"state": "Closed"})],
+    "plugin sla": [web(), volcano_config("enqueue, allocate", {"name": "sla"})],
+    "action shuffle": [web(), volcano_config("allocate, shuffle")],
+    "argument x": [web(), volcano_config("allocate", {"name": "gang", "arguments": {"x": 1}})],
+    "with speed": [web(), config(pluginConfig=[{"name": "Coscheduling", "args": {"speed": 1}}])],
 }
 
 
 @pytest.mark.parametrize("cause", DOUBTFUL)
 def test_it_is_unknown_also_once_saved_unless_assumed(cause, tmp_path):
-    policy = "volcano" if cause in ("queue", "limit", "Closed") else "koordinator"
+    policy = (
+        "volcano" if cause.startswith(("queue", "plugin ", "action", "argument")) else "koordinator"
+    )
     scenario = toolkit.load(build.nodes(1), DOUBTFUL[cause])
     pod = toolkit.simulate(scenario, policy).to_dict()["pods"]["default/web-0"]
     assert (pod["state"], pod["node"], pod["start"], pod["end"]) == (
@@ -109,7 +112,7 @@ def test_what_cannot_keep_it_pending_leaves_it_known(objects, state):
 
 def test_a_cluster_with_no_queue_differs_from_a_dump_without_them():
     objects = build.nodes(1), in_queue("team"), record("queues.scheduling.volcano.sh")
-    assert pods_of(*objects, policy="volcano")["web-0"]["reason"] == 'queue "team" not found'
+    assert pods_of(*objects, policy="volcano")["web-0"]["reason"] == "Its queue team does not exist"
 
 
 def half_known_gang():
@@ -167,7 +170,8 @@ def test_a_job_that_kueue_holds_is_not_offered_a_way_round():
 
 def test_a_dump_asks_for_every_kind_that_is_read():
     own = ("scheduling.toolkit", "kubescheduler.config.k8s.io")
-    assert [kind for kind in MODELLED_KINDS if kind not in RESOURCES and kind[0] not in own] == []
+    others = [kind for kind in MODELLED_KINDS if kind not in RESOURCES and kind[0] not in own]
+    assert others == [("", "VolcanoSchedulerConfiguration")]  # which comes in a ConfigMap
 
 
 def terminating(deadline):
@@ -202,11 +206,13 @@ def test_one_that_is_overdue_stays_and_is_named():
 
 
 def test_no_gang_is_overtaken_by_one_that_may_never_start():
-    scenario = toolkit.load(DUMPS / "volcano.json")
+    younger = build.gang("doubtful", 1)
+    changed(younger[1], spec__volumes=CLAIM)
+    scenario = toolkit.load(build.nodes(1), build.gang("large", 2, cpu=99), younger)
 
     def overtakers(assume):
         found = toolkit.simulate(scenario, assume=assume).findings
         return " ".join(n for row in found[found.kind == "overtaken"].details for n in row["by"])
 
-    assert "vision/finetune" in overtakers(assume=True)
-    assert "vision/finetune" not in overtakers(assume=False)
+    assert "default/doubtful" in overtakers(assume=True)
+    assert "default/doubtful" not in overtakers(assume=False)

@@ -15,6 +15,7 @@ from toolkit.views.charts.frames import heatmap_chart, intervals_chart
 from toolkit.views.charts.node import node_chart
 from toolkit.views.charts.picture import Picture
 from toolkit.views.charts.queue import queue_chart
+from toolkit.views.charts.queues import queues_chart, queues_over_time_chart
 from toolkit.views.charts.timeline import gantt_chart, utilisation_chart
 from toolkit.views.explanations import scores_chart
 from toolkit.views.studies import packing_chart
@@ -30,6 +31,7 @@ __all__ = [
     "node",
     "packing",
     "queue",
+    "queues",
     "scores",
     "side_by_side",
     "utilisation",
@@ -89,6 +91,18 @@ def queue(run: Simulation | Result | Scenario) -> Picture:
     if not isinstance(run, Simulation):
         run = rerun(run) if isinstance(run, Result) else Simulation(run)
     return Picture([queue_chart(run)])
+
+
+def queues(run: Result | Scenario, *, resource: str | None = None) -> Picture:
+    """What each queue uses, against its share and its limit: now, and over time if any passes.
+
+    >>> import toolkit
+    >>> queues(toolkit.simulate(toolkit.example("two-jobs"), "volcano"))
+    Picture: queues at 0 s
+    """
+    result = as_result(run)
+    later = [queues_over_time_chart(result, resource)] if result.now else []
+    return Picture([queues_chart(result, resource)], later)
 
 
 def scores(explanation: Explanation) -> Picture:

@@ -1,14 +1,14 @@
 """A scenario: Kubernetes objects, read once, and the what-ifs on them."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
 from toolkit.formats.arguments import positive_number, whole_number
 from toolkit.formats.collector import collector_paused
 from toolkit.formats.contents import Contents, each_once, identity
-from toolkit.formats.edit import edits, growth
+from toolkit.formats.edit import edits, growth, quotas
 from toolkit.formats.edit.anonymous import anonymised
 from toolkit.formats.edit.minimums import defined_gangs, with_minimum
 from toolkit.formats.fields import Root
@@ -138,6 +138,16 @@ class Scenario(Shown):
         # An operator knows which of a dump's pods are too many only once it has seen them run.
         is_operators = found.ref in contents.dumped and not isinstance(found, ReplicaSet | Job)
         return self._at_once([{"apply": raw}]) if is_operators else self.with_changes(raw)
+
+    def with_quota(self, queue: str, amounts: Mapping[str, Any]) -> "Scenario":
+        """Set a Volcano Queue's capability in some resources. The others stay as they are.
+
+        >>> import toolkit
+        >>> capped = example("two-jobs").with_quota("default", {"nvidia.com/gpu": 3})
+        >>> toolkit.simulate(capped, "volcano").gangs["running"].tolist()
+        [0, 0]
+        """
+        return self.with_changes(quotas.with_quota(self.contents, queue, amounts))
 
     def with_changes(self, apply: Source = (), delete: Iterable[Any] = ()) -> "Scenario":
         """Delete, then create or replace, some objects before time 0. A pod keeps its node.

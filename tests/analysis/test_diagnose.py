@@ -11,7 +11,10 @@ from toolkit import build
 TAINT = [{"key": "pool", "value": "gpu", "effect": "NoSchedule"}]
 
 
-def diagnosed(*sources, policy="koordinator", name="train"):
+GENTLE = toolkit.policy("koordinator", preemption=False)
+
+
+def diagnosed(*sources, policy=GENTLE, name="train"):
     return toolkit.diagnose(toolkit.load(*sources), name, policy)
 
 

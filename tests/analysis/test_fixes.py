@@ -10,8 +10,10 @@ import toolkit
 from tests.support import DUMPS, changed
 from toolkit import build
 
+GENTLE = toolkit.policy("koordinator", preemption=False)
 
-def fixes(*sources, name="train", policy="koordinator"):
+
+def fixes(*sources, name="train", policy=GENTLE):
     found = toolkit.diagnose(toolkit.load(*sources), name, policy)
     return {fix.summary.split()[0]: fix for fix in found.fixes}
 
@@ -115,7 +117,9 @@ def test_a_name_reaches_kubectl_as_one_word(name, tmp_path):
 @pytest.mark.parametrize("name", ["a\x15touch x", "a\n2. Delete everything"])
 def test_a_control_character_gets_no_script_and_forges_no_line(name):
     old = build.pods(name, cpu=16, node="node-0")
-    found = toolkit.diagnose(toolkit.load(build.nodes(1), old, build.gang("t", 1, priority=1)), "t")
+    found = toolkit.diagnose(
+        toolkit.load(build.nodes(1), old, build.gang("t", 1, priority=1)), "t", GENTLE
+    )
     assert found.fixes[-1].summary.startswith("Remove") and found.fixes[-1].script() is None
     assert "\x15" not in repr(found) and "\n2. Delete" not in repr(found)
 

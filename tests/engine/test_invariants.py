@@ -160,7 +160,8 @@ def test_no_lone_pod_is_left_beside_room_for_longer_than_a_backoff(policy, scena
         state = result.at(time + 11)
         replay = state.replay().advance(state.end)
         for pod in replay.pods.values():
-            if pod.node < 0 and not pod.pod.membership:
+            standing = state.history.standings.get(pod.key)
+            if pod.node < 0 and not pod.pod.membership and (not standing or standing.admitted):
                 assert not would_fit(replay.placer, [pod], 1), (pod.key, time)
 
 

@@ -169,7 +169,6 @@ def test_what_is_not_modelled_is_noted_grouped_and_counted():
     pods = [changed(pod, spec__volumes=disk) for pod in build.pods("db", 5)]
     kinds = (
         "Reservation",
-        "NodeMetric",
         "ElasticQuota",
         "Device",
         "HyperNode",
@@ -179,12 +178,12 @@ def test_what_is_not_modelled_is_noted_grouped_and_counted():
         {"apiVersion": "example.org/v1", "kind": kind, "metadata": {"name": "x"}} for kind in kinds
     ]
     group = annotated(build.gang("g", 0)[0], "gang.scheduling.koordinator.sh/mode", "Loose")
-    plugins = config(plugins={"score": {"enabled": [{"name": "LoadAwareScheduling"}]}})
+    plugins = config(plugins={"score": {"enabled": [{"name": "Trimaran"}]}})
     notes = toolkit.simulate(toolkit.load(build.nodes(1), pods, others, [group, plugins])).notes
     assert len(notes) == len(kinds) + 3
     for words in (
         "Pod default/db-2 and 2 more",
-        "LoadAwareScheduling",
+        "Trimaran",
         "unreadable",
         *kinds,
     ):

@@ -50,7 +50,7 @@ def two_schedulers():
 def test_two_schedulers_share_a_cluster():
     result = toolkit.simulate(two_schedulers())
     assert result.pods.start.tolist() == [0, 0, 50, 100, 100]
-    assert "pod group is not ready" in result.at(60).pods.reason["default/whole-0"]
+    assert "once minAvailable is satisfied" in result.at(60).pods.reason["default/whole-0"]
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
     assert toolkit.scrub(result).set(time=100).value.pods.state.tolist()[-2:] == ["running"] * 2
 

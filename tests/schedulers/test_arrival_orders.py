@@ -1,44 +1,94 @@
-"""Pull request 1996 over many arrival orders: what it cures, and what it does not."""
+"""Pull request 1996 over many arrival orders, beside what the real programs were measured doing."""
 
 import random
+from functools import cache
 
 import pytest
 
 import toolkit
 from toolkit import build
 
+SCENARIOS = 300
 
-def oldest_goes_first(policy, seed, *, full):
-    draw = random.Random(seed)
+
+@cache
+def run(policy, seed, *, full=False, gap=0, strict=True, duration=None, until=95):
+    """One node of 2 to 5 slots, and 2 to 4 shuffled gangs, of which at least one fits."""
+    draw, sizes = random.Random(seed), [9]
     slots = draw.randint(2, 5)
-    sizes = [
-        draw.randint(2, slots),
-        *[draw.randint(2, slots + 1) for _ in range(draw.randint(1, 3))],
-    ]
-    gangs = {f"g{number}": build.gang(f"g{number}", size) for number, size in enumerate(sizes)}
+    while min(sizes) > slots:
+        sizes = [draw.randint(2, slots + 1) for _ in range(draw.randint(2, 4))]
+    gangs = {
+        f"g{n}": build.gang(f"g{n}", size, strict=strict, duration=duration)
+        for n, size in enumerate(sizes)
+    }
     pods = [(name, pod) for name, gang in gangs.items() for pod in gang[1:]]
     draw.shuffle(pods)
     by_age = list(dict.fromkeys(name for name, _ in pods))
     blocker = build.pods("old", int(full), cpu=slots, node="node-0", duration=60)
-    objects = [*blocker, *[gangs[name][0] for name in by_age], *[pod for _, pod in pods]]
-    result = toolkit.simulate(toolkit.load(build.nodes(1, cpu=slots), objects), policy, until=70)
-    first = next(key for _, event, key, *_ in result.log if event == "started" and "old" not in key)
-    return first.startswith(
-        f"default/{next(name for name in by_age if len(gangs[name]) <= slots + 1)}-"
+    arrivals = [build.at(gap * (n + 1), pod) if gap else pod for n, (_, pod) in enumerate(pods)]
+    scenario = toolkit.load(
+        build.nodes(1, cpu=slots), blocker, [gangs[g][0] for g in by_age], arrivals
     )
+    oldest = next(name for name in by_age if len(gangs[name]) <= slots + 1)
+    return toolkit.simulate(scenario, policy, until=until), oldest
+
+
+def starts(result):
+    return [key for _, event, key, *_ in result.log if event == "started" and "old" not in key]
+
+
+def oldest_first(result, oldest):
+    return any(key.startswith(f"default/{oldest}-") for key in starts(result)[:1])
+
+
+def nothing_starts(result, _):
+    return not starts(result)
+
+
+def starves(result, _):
+    return "starved" in result.findings.kind.tolist()
+
+
+def spins(result, _):
+    return any(event == "held" and time > 350e6 for time, event, *_ in result.log)
+
+
+def starts_in_part(result, _):
+    return any(0 < gang["running"] < gang["minMember"] for gang in result.history.gangs.values())
+
+
+ONE_BY_ONE = {"full": True, "gap": 0.25}
+# What is counted, in which scenarios, and its real percentage under legacy and fair.
+MEASURED = {
+    "oldest first, on freed room": (oldest_first, {"full": True}, 63, 100),
+    "oldest first, one by one": (oldest_first, ONE_BY_ONE, 67, 35),
+    "nothing starts, one by one": (nothing_starts, ONE_BY_ONE, 0, 39),
+    "oldest first, on an empty node": (oldest_first, {}, 64, 62),
+    "starved on an empty node": (starves, {"until": 30}, 0, 0),
+    "starved between runs": (starves, {"duration": 50, "until": 300}, 2, 3),
+    "livelock": (spins, {"until": 420}, 50, 52),
+    "deadlock": (nothing_starts, {"strict": False, "until": 30}, 67, 75),
+    "a start in part": (starts_in_part, {}, 0, 0),
+}
+
+
+def share(policy, counted, count=SCENARIOS, **options):
+    return 100 * sum(counted(*run(policy, seed, **options)) for seed in range(count)) / count
+
+
+@pytest.mark.parametrize("row", MEASURED)
+def test_each_share_is_within_twelve_points_of_the_real_programs(row):
+    counted, options, *real = MEASURED[row]
+    count = SCENARIOS // 3 if counted is spins else SCENARIOS
+    ours = [share(p, counted, count, **options) for p in ("koordinator-legacy", "koordinator-fair")]
+    print(row, ours)
+    assert ours == pytest.approx(real, abs=12)
 
 
 @pytest.mark.parametrize(
-    ("policy", "full", "always"),
-    [
-        ("koordinator-legacy", True, False),
-        ("koordinator-fair", True, True),
-        ("koordinator-fair", False, False),
-        ("koordinator", False, True),
-        ("coscheduling", True, True),
-        ("volcano", True, True),
-    ],
+    ("policy", "always"), [("coscheduling", True), ("volcano", True), ("koordinator", False)]
 )
-def test_the_oldest_gang_that_fits_starts_first(policy, full, always):
-    share = sum(oldest_goes_first(policy, seed, full=full) for seed in range(100)) / 100
-    assert share == 1 if always else 0.5 < share < 0.85
+def test_who_else_starts_the_oldest_gang_that_fits(policy, always):
+    found = share(policy, oldest_first, 100)
+    assert found == 100 if always else 55 < found < 85

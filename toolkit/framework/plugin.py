@@ -26,6 +26,7 @@ class Stage(IntEnum):
     POD = 0  # about the pod alone; its message counts no nodes
     NARROWING = 1  # before any plugin's own filter
     NODES = 2
+    GUESSES = 3  # it rests on a default that the cluster may not have, so others speak first
 
 
 class Toll(NamedTuple):

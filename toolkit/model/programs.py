@@ -11,3 +11,6 @@ class Program(NamedTuple):
     pod_group_api: str | None = None  # whose PodGroups the operators write; None without gangs
     reads: tuple[str, ...] = ()  # the labels and annotations by which the real one finds a gang
     answers_to: tuple[str, ...] = ()  # its usual `spec.schedulerName`, if it has one
+    # Its faults.
+    strands: bool = False  # it loses sight of a gang's surplus pods
+    takes_zero_timeout: bool = False  # as 0 s, where others take it as their default

@@ -11,7 +11,7 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.ledgers import Ledger
 from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
-from toolkit.framework.plugin import Check, Filter, Plugin, Score
+from toolkit.framework.plugin import Check, Filter, Plugin, Score, Stage
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.kernels.load import load_score, over_threshold
 from toolkit.model.nodes import NodeReport
@@ -118,7 +118,7 @@ class LoadAwareScheduling(Plugin):
         return self._estimate(pod), _is_daemon(pod.pod)
 
     def check(self, pod: PodState) -> Check:
-        size, limits, expired, reported = self.cluster.derived(
+        size, limits, expired, reported, guessed = self.cluster.derived(
             id(self), self._nodes, NodeReport.kind
         )
         load, own = self._ledger.load, np.array(self._estimate(pod))[:, None]
@@ -127,19 +127,26 @@ class LoadAwareScheduling(Plugin):
             marks = load_score(load[:, nodes] + own, size[:, nodes], self.arguments.weights)
             return marks * (reported[nodes] & ~expired[nodes])
 
-        def is_below(resource: int, nodes: Index) -> Bools:
+        def is_below(resource: int, applies: Bools, nodes: Index) -> Bools:
             total, limit = load[resource, nodes] + own[resource], limits[resource, nodes]
-            return ~(over_threshold(total, size[resource, nodes], limit) & reported[nodes])
+            return ~(over_threshold(total, size[resource, nodes], limit) & applies[nodes])
 
         filters = []
         if not _is_daemon(pod.pod):
             refused = expired & limits.any(axis=0) & self.arguments.filters_expired
             filters = Filter.fixed(~refused, EXPIRED)
-            filters += (Filter(partial(is_below, r), why) for r, why in enumerate(TOO_BUSY))
+            for stage, applies in (
+                (Stage.NODES, reported & ~guessed),
+                (Stage.GUESSES, reported & guessed),
+            ):
+                for resource, why in enumerate(TOO_BUSY) if applies.any() else ():
+                    filters.append(Filter(partial(is_below, resource, applies), why, stage=stage))
         return Check(filters, Score(points))
 
-    def _nodes(self) -> tuple[Ints, Ints, Bools, Bools]:
-        """Their sizes and thresholds, and whether their reports have expired and have a usage."""
+    def _nodes(self) -> tuple[Ints, Ints, Bools, Bools, Bools]:
+        """Their sizes and thresholds; whether their reports have expired, and have a usage; and
+        whether their thresholds are only the chart's.
+        """
         self._ledger.read_reports()
         size, limits = np.zeros((2, len(RESOURCES), self.cluster.size), dtype=np.int64)
         for number, node in enumerate(self.cluster.nodes):
@@ -154,7 +161,11 @@ class LoadAwareScheduling(Plugin):
         reported = np.array(
             [r is not None and r.usage is not None for r in reports], dtype=np.bool_
         )
-        return size, limits, expired, reported
+        unstated = np.array(
+            [not (n and n.usage_thresholds) for n in self.cluster.nodes], dtype=np.bool_
+        )
+        is_unconfigured = self.arguments is LoadAwareScheduling.arguments
+        return size, limits, expired, reported, unstated & is_unconfigured
 
     def _has_expired(self, report: NodeReport) -> bool:
         """Its age is fixed as it arrives, since a real node goes on reporting."""

@@ -99,7 +99,9 @@ _KOORDINATOR = replace(
     settings=Settings(node_reservation=True),
     scheduler=partial(PodScheduler, gangs=Rounds),
     post_filters=(JobPreemption(), QuotaPreemption(), DefaultPreemption()),
-    program=Program(KOORDINATOR, SCHEDULER_PLUGINS, KOORDINATOR_READS, ("koord-scheduler",)),
+    program=Program(
+        KOORDINATOR, SCHEDULER_PLUGINS, KOORDINATOR_READS, ("koord-scheduler",), strands=True
+    ),
 )
 _COSCHEDULING = replace(
     _KUBE,
@@ -125,8 +127,13 @@ _VOLCANO = configured_volcano(
 
 def _older_koordinator(name: str, turns: type[Turns], queue: type[Queue] = Queue) -> Policy:
     scheduler = partial(PodScheduler, gangs=partial(Cycles, turns=turns), make_queue=queue)
+    program = _KOORDINATOR.program._replace(strands=False, takes_zero_timeout=True)
     return replace(
-        _KOORDINATOR, name=name, scheduler=scheduler, post_filters=(DefaultPreemption(),)
+        _KOORDINATOR,
+        program=program,
+        name=name,
+        scheduler=scheduler,
+        post_filters=(DefaultPreemption(),),
     )
 
 

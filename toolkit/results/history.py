@@ -14,6 +14,7 @@ from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Grant, Pod
 from toolkit.model.queues import QueueState, Standing
 from toolkit.model.quotas import Refusal
+from toolkit.model.reasons import Code
 
 
 class Run(NamedTuple):
@@ -110,6 +111,8 @@ class History:
         self.victims: list[Life] = []  # preempted, evicted or gone with a node, earliest first
         self.kept: dict[Life, tuple[int, tuple[str, ...]]] = {}  # from a drain: when, and by whom
         self.standings: dict[str, Standing] = {}  # of each job that a queue manages
+        self.standing_since: dict[str, int] = {}
+        self.gave_up: dict[str, int] = {}  # when each gang first did
         self.queues: dict[str, QueueState] = {}
         self.refusals: dict[Ref, Refusal] = {}  # those that still stand
         pods, starts = self.pods, Counter[str]()
@@ -148,7 +151,9 @@ class History:
             elif event == log.QUEUE:
                 self.queues.update({key: detail}) if detail else self.queues.pop(key, None)
             elif event == log.QUEUED:
-                self.standings[key] = detail
+                self.standings[key], self.standing_since[key] = detail, time
+            elif event == log.REJECTED and detail.code is Code.GAVE_UP:
+                self.gave_up.setdefault(key, time)
             elif event == log.KEPT:
                 self.kept[pods[key]] = time, detail
             elif event == log.REFUSED:

@@ -26,6 +26,7 @@ def policy_notes(contents: Contents, policy: Policy, history: History) -> Iterat
         elif pod.scheduler and program.answers_to and pod.scheduler not in program.answers_to:
             text = f"spec.schedulerName is ignored, and so {policy.name} places pods meant for"
             yield Note(text, pod.scheduler)
+    running = {life.gang for life in history.lives if life.gang and life.pod.node}
     given = {key for keys, _ in contents.dumped.values() for key in keys}
     made = [
         life.pod
@@ -36,6 +37,17 @@ def policy_notes(contents: Contents, policy: Policy, history: History) -> Iterat
     for ref in (ref for ref, (keys, _) in contents.dumped.items() if keys and added[ref]):
         text = "Pods are added to workloads that lack them, though the dump may have left them out"
         yield Note(text, f"{added[ref]:,} to {ref.kind} {ref.key}")
+    for life in (
+        history.pods.values() if any(own.program.strands for own in policy.everyone) else ()
+    ):
+        is_unseen = life.pod.phase == "Pending" and not life.pod.node and life.gang in running
+        if (
+            is_unseen
+            and life.pod.key not in contents.scheduled_at
+            and policy.of(life.pod).program.strands
+        ):
+            text = "Pods with no verdict, whose gang runs, may be stranded. They are taken as new"
+            yield Note(f"{text}, as they would be if you made them again", life.pod.key)
     for ref, refusal in history.refusals.items():
         subject = f"{counted(refusal.pods, 'pod')} of {ref.kind} {ref.key}"
         yield Note(f"The API server refuses pods ({refusal.reason})", subject)

@@ -1,10 +1,11 @@
 """Each queue's use, share and limit, as they last stood and over time."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from math import inf
 from typing import Any
 
+from toolkit.cluster import log
 from toolkit.model.queues import QueueState
 from toolkit.model.trees import Tree
 
@@ -41,3 +42,18 @@ def flat_rows(states: States) -> Iterator[dict[str, Any]]:
             yield dict(
                 zip(("queue", "resource", "used", "share", "limit"), (name, resource, *figures))
             )
+
+
+def states_over_time(records: Iterable[log.Record], step: int = 0) -> Iterator[tuple[int, States]]:
+    """After each instant in which a queue changed, but at most once in a `step`."""
+    states: dict[str, QueueState] = {}
+    since = None
+    for time, event, name, _, state in records:
+        if event == log.QUEUE:
+            if since is not None and time > since + step:
+                yield since, dict(states)
+                since = None
+            since = time if since is None else since
+            states.update({name: state}) if state else states.pop(name, None)
+    if since is not None:
+        yield since, states

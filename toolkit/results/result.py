@@ -23,10 +23,11 @@ from toolkit.results.disruptions import disruptions
 from toolkit.results.findings import Finding, findings_of
 from toolkit.results.history import History, Life
 from toolkit.results.notes import policy_notes
-from toolkit.results.queues import flat_rows, queue_rows
+from toolkit.results.queues import flat_rows, queue_rows, states_over_time
 from toolkit.results.reasons import reasons_in
 from toolkit.results.replay import Replay
 from toolkit.results.stalls import Stalls
+from toolkit.results.traps import traps
 from toolkit.results.unknowns import mark_unknown
 from toolkit.results.workloads import COUNTED, workloads_in
 from toolkit.scenario import Scenario
@@ -138,6 +139,17 @@ class Result(Shown):
         return table.set_index(columns[:2]).astype(float)
 
     @property
+    def queues_over_time(self) -> "pd.DataFrame":
+        """The same, after each instant in which it changed."""
+        import pandas as pd
+
+        steps = states_over_time(self.log[: self.end])
+        rows = [
+            {"time": time / SECOND} | row for time, states in steps for row in flat_rows(states)
+        ]
+        return pd.DataFrame(rows, columns="time queue resource used share limit".split())
+
+    @property
     def victims(self) -> "pd.DataFrame":
         """A row for each pod that was preempted, evicted or lost with its node, and why."""
         import pandas as pd
@@ -165,7 +177,7 @@ class Result(Shown):
 
     @property
     def findings(self) -> "pd.DataFrame":
-        """Deadlocks, livelocks, starved and overtaken gangs, and what was held but idle."""
+        """What went wrong: deadlocks, broken and starved gangs, the schedulers' traps, and more."""
         import pandas as pd
 
         rows = [finding.to_dict() for finding in self.all_findings]
@@ -200,11 +212,13 @@ class Result(Shown):
 
     @cached_property
     def all_findings(self) -> list[Finding]:
-        found = list(disruptions(self.history, self.scenario.contents, self.horizon))
-        if not self.history.gangs:
-            return found
-        stalls = Stalls(self.replay(), self.end, None if self.complete else self.horizon)
-        return found + findings_of(self.history, stalls, self.horizon, self.quiet_hours)
+        history, known_until = self.history, None if self.complete else self.horizon
+        found = list(disruptions(history, self.scenario.contents, self.horizon))
+        stalls = Stalls(self.replay(), self.end, known_until) if history.gangs else None
+        found += traps(history, self.log, stalls.starved if stalls else (), known_until)
+        return found + (
+            findings_of(history, stalls, self.horizon, self.quiet_hours) if stalls else []
+        )
 
     @cached_property
     def claim_rows(self) -> dict[str, dict[str, Any]]:

@@ -5,12 +5,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from toolkit.analysis.questions.diff import Diff
+from toolkit.analysis.studies.usage import check_resource
 from toolkit.cluster.pods import DELETED, FINISHED, PENDING, RUNNING, UNKNOWN, WAITING
-from toolkit.model.gangs import PodGroup
+from toolkit.model.gangs import DEFAULT_QUEUE, PodGroup
 from toolkit.model.nodes import Node
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
-from toolkit.model.units import SECOND, format_number
+from toolkit.model.reasons import Code
+from toolkit.model.units import SECOND, display_unit, format_number
+from toolkit.results.queues import queue_rows
 from toolkit.results.result import Result
 from toolkit.results.unknowns import ASSUME
 from toolkit.scenario import Scenario
@@ -96,12 +99,39 @@ def victims_table(result: Result, limit: int = 8) -> Table:
     )
 
 
+def held_back_table(result: Result, limit: int = 8) -> Table:
+    standings = result.history.standings.items()
+    rows = [
+        (short(own.owner.key if own.owner else key), own.queue, own.obstacle)
+        for key, own in standings
+        if own.obstacle and (not own.admitted or own.obstacle.code is not Code.ROOM)
+    ]
+    return Table(("held back", "by", "why"), rows, limit=limit)
+
+
+def queues_table(result: Result, limit: int) -> Table:
+    """In the resource that pictures show. A lone queue that bounds nothing is left out."""
+    resource, rows = check_resource(result, None), queue_rows(result.history.queues)
+    size, unit = display_unit(resource)
+
+    def cell(amounts: dict[str, float] | None) -> str:
+        return format_number(amounts[resource] / size) if amounts and resource in amounts else "-"
+
+    cells = [
+        (name, cell({resource: 0} | row["used"]), cell(row["share"]), cell(row["limit"]))
+        for name, row in rows.items()
+    ]
+    shown = cells if rows.keys() - {DEFAULT_QUEUE} else []
+    return Table(("queue", f"{unit} used", "share", "limit"), shown, (1, 2, 3), limit)
+
+
 def _unplaced(result: Result, limit: int = 8) -> list[Table | str]:
     advice = (
         "An unknown pod has room, but might not start. With `--assume`, or `assume=True`, it does."
     )
     return [
         victims_table(result, limit),
+        held_back_table(result, limit),
         pending_table(result, limit),
         unknown_table(result, limit),
         advice * bool(result.history.unknown),
@@ -127,7 +157,9 @@ def result_report(result: Result, *, placements: bool = False) -> Report:
     ]
     header = "gang", *counts, "started"
     blocks: list[Table | str] = [_placements(result)] if placements else []
-    blocks += Table(header, gangs, range(1, len(header)), limit), *_unplaced(result, limit)
+    blocks.append(Table(header, gangs, range(1, len(header)), limit))
+    blocks += [queues_table(result, limit)] if history.queues else []
+    blocks += _unplaced(result, limit)
     return Report(headline(result), blocks, result.notes)
 
 

@@ -15,6 +15,7 @@ from toolkit.scenario import Scenario
 from toolkit.views.charts.cluster import cluster_chart
 from toolkit.views.charts.picture import Picture
 from toolkit.views.charts.queue import queue_chart
+from toolkit.views.charts.queues import queues_chart
 from toolkit.views.charts.timeline import gantt_chart, shown_until
 from toolkit.views.report import Report, Table, short
 from toolkit.views.summaries import gang_states, headline
@@ -57,6 +58,8 @@ def scrub(run: Result | Scenario, *others: Result, by: str = "time") -> Panel:
             for tape, r in zip(tapes, runs)
         ]
         rows = [[cluster_chart(state) for state in states], [queue_chart(r) for r in runs]]
+        if any(len(tape.result.history.queues) > 1 for tape in tapes):
+            rows.append([queues_chart(state) for state in states])
         if by == "time":
             rows.append(
                 [gantt_chart(tape.result, until, state.now) for tape, state in zip(tapes, states)]
@@ -88,7 +91,7 @@ def _transport(slider: Any) -> list[Any]:
 
 
 def _log_report(state: Result, start: int) -> Report:
-    rows = list(state.rows(max(start, state.end - LOG_ROWS)))
+    rows = list(state.rows(max(start, state.end - 8 * LOG_ROWS)))[-LOG_ROWS:]  # some have no row
     lines = [(f"{format_number(r.time)} s", r.event, short(r.subject), r.message) for r in rows]
     return Report(
         headline(state), [gang_states(state), Table(("time", "event", "of", "message"), lines)]

@@ -22,13 +22,16 @@ from toolkit.model.doubts import Scope
 from toolkit.model.events import Ref
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
+from toolkit.model.queues import Standing
 from toolkit.model.quotas import Refusal
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.units import CPU, PODS, SECOND, display_unit, format_amount, format_number
+from toolkit.plugins.taints import CORDON, NodeUnschedulable
 from toolkit.results.history import Life
 from toolkit.results.reasons import why_untried
 from toolkit.results.replay import Replay
 from toolkit.results.result import Result
+from toolkit.results.workloads import standings_of
 from toolkit.scenario import resolve
 from toolkit.workloads.workload import Workload
 
@@ -79,6 +82,14 @@ class Subject(NamedTuple):
                 return refusal
         return None
 
+    def standing(self, result: Result) -> Standing | None:
+        """With the queue that manages it, if one does."""
+        history, lives = result.history, self.lives(result)
+        by_owner = standings_of(history, result.scenario.contents)
+        owners = [self.workload] if self.workload else [life.pod.owner for life in lives[:1]]
+        found = [history.standings.get(self.key), *[by_owner.get(ref) for ref in owners if ref]]
+        return min(filter(None, found), key=lambda own: own.admitted, default=None)
+
     def has_started(self, result: Result) -> bool:
         return self.start(result) is not None
 
@@ -94,7 +105,8 @@ def subject_named(result: Result, name: str) -> Subject:
     """A gang, a pod (which stands for its gang), or a workload, perhaps as `job.batch/NAME`."""
     history, workloads, owned = result.history, result.scenario.contents.workloads, _owned(result)
     suspended = {workload.ref for workload in workloads if workload.suspended}
-    refs = dict.fromkeys([*owned, *suspended, *history.refusals])
+    queued = {own.owner: key for key, own in history.standings.items() if own.owner}
+    refs = dict.fromkeys([*owned, *suspended, *history.refusals, *queued])
     owners = {ref.key: ref for ref in reversed(refs)}
     owners |= {w.title: w.ref for w in workloads if w.ref in refs}
     key = resolve("gang or pod", name, [*history.gangs, *history.pods, *owners])
@@ -105,6 +117,8 @@ def subject_named(result: Result, name: str) -> Subject:
     life = min(lives, key=lambda x: (x.pod.ended, x.start is not None, not x.doubt), default=None)
     if life and life.gang and not (owner in suspended and life.pod.ended):
         return Subject(life.gang, True)
+    if owner and not lives and queued.get(owner) in history.gangs:
+        return Subject(queued[owner], True)
     return Subject(owner.key if owner else key, False, owner)
 
 
@@ -134,6 +148,9 @@ class Case:
         self.result, self.subject = result, subject
         self.minimum = subject.minimum(result)
         self.members = [life for life in subject.lives(result) if life.state in LIVE]
+        self.standing = subject.standing(result)
+        if self.standing and not (self.members or self.standing.admitted):
+            self.members = self._members_to_be(self.standing.owner)
         self.running = sum(life.state is RUNNING for life in self.members)
         self.needed = max(self.minimum or 0, 1) - self.running
         self.lineage = Lineage(result.scenario.contents)
@@ -157,6 +174,14 @@ class Case:
                     self.failure = placer.failure
                     self.message = str(self.failure or self.verdicts.summary())
 
+    def _members_to_be(self, owner: Ref | None) -> list[Life]:
+        """The pods that a workload will make once it is admitted."""
+        workload = self.result.scenario.contents.family.workloads.get(owner) if owner else None
+        templates = workload.replicas if workload else ()
+        pods = [own.pod(n, own.key_of(n)) for own in templates for n in own.numbers]
+        classes = self.result.replay().advance(self.result.end).cluster.priority_class
+        return [Life(pod, pod.priority or classes(pod.priority_class).value, 0) for pod in pods]
+
     def _suspended_owners(self) -> list[Raw]:
         def gangs_of(workload: Workload) -> list[str]:
             members = (replicas.template.membership for replicas in workload.replicas)
@@ -179,7 +204,11 @@ class Case:
 
     def _prepare(self, replay: Replay) -> list[PodState]:
         replay.advance(self.result.end)
-        pods = [replay.pods[life.pod.key] for life in self.members if life.state is not RUNNING]
+        pods = [
+            replay.pods.get(life.pod.key) or PodState(life.pod, life.priority, 0)
+            for life in self.members
+            if life.state is not RUNNING
+        ]
         for pod in pods:
             if pod.node >= 0:
                 replay.cluster.release(pod)
@@ -242,6 +271,9 @@ class Case:
                 "quota",
                 f"The API server refuses {counted(refusal.pods, 'pod')}: {refusal.reason}.",
             )
+        own = self.standing
+        if own and own.obstacle and (own.obstacle.code is not Code.ROOM or not own.admitted):
+            return "quota", f"{str(own.obstacle).rstrip('.')}. {self._shortage() or ''}".rstrip()
         gated = sum(pod.pod.gated for pod in self.unstarted)
         if gated and len(self.unstarted) - gated < self.needed:
             for pod in (pod.pod for pod in self.unstarted if pod.pod.refusal):
@@ -267,10 +299,11 @@ class Case:
             if holders and trial.fits(self.unstarted, self.needed):
                 gangs = {p.pod.membership.gang: None for p in holders if p.pod.membership}
                 return "queue", f"It would fit, but {some_of([*gangs])} holds nodes while it waits."
-        if words := self._constraint():
+        shortage = self._shortage()
+        if words := self._constraint(cordons=bool(shortage)):
             return "constraint", words
-        if words := self._shortage():
-            return "shortage", words
+        if shortage:
+            return "shortage", shortage
         return "fragmentation", self._fragmentation()
 
     def _fits_without(self, is_left_out: Callable[[Plugin], bool]) -> bool:
@@ -299,8 +332,15 @@ class Case:
         where = "" if is_about_pod else " on any node that has room"
         return f"It cannot have {names}{where}: {'; '.join(own[-1:] if self.failure else own)}."
 
-    def _constraint(self) -> str | None:
-        if not self.verdicts or not self._fits_without(lambda p: p.is_constraint or p.is_storage):
+    def _constraint(self, *, cordons: bool) -> str | None:
+        """`cordons` count only where the other nodes have too little room in total."""
+
+        def is_left_out(plugin: Plugin) -> bool:
+            return (plugin.is_constraint or plugin.is_storage) and (
+                cordons or type(plugin) is not NodeUnschedulable
+            )
+
+        if not self.verdicts or not self._fits_without(is_left_out):
             return None
         broken = dict.fromkeys(why.text for why in self.verdicts.rejected if not why.resources)
         words = f"There is room, but not on nodes that it may use: {'; '.join(broken)}."
@@ -318,10 +358,12 @@ class Case:
         return [name for name in self.verdicts.scarce() if name in asked]
 
     def free(self, resource: str) -> Ints:
-        """(N,), with pinned CPUs at their amplified cost."""
+        """(N,), with pinned CPUs at their amplified cost, and nothing on cordoned nodes."""
         cluster, numa = self.replay.cluster, self.numa if resource == CPU else None
         free = cluster.resource(resource).free - (numa.books.surplus if numa else 0)
         room: Ints = np.maximum(free, 0) * cluster.nodes.present
+        if self.misfit and not any(t.tolerates(CORDON) for t in self.misfit.shape.tolerations):
+            room[[bool(node and node.unschedulable) for node in cluster.nodes]] = 0
         return room
 
     def cost(self, pod: PodState, resource: str) -> int:

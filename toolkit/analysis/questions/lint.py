@@ -8,13 +8,15 @@ from toolkit import build
 from toolkit.formats.contents import NO_NODES
 from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
 from toolkit.formats.edit.minimums import gangs_defined_by
+from toolkit.formats.fields import Field
+from toolkit.formats.kinds.api_server import is_extended
 from toolkit.formats.kinds.objects import Parsed, type_of
 from toolkit.formats.kinds.unmodelled import UNEXPANDED
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node
 from toolkit.model.notes import Note, counted, grouped
 from toolkit.model.programs import VOLCANO
-from toolkit.model.settings import SchedulerConfig
+from toolkit.model.settings import SchedulerConfig, VolcanoConfig
 from toolkit.model.shown import Shown
 from toolkit.policies import catalogue
 from toolkit.policies.policy import Policy
@@ -85,6 +87,7 @@ def lint(scenario: Scenario, policy: str | Policy | None = None, assume: bool = 
             *_unread(lives, None if is_guess else chosen, groups.get(key)),
         )
     ]
+    findings += _traps(scenario, chosen)
     refused = [pod for pod in scenario.contents.templates if pod.refusal]
     findings += {(p.owner or p).key: why_untried(p).text for p in refused}.items()
     skipped = [note.subject for note in scenario.contents.notes() if note.text == UNEXPANDED]
@@ -96,6 +99,29 @@ def lint(scenario: Scenario, policy: str | Policy | None = None, assume: bool = 
     return Lint(tuple(findings), (*notes, *of_input), tuple(skipped))
 
 
+def _traps(scenario: Scenario, policy: Policy) -> Iterator[tuple[str, str]]:
+    """Those of the real schedulers that a manifest shows."""
+    for raw, value, *_ in scenario.items:
+        if isinstance(value, PodGroup | MPIJob) and policy.program.takes_zero_timeout:
+            stated = Field(raw)["spec"]["scheduleTimeoutSeconds"]
+            if (
+                not value.gang.timeout
+                if isinstance(value, MPIJob)
+                else stated and not value.spec.timeout
+            ):
+                problem = (
+                    f"{policy.name} really takes a timeout of 0 as 0 s, and may never start it"
+                )
+                yield value.key, f"{problem}; set scheduleTimeoutSeconds"
+        tasks = value.tasks.values() if isinstance(value, VolcanoJob) and not value.ended else ()
+        asked = {
+            r for task in tasks for r in task.pods.template.shape.request if r not in task.written
+        }
+        if value and (names := sorted(filter(is_extended, asked))):
+            problem = f"{names[0]} stands only under limits, so Volcano admits the job without it"
+            yield value.key, f"{problem}; write it under requests too"
+
+
 def _is_auto(policy: str | Policy | None) -> bool:
     return policy.follows_names if isinstance(policy, Policy) else policy in (None, "auto")
 
@@ -104,13 +130,16 @@ def _with_room_for_all(scenario: Scenario) -> Scenario:
     """One node and no rule to fill it; and the Queues, which manifests seldom bring."""
     contents = scenario.contents
     specs = [group.spec for group in contents.ever(PodGroup)]
-    specs += [workload.gang for workload in contents.workloads if hasattr(workload, "gang")]
-    queues = [{"kind": "Queue", "metadata": {"name": name}} for name in {s.queue for s in specs}]
+    queues = [{"kind": "Queue", "metadata": {"name": name}} for name in contents.named_queues]
     node = build.nodes(1, name="any")[0]
     asked = {name for spec in specs for name in spec.min_resources}
     asked |= {name for pod in contents.templates for name in pod.shape.request}
     node["status"]["allocatable"] = dict.fromkeys([*asked, "pods"], "64Pi") | {"cpu": "1T"}
-    kept = (item for item in scenario.items if not isinstance(item.value, Node | SchedulerConfig))
+    kept = (
+        item
+        for item in scenario.items
+        if not isinstance(item.value, Node | SchedulerConfig | VolcanoConfig)
+    )
     return Scenario(kept).with_changes([node, *queues])
 
 

@@ -292,7 +292,6 @@ class _Scrubber:
             "resources": weights,
         }
         arguments |= alike("usageThresholds resourceWeights estimatedScalingFactors", self.amounts)
-        arguments |= alike("prodUsageThresholds aggregated", hidden)
         arguments |= alike("ignoredResources ignoredResourceGroups", [self.resource])
         arguments["addedAffinity"] = pod["affinity"]["nodeAffinity"]
         arguments["defaultConstraints"] = pod["topologySpreadConstraints"]
@@ -303,12 +302,20 @@ class _Scrubber:
             "schedulerName": self.name,
             "percentageOfNodesToScore": KEEP,
             "plugins": plugins,
-            "pluginConfig": [named | {"args": arguments}],
+            "pluginConfig": [named | {"args": lambda given: self._arguments(given, arguments)}],
         }
         return plain("percentageOfNodesToScore podInitialBackoffSeconds podMaxBackoffSeconds") | {
             "profiles": [profile],
             "extenders": [extender],
         }
+
+    def _arguments(self, given: Any, schema: Schema) -> Raw:
+        """One that is not known stays, under an alias, since it makes pods unknown."""
+        known = (*schema, "apiVersion", "kind", "controllerWorkers", "awareNetworkTopology")
+        strangers = {
+            self.name(k): bool(v) for k, v in Field(given).mapping().items() if k not in known
+        }
+        return {**kept(given, schema), **strangers}
 
     def _volcano(self) -> dict[str, Schema]:
         def word(name: Any) -> str:

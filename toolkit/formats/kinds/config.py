@@ -29,6 +29,16 @@ from toolkit.model.units import SECOND
 Overrides = Iterator[tuple[str, Any]]
 EXTENDERS = "Scheduler extenders are not modelled"
 _WITHOUT_EFFECT = ("DefaultPreemption", "VolumeBinding", "DynamicResources")
+# Of the plugins that can keep a pod pending by their arguments.
+_KNOWN_ARGUMENTS = {
+    "NodeResourcesFit": "scoringStrategy ignoredResources ignoredResourceGroups",
+    "NodeAffinity": "addedAffinity",
+    "PodTopologySpread": "defaultConstraints defaultingType",
+    "NodeNUMAResource": "defaultCPUBindPolicy scoringStrategy numaScoringStrategy",
+    GANG_PLUGIN: "defaultTimeout defaultMatchPolicy skipCheckScheduleCycle controllerWorkers "
+    "enablePreemption awareNetworkTopology permitWaitingTimeSeconds podGroupBackoffSeconds "
+    "podGroupRejectPercentage",
+}
 _STRATEGIES = ("LeastAllocated", "MostAllocated")
 
 
@@ -50,6 +60,7 @@ def _profile(profile: Field, config: Field) -> ProfileConfig:
     for plugin in profile["pluginConfig"]:
         if (name := plugin["name"].required().text()) in _ARGUMENTS:
             arguments[name] = _ARGUMENTS[name](plugin["args"])
+            _doubt_strangers(name, plugin["args"])
         elif name not in _WITHOUT_EFFECT:
             config.note(f"The arguments of the plugin {name} are not modelled")
     plugins = {
@@ -64,6 +75,14 @@ def _profile(profile: Field, config: Field) -> ProfileConfig:
     }
     name = profile["schedulerName"].text() or DEFAULT_SCHEDULER
     return ProfileConfig(name, plugins, arguments, settings)
+
+
+def _doubt_strangers(plugin: str, arguments: Field) -> None:
+    known = ("apiVersion", "kind", *_KNOWN_ARGUMENTS.get(plugin, "").split())
+    for key in arguments.mapping() if plugin in _KNOWN_ARGUMENTS else ():
+        if key not in known:
+            what = f"The plugin {plugin} is configured with {key}"
+            arguments.doubt(doubt(arguments, what, "That argument is not modelled"))
 
 
 def _extenders(extenders: Field) -> Iterator[Doubt]:

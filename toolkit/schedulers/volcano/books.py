@@ -115,7 +115,9 @@ class Books(Watcher):
         if spec is _UNDEFINED or (spec.phase and spec is not job.spec):
             job.phase = spec.phase or "Pending"
         job.spec, self.changed[job], self.demand_changed = spec, None, True
-        job.min_resources = scaled({r: n for r, n in spec.min_resources.items() if n and r != PODS})
+        job.min_resources = scaled(
+            {r: n for r, n in spec.min_resources.items() if n and _is_checked(r)}
+        )
         if spec.queue != job.queue.name:
             self._enrol(job, -1)
             job.queue = self.queue(spec.queue)
@@ -237,6 +239,11 @@ class Books(Watcher):
         if asks and status <= PIPELINED:
             add(job.asked, amounts, sign)
             add(job.queue.asked, amounts, sign)
+
+
+def _is_checked(key: str) -> bool:
+    """Of `minResources`. Volcano's controllers also write the keys of a ResourceQuota there."""
+    return key != PODS and not key.startswith(("count/", "requests.", "limits."))
 
 
 def _amounts_of(shape: Shape) -> dict[str, int]:

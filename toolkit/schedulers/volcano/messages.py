@@ -28,7 +28,7 @@ def report(session: Session, job: Job, outcome: Outcome) -> None:
     """Log its standing, and a reason for each pending pod that has none from this session."""
     moves, queue, objection = session.moves, job.queue, outcome.objection
     if queue.spec is None and queue.name:
-        objection = Objection("", Reason("", Code.QUOTA, f'queue "{queue.name}" not found'))
+        objection = Objection("", Reason("", Code.QUOTA, f"Its queue {queue.name} does not exist"))
     message, obstacle = objection or ("", None)
     admitted = job.is_admitted and queue.spec is not None
     standing = Standing(queue.name, admitted, job.owner, message, obstacle)
