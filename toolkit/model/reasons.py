@@ -44,6 +44,7 @@ class Reason(NamedTuple):
     names_pod: bool = False  # the real sentence ends with the pod's name
     postscript: str = ""  # what plugins add to it once the pod has failed
     quotes: int = -1  # where the log has the misfit whose message stands for QUOTE in the text
+    brief: str = ""  # for tables, where the real sentence is long
 
     def __str__(self) -> str:
         return self.text

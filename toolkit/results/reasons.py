@@ -23,7 +23,10 @@ def why_untried(pod: Pod) -> Reason:
 
 
 def with_quote(reason: Reason, quoted: object) -> Reason:
-    return reason._replace(text=reason.text.replace(QUOTE, str(quoted or "it found no node")))
+    words = str(quoted or "it found no node")
+    return reason._replace(
+        text=reason.text.replace(QUOTE, words), brief=reason.brief.replace(QUOTE, words)
+    )
 
 
 def reasons_in(

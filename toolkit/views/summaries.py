@@ -76,7 +76,7 @@ def pending_table(result: Result, limit: int = 8) -> Table:
     """Pods that wait for the same reason share a row."""
     reasons: dict[str, list[str]] = {}
     for key, reason in result.reasons.items():
-        reasons.setdefault(reason.text, []).append(short(key))
+        reasons.setdefault(reason.brief or reason.text, []).append(short(key))
     return Table(("pending", "why"), [(some_of(p), why) for why, p in reasons.items()], limit=limit)
 
 

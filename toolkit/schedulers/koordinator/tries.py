@@ -66,7 +66,8 @@ class Round:
             f'"{misfit.key}" is unschedulable with reason "{QUOTE}", '
             f"alreadyWaitForBound: {len(holders)}."
         )
-        return Reason(GANG_PLUGIN, Code.REJECTED, text, True, quotes=self._moves.last_misfit)
+        brief, place = f"its gang failed at {misfit.pod.name}: {QUOTE}", self._moves.last_misfit
+        return Reason(GANG_PLUGIN, Code.REJECTED, text, True, quotes=place, brief=brief)
 
     def preempt(self, preemptor: Preemptor) -> bool:
         """After it has failed. Returns whether room was freed, be that enough or not."""

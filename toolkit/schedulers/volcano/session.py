@@ -207,4 +207,4 @@ class Statement:
 
 def taken_back(pod: PodState, node: str, until: str = "minAvailable is satisfied") -> Reason:
     text = f"Pod {pod.key} can possibly be assigned to {node}, once {until}"
-    return Reason("gang", Code.REJECTED, text, True)
+    return Reason("gang", Code.REJECTED, text, True, brief=f"it has a place, once {until}")
