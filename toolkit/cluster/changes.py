@@ -19,6 +19,7 @@ class Change(StrEnum):
     NODE_GONE = auto()
     GANG = auto()  # a PodGroup, or its status
     OBJECT = auto()  # one of any other kind
+    QUOTA = auto()  # anything by which a quota's runtime or use can change
     ANY_EVENT = auto()  # a pod has gone, or the Timeline did anything
 
 

@@ -1,5 +1,8 @@
 """The pods and gangs of a run. Each step in a pod's life is taken here, logged, and told."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from toolkit.cluster import log
 from toolkit.cluster.budgets import Budgets
 from toolkit.cluster.changes import Watchers
@@ -10,6 +13,7 @@ from toolkit.model.disruption import Budget, Removal
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Reason
+from toolkit.model.sharing.queues import QueueState, Standing
 
 
 class Roster:
@@ -19,6 +23,7 @@ class Roster:
         self.gangs: dict[str, Gang] = {}
         self.log: list[log.Record] = []
         self.starts = 0
+        self.reported: dict[log.Event, dict[str, Any]] = {log.QUEUE: {}, log.QUEUED: {}}
         self.budgets = Budgets(cluster, self.pods)
         if cluster.contents.ever(Budget):
             self.watchers.add(self.budgets)
@@ -29,6 +34,19 @@ class Roster:
         for gang in self.gangs.values():
             for pod in (*gang.members, *gang.succeeded):
                 pod.gang = pod.heap_item = None
+
+    def report(self, event: log.Event, key: str, state: QueueState | Standing | None) -> None:
+        """Log the state of a queue or the standing of a job, if it has changed."""
+        if self.reported[event].get(key) != state:
+            self.reported[event][key] = state
+            self.log.append((self.clock.now, event, key, -1, state))
+
+    def report_queues(self, kind: str, states: Mapping[str, QueueState]) -> None:
+        """All that there are of one kind."""
+        known = self.reported[log.QUEUE].items()
+        gone = dict.fromkeys(name for name, state in known if state and state.kind == kind)
+        for name, state in {**gone, **states}.items():
+            self.report(log.QUEUE, name, state)
 
     # Pods.
 

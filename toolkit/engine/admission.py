@@ -8,9 +8,9 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import LIVE, PodState, State
 from toolkit.model.events import Object
 from toolkit.model.pods import Pod, Shape
-from toolkit.model.quotas import LimitRange, ResourceQuota
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.requests import Sizes
+from toolkit.model.sharing.quotas import LimitRange, ResourceQuota
 
 
 class Admission(Watcher):

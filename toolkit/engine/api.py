@@ -12,8 +12,8 @@ from toolkit.model.events import Object, Ref
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod
-from toolkit.model.quotas import LimitRange, ResourceQuota
 from toolkit.model.reasons import Code, Reason
+from toolkit.model.sharing.quotas import LimitRange, ResourceQuota
 
 
 class Api:

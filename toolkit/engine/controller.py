@@ -15,8 +15,8 @@ from toolkit.engine.scaling import keepers_first
 from toolkit.model.events import Object, Ref, ref_to
 from toolkit.model.gangs import Membership, PodGroup, membership_in
 from toolkit.model.pods import Pod, PriorityClass, Shape
-from toolkit.model.quotas import Refusal
 from toolkit.model.selectors import NodeTerm, Requirement, Selector
+from toolkit.model.sharing.quotas import Refusal
 from toolkit.model.units import SECOND
 from toolkit.plugins.node_affinity import allowed_nodes
 from toolkit.plugins.taints import HARD, untolerated

@@ -9,7 +9,7 @@ from toolkit.engine.controller import Controller
 from toolkit.model.events import Object, Ref
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod
-from toolkit.model.quotas import LimitRange, ResourceQuota
+from toolkit.model.sharing.quotas import LimitRange, ResourceQuota
 from toolkit.workloads.workload import Workload
 
 PodGroupApi = Callable[[Pod], str | None]  # whose PodGroups the scheduler of a pod reads

@@ -23,6 +23,8 @@ from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import Note
 from toolkit.model.pods import Pod, PriorityClass, Shape
 from toolkit.model.settings import SchedulerConfig, VolcanoConfig
+from toolkit.model.sharing.elastic_quota import ElasticQuota, objections
+from toolkit.model.sharing.queues import Queue
 from toolkit.model.storage.devices import DeviceClaim
 from toolkit.model.storage.volumes import StorageClass, VolumeClaim
 from toolkit.model.units import MAX_SECONDS, SECOND
@@ -308,6 +310,15 @@ class Contents:
                 yield Note(
                     "New volumes are taken to be provisioned at once", f"{maker.kind} {maker.key}"
                 )
+        for problem, name in objections({own.key: own for own in self.ever(ElasticQuota)}):
+            yield Note(
+                f"Koordinator's webhook would refuse a quota, since {problem}",
+                f"ElasticQuota {name}",
+            )
+        for queue in (queue for queue in self.ever(Queue) if queue.is_disordered):
+            yield Note(
+                "Volcano's webhook wants guarantee <= deserved <= capability", f"Queue {queue.key}"
+            )
         for drain in self.ever(Drain):
             if drain.key not in nodes:
                 yield Note("The Timeline drains a node that never exists", drain.key)

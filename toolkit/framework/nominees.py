@@ -38,9 +38,8 @@ def with_nominees(cluster: Cluster, cache: Cache, pod: PodState, own: list[Filte
 
 def entangled(cluster: Cluster, pod: PodState, filters: Sequence[Filter]) -> Ints:
     """The nodes on which nominated pods may stand in its way by more than their requests."""
-    spec, nominations = pod.pod, cluster.nominations
-    is_picky = spec.affinity or spec.spread or spec.mounts or spec.disks
-    if is_picky or not all(rule.is_fixed or rule.copies for rule in filters):
+    nominations = cluster.nominations
+    if pod.pod.minds_others or not all(rule.is_fixed or rule.copies for rule in filters):
         nodes = list(nominations.on)
     elif cluster.contents.has_affinity:
         nodes = [node for rival, node in nominations.nodes.items() if rival.pod.affinity]

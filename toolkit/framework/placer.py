@@ -1,12 +1,12 @@
 """Finds a pod its node, by a profile's filters and scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from hashlib import blake2b
 
 import numpy as np
 
-from toolkit.cluster.changes import ROOM_CHANGES
+from toolkit.cluster.changes import ROOM_CHANGES, Change
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import PodState
 from toolkit.framework.cache import Cache
@@ -47,6 +47,7 @@ class Placer:
         # Of the last `place` that failed: why, unless no node fitted, and what could help.
         self.failure: Reason | None = None
         self.cures = ROOM_CHANGES
+        self.gate: Callable[[PodState], Reason | None] | None = None  # a quota's, before any node
 
     def of(self, pod: PodState) -> "Placer":
         """That of the pod's profile."""
@@ -60,6 +61,12 @@ class Placer:
             return placed
         self.failure = None
         if not self.cluster.size:
+            return False
+        if self.gate and not self.cluster.weighs_victims and (refusal := self.gate(pod)):
+            text = (
+                f"0/{np.count_nonzero(self.cluster.nodes.present)} nodes are available: {refusal}."
+            )
+            self.failure, self.cures = refusal._replace(text=text), frozenset({Change.QUOTA})
             return False
         row = self.cache.row(pod)
         self.cures, reserves = row.cures, row.reserves

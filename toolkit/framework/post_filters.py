@@ -41,9 +41,14 @@ class Misfit:
     """A pod that fits nowhere, as the post-filters see it."""
 
     def __init__(
-        self, verdicts: Verdicts, budgets: Budgets | None = None, company: Sequence[PodState] = ()
+        self,
+        verdicts: Verdicts,
+        budgets: Budgets | None = None,
+        company: Sequence[PodState] = (),
+        *,
+        was_refused: bool = False,
     ) -> None:
-        """Its `company` are the other pods that must be placed with it."""
+        """Its `company` must be placed with it. After a quota's refusal, any node may serve."""
         self.verdicts, self.pod, self.budgets, self.company = (
             verdicts,
             verdicts.pod,
@@ -51,13 +56,11 @@ class Misfit:
             company,
         )
         self.cluster = verdicts.placer.cluster
-        self._search: Search | None = None
+        self.searched = (
+            self.cluster.nodes.present.copy() if was_refused else verdicts.curable_nodes()
+        )
         self.ineligibility = self._ineligibility()
-
-    @property
-    def search(self) -> Search:
-        self._search = self._search or Search(self.verdicts)
-        return self._search
+        self.is_over = False  # a search has ended in a fault, so that no other follows
 
     def _ineligibility(self) -> str:
         """Why it may not preempt, if that is so."""
@@ -66,7 +69,7 @@ class Misfit:
             return NEVER
         node = cluster.nominations.nodes.get(pod, -1)
         is_awaiting = node >= 0 and has_victim_leaving(cluster, node, pod.priority)
-        return AWAITING if is_awaiting and self.verdicts.curable_nodes()[node] else ""
+        return AWAITING if is_awaiting and self.searched[node] else ""
 
     def tally(self, counts: Iterable[tuple[str, int]]) -> str:
         return histogram(0, self.verdicts.node_count, counts)
@@ -114,7 +117,7 @@ class DefaultPreemption(PostFilter):
     def remark(self, misfit: Misfit) -> str | None:
         if misfit.ineligibility:
             return f"preemption: {misfit.ineligibility}"
-        if (search := misfit.search).hopeful.any():
+        if (search := Search(misfit.verdicts, misfit.searched)).hopeful.any():
             return None
         searched, with_suspects = int(search.searched.sum()), int(search.with_suspects.sum())
         counts = [(reason.text, len(nodes)) for reason, nodes in search.failures]
@@ -122,22 +125,30 @@ class DefaultPreemption(PostFilter):
         counts.append((NOT_HELPFUL, misfit.verdicts.node_count - searched))
         return f"preemption: {misfit.tally(counts)}"
 
+    def search(self, misfit: Misfit) -> Search | None:
+        return Search(misfit.verdicts, misfit.searched)
+
+    def victims(self, misfit: Misfit, search: Search, protected: Bools | None) -> Bools:
+        return search.victims(protected)
+
     def options(self, misfit: Misfit) -> dict[int, list[PodState]]:
-        if misfit.ineligibility or not (search := misfit.search).hopeful.any():
+        if misfit.ineligibility or not (search := self.search(misfit)) or not search.hopeful.any():
             return {}
-        victims = search.victims(_protected(search, misfit.budgets))
+        victims = self.victims(misfit, search, _protected(search, misfit.budgets))
         return {
             node: search.pods(node, victims) for node in np.flatnonzero(search.hopeful).tolist()
         }
 
     def choose(self, misfit: Misfit) -> Choice | None:
-        if misfit.ineligibility or not np.count_nonzero((search := misfit.search).hopeful):
+        search = None if misfit.ineligibility else self.search(misfit)
+        if search is None or not np.count_nonzero(search.hopeful):
             return None
         start, protected = search.table(START), _protected(search, misfit.budgets)
-        victims = search.victims(protected)
+        victims = self.victims(misfit, search, protected)
         keys = preemption_keys(victims, search.table(PRIORITY), start, protected)
         best = candidates = keys[3].nonzero()[0]  # by their counts of victims
         if not len(best):
+            misfit.is_over = True
             return None
         merit = _MERITS[-1]
         for key, words in islice(zip(keys, _MERITS), protected is None, None):

@@ -24,17 +24,22 @@ class Search:
     Filters that are sums go to the kernel. Only nodes that fail another kind need a trial.
     """
 
-    def __init__(self, verdicts: Verdicts, is_suspect: Column | None = None) -> None:
-        """`is_suspect` can spare some of the pods of lower priority."""
+    def __init__(
+        self,
+        verdicts: Verdicts,
+        searched: Bools | None = None,
+        only: tuple[Column, int] | None = None,
+    ) -> None:
+        """Of the pods of lower priority, it suspects `only` those with that value in a column."""
         self.placer, self.pod, self._verdicts = verdicts.placer, verdicts.pod, verdicts
         cluster = self.placer.cluster
-        self.searched = verdicts.curable_nodes()
+        self.searched = verdicts.curable_nodes() if searched is None else searched
         self.with_suspects: Bools = np.zeros(cluster.size, dtype=np.bool_)
         self.failures: list[tuple[Reason, Ints]] = []  # even with all suspects gone
         self._sums: list[tuple[Ints, Ints]] = []  # what each toll has to spare then, and its shares
         self._by_trial, self.hopeful = self.with_suspects.copy(), self.with_suspects.copy()
         if cluster.contents.has_priorities and self.residents.any_below(self.pod.priority):
-            self._look(is_suspect)
+            self._look(only)
 
     @property
     def residents(self) -> Residents:
@@ -43,11 +48,11 @@ class Search:
     def table(self, column: Column) -> Ints:
         return self.residents.table(self.searched, column)
 
-    def _look(self, is_suspect: Column | None) -> None:
+    def _look(self, only: tuple[Column, int] | None) -> None:
         cluster, filters = self.placer.cluster, self._verdicts.filters
         self.suspects = (self.table(PRIORITY) < self.pod.priority) & self.searched
-        if is_suspect:
-            self.suspects &= self.table(is_suspect) == 1
+        if only:
+            self.suspects &= self.table(only[0]) == only[1]
         self.with_suspects = np.any(self.suspects, axis=0)
         if len(tangled := entangled(cluster, self.pod, self._verdicts.own_filters)):
             self._by_trial[tangled] = True
@@ -107,21 +112,29 @@ class Search:
         ranked = self.residents.ranked[node]
         return [pod for pod, is_chosen in zip(ranked, chosen[:, node].tolist()) if is_chosen]
 
-    def victims(self, protected: Bools | None = None) -> Bools:
-        """On each of the `hopeful` nodes."""
-        victims = self.suspects & self.hopeful
-        if self._sums:
-            spare, shares = map(np.array, zip(*self._sums))
-            victims = choose_victims(spare, shares, victims, protected)
+    def victims(
+        self, protected: Bools | None = None, more: Sequence[tuple[Ints, Ints]] = ()
+    ) -> Bools:
+        """On each of the `hopeful` nodes. `more` are sums that a suspect must also keep to."""
+        victims = np.zeros_like(self.suspects)
+        if self._sums or more:
+            spare, shares = map(np.array, zip(*self._sums, *more))
+            victims = choose_victims(spare, shares, self.suspects & self.hopeful, protected)
         first = np.zeros_like(victims) if protected is None else protected
         for nodes in self._groups(self._by_trial & self.hopeful):
             lines = [self.pods(n, first) + self.pods(n, self.suspects & ~first) for n in nodes]
             doomed = reprieve(self.placer, lines, self.fitting)
             for node in nodes:
-                victims[:, node] = False
+                victims[:, node] &= bool(more)
                 ranked = self.residents.ranked[node]
-                victims[: len(ranked), node] = [pod in doomed for pod in ranked]
+                victims[: len(ranked), node] |= [pod in doomed for pod in ranked]
         return victims
+
+    def is_crowded(self) -> Bools:
+        """(N,): whether it would not fit beside some one suspect, even with all others gone."""
+        tight = [(self.suspects & (shares > spare)).any(axis=0) for spare, shares in self._sums]
+        crowded: Bools = np.logical_or.reduce([self._by_trial, *tight])
+        return crowded
 
     def fitting(self, nodes: Ints) -> Ints:
         return Verdicts(self.placer, self.pod, nodes).feasible

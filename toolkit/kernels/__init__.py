@@ -1,10 +1,11 @@
 """The arithmetic of scheduling: arrays in, arrays out, and no import but NumPy.
 
 Amounts are int64, CPU in millicores. One letter names each axis: N nodes, Z zones, M masks of
-zones, R resources, P pods, G gangs, K places for pods on a node.
+zones, R resources, P pods, G gangs, D domains, Q queues, K places for pods on a node.
 """
 
 from toolkit.kernels.amplification import amplified_allocatable, amplified_fit, amplify
+from toolkit.kernels.domains import pods_per_domain
 from toolkit.kernels.load import load_score, over_threshold
 from toolkit.kernels.order import fair_keys, legacy_keys, queue_order
 from toolkit.kernels.quorum import Match, quorum_shortfall
@@ -33,6 +34,7 @@ __all__ = [
     "load_score",
     "most_allocated",
     "over_threshold",
+    "pods_per_domain",
     "preemption_keys",
     "protected_by_budgets",
     "queue_order",

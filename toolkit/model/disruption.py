@@ -42,6 +42,7 @@ class Drain:
 class Cause(StrEnum):
     PREEMPTION = "preemption"
     RECLAIM = "reclaim"
+    QUOTA = "quota"  # its queue has taken its room back, for nobody in particular
     DRAIN = "drain"
     TAINT = "taint"
     NODE_GONE = "node gone"
@@ -57,6 +58,7 @@ class Removal(NamedTuple):
     candidates: int = 0  # the nodes on which the preemptor found victims
     merit: str = ""  # by which its node won among those
     breaks_budget: bool = False
+    suspends: bool = False  # its whole job is suspended, and so counts no failure
     words: str = ""  # in place of the sentence for kube-scheduler's choice
 
     @property

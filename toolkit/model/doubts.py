@@ -20,7 +20,7 @@ class Doubt(NamedTuple):
     scope: Scope | None = None  # None is every pod, or else the pod that carries the doubt
     program: str = ""  # the only scheduler under which it applies
     new_pods_only: bool = False  # it acts as a pod is created, so a dumped pod is past it
-    needs_kind: str = ""  # it is void on a cluster that is known to have none of this kind
+    needs_kind: str = ""  # it is void where the input has this kind, or is known to have none
 
 
 @dataclass(frozen=True, slots=True)

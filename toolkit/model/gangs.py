@@ -7,6 +7,7 @@ from typing import ClassVar
 from toolkit.kernels.quorum import Match
 from toolkit.model.events import Ref
 from toolkit.model.nodes import Amounts
+from toolkit.model.racks import LayerWish, TierWish
 
 DEFAULT_QUEUE = "default"
 
@@ -39,6 +40,8 @@ class GangSpec:
     queue: str = DEFAULT_QUEUE
     priority_class: str = ""
     min_per_role: Mapping[str, int] = field(default_factory=dict)
+    layers: tuple[LayerWish, ...] | None = None  # Koordinator's network topology
+    tiers: TierWish | None = None  # Volcano's
     phase: str | None = None  # only Volcano's PodGroups have one, if only an empty one
 
     @property

@@ -124,6 +124,11 @@ class Pod(NamedTuple):
         return self.key.partition("/")[2]
 
     @property
+    def minds_others(self) -> bool:
+        """Whether more than its shape says where it fits."""
+        return bool(self.affinity or self.spread or self.mounts or self.disks or self.claims)
+
+    @property
     def ended(self) -> bool:
         return self.phase in ("Succeeded", "Failed")
 

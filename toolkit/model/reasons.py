@@ -25,6 +25,7 @@ class Code(StrEnum):
     QUEUE = auto()
     QUOTA = auto()
     SHARE = auto()  # of its queue, which other queues' demand has made small
+    RACKS = auto()  # no one domain has room for its gang
     HALTED = auto()  # the scheduler places nothing at all
     REJECTED = auto()
     TIMEOUT = auto()

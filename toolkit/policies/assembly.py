@@ -41,4 +41,5 @@ def assemble(contents: Contents, policy: Policy, seed: int | None = None) -> Ass
     for made in schedulers:
         made.begin()
     Agenda(roster.clock, actors).run_until(0)
+    actors += [helper for made in schedulers for helper in made.helpers]
     return Assembly(roster, schedulers, Agenda(roster.clock, [*actors, *schedulers]))

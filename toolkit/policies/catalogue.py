@@ -43,7 +43,8 @@ from toolkit.schedulers.coscheduling.messages import LonePods
 from toolkit.schedulers.custom.baselines import easy_backfilling, shortest_first, strictly_in_order
 from toolkit.schedulers.koordinator.cycles import Cycles
 from toolkit.schedulers.koordinator.heap import LiveQueue
-from toolkit.schedulers.koordinator.preemption import JobPreemption, QuotaPreemption
+from toolkit.schedulers.koordinator.preemption import JobPreemption
+from toolkit.schedulers.koordinator.quotas.preemption import QuotaPreemption
 from toolkit.schedulers.koordinator.rounds import Rounds
 from toolkit.schedulers.koordinator.turns import FairTurns, LegacyTurns, Turns
 from toolkit.schedulers.kube.queue import Queue
@@ -133,7 +134,7 @@ def _older_koordinator(name: str, turns: type[Turns], queue: type[Queue] = Queue
         program=program,
         name=name,
         scheduler=scheduler,
-        post_filters=(DefaultPreemption(),),
+        post_filters=_KOORDINATOR.post_filters[1:],
     )
 
 

@@ -15,15 +15,16 @@ from toolkit.model.settings import (
     FitArguments,
     Scoring,
     VolcanoConfig,
-    VolcanoPlugin,
 )
 from toolkit.model.units import CPU, GPU, MEMORY
 from toolkit.plugins.balance import BalancedAllocation
 from toolkit.plugins.cards import GpuCards
 from toolkit.plugins.pod_affinity import InterPodAffinity
+from toolkit.plugins.racks import RackScores
 from toolkit.plugins.resources import NodeResourcesFit
 from toolkit.plugins.volcano import Binpack, Packing, PodSlots, Room
 from toolkit.policies.policy import Policy
+from toolkit.schedulers.volcano.plugins.packing import packing_weights, rack_arguments
 
 _MOST = "MostAllocated"
 # Kubernetes' plugins in the order of Volcano's filters, each with nodeorder's argument and default.
@@ -43,7 +44,7 @@ _BORROWED = {
     BalancedAllocation.name: ("balancedresource", 1),
     "ImageLocality": ("imagelocality", 1),
 }
-OWN_RULES = (Room.name, PodSlots.name, Binpack.name, _MOST)
+OWN_RULES = (Room.name, PodSlots.name, Binpack.name, RackScores.name, _MOST)
 
 
 def configured_volcano(base: Policy, config: VolcanoConfig, kube: tuple[Rule, ...]) -> Policy:
@@ -56,6 +57,7 @@ def configured_volcano(base: Policy, config: VolcanoConfig, kube: tuple[Rule, ..
         BalancedAllocation.name: BalanceArguments((CPU, MEMORY, GPU)),
         InterPodAffinity.name: AffinityArguments(hard_pod_affinity_weight=0),
         Binpack.name: Packing(resources=packing_weights(config.plugin(Binpack.name))),
+        RackScores.name: rack_arguments(config.plugin(RackScores.name)),
     }
     kept = (*[rule for rule in rules if rule.filters or rule.weight], *own)
     return replace(base, rules=kept, arguments=arguments, doubts=config.doubts)
@@ -76,14 +78,7 @@ def _rules(config: VolcanoConfig, stock: dict[str, Any]) -> Iterator[Rule]:
         yield Rule(
             name, stock[name], weight, filters and name not in (NodeResourcesFit.name, _MOST)
         )
+    if racks := config.plugin(RackScores.name, "enableNodeOrder"):
+        yield Rule(RackScores.name, RackScores, racks.arguments.get("weight", 1), False)
     if packing:
         yield Rule(Binpack.name, Binpack, packing.arguments.get("binpack.weight", 1), False)
-
-
-def packing_weights(
-    plugin: VolcanoPlugin | None, prefix: str = "binpack"
-) -> tuple[tuple[str, int], ...]:
-    given = plugin.arguments if plugin else {}
-    keys = {name: f"{prefix}.{name}" for name in (CPU, MEMORY)}
-    keys |= {name: f"{prefix}.resources.{name}" for name in given.get(f"{prefix}.resources", ())}
-    return tuple((name, given.get(key, 1)) for name, key in keys.items())

@@ -15,6 +15,7 @@ from toolkit.results.history import History, Job, Life
 _BLAMED = {
     Cause.PREEMPTION: "Preemption",
     Cause.RECLAIM: "A reclaim",
+    Cause.QUOTA: "Its quota",
     Cause.DRAIN: "A drain",
     Cause.TAINT: "A taint",
     Cause.NODE_GONE: "The loss of a node",

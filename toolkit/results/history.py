@@ -12,9 +12,9 @@ from toolkit.model.disruption import Removal
 from toolkit.model.events import Ref
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Grant, Pod
-from toolkit.model.queues import QueueState, Standing
-from toolkit.model.quotas import Refusal
 from toolkit.model.reasons import Code
+from toolkit.model.sharing.queues import QueueState, Standing
+from toolkit.model.sharing.quotas import Refusal
 
 
 class Run(NamedTuple):

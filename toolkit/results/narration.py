@@ -8,8 +8,8 @@ from toolkit.cluster.pods import UNKNOWN
 from toolkit.formats.contents import SYSTEM_CLASSES
 from toolkit.model.disruption import Drain, Removal
 from toolkit.model.notes import counted
-from toolkit.model.queues import Standing
 from toolkit.model.reasons import Reason
+from toolkit.model.sharing.queues import Standing
 from toolkit.model.storage.volumes import VolumeClaim
 from toolkit.model.units import SECOND, format_cpus
 from toolkit.results.reasons import with_quote

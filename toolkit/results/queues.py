@@ -6,7 +6,7 @@ from math import inf
 from typing import Any
 
 from toolkit.cluster import log
-from toolkit.model.queues import QueueState
+from toolkit.model.sharing.queues import QueueState
 from toolkit.model.trees import Tree
 
 States = Mapping[str, QueueState]

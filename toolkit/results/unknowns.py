@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from toolkit.cluster.domains import by_hyper_nodes
+from toolkit.cluster.nodes import Nodes
 from toolkit.cluster.pods import WAITING
 from toolkit.formats.contents import Contents
 from toolkit.formats.gaps import Gaps
 from toolkit.formats.kinds.known import VOLCANO_QUEUES
 from toolkit.model.doubts import Doubt, Scope
-from toolkit.model.gangs import DEFAULT_QUEUE
+from toolkit.model.gangs import DEFAULT_QUEUE, PodGroup
 from toolkit.model.pods import DEFAULT_SCHEDULER, Pod
 from toolkit.model.programs import VOLCANO
+from toolkit.model.racks import HyperNode
 from toolkit.policies.policy import Policy
 from toolkit.results.history import History, Life
 
@@ -32,7 +35,7 @@ class Doubts:
                 self._by_scope.setdefault(doubt.scope, []).append(doubt)
 
     def _applies(self, doubt: Doubt, program: str) -> bool:
-        void = doubt.needs_kind and self.contents.has_none(doubt.needs_kind)
+        void = doubt.needs_kind and not self.contents.may_lack(doubt.needs_kind)
         return doubt.program in ("", program) and not void
 
     def about(self, pod: Pod, node: str) -> str | None:
@@ -94,6 +97,13 @@ def _of_strangers(contents: Contents, policy: Policy) -> Iterator[Doubt]:
 
 
 def _of_volcano(contents: Contents) -> Iterator[Doubt]:
+    hyper = {own.key: own for own in contents.values if type(own) is HyperNode}
+    if hyper and (name := by_hyper_nodes(Nodes(contents), hyper).overlap()):
+        reason = (
+            f"The HyperNode {name} shares a node with another of its tier, which is not modelled"
+        )
+        for group in (group for group in contents.ever(PodGroup) if group.spec.tiers):
+            yield Doubt(reason, Scope("gang", group.key), VOLCANO)
     for queue in contents.named_queues if contents.may_lack(VOLCANO_QUEUES) else ():
         if queue != DEFAULT_QUEUE:
             reason = f"Its queue {queue} is not in the input: `toolkit dump` fetches Queues"

@@ -6,7 +6,7 @@ from typing import Any
 from toolkit.cluster.pods import FINISHED, PENDING, RUNNING, UNKNOWN, WAITING
 from toolkit.formats.contents import Contents
 from toolkit.model.events import Ref
-from toolkit.model.queues import Standing
+from toolkit.model.sharing.queues import Standing
 from toolkit.results.history import History
 
 COUNTED = (PENDING, RUNNING, FINISHED, UNKNOWN)

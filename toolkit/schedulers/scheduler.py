@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from toolkit.cluster.pods import PodState
-from toolkit.engine.actor import Retrier
+from toolkit.engine.actor import Actor, Retrier
 from toolkit.model.reasons import Reason
 from toolkit.schedulers.moves import Moves
 
@@ -15,6 +15,7 @@ class Scheduler(Retrier):
 
     def __init__(self, moves: Moves) -> None:
         self.moves, self._clock = moves, moves.clock
+        self.helpers: list[Actor] = []  # those that it has brought, once it has begun
 
     def begin(self) -> None:
         """Take in all that exists at time 0, and watch from now on."""

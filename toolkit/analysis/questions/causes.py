@@ -22,9 +22,9 @@ from toolkit.model.doubts import Scope
 from toolkit.model.events import Ref
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
-from toolkit.model.queues import Standing
-from toolkit.model.quotas import Refusal
 from toolkit.model.reasons import Code, Reason
+from toolkit.model.sharing.queues import Standing
+from toolkit.model.sharing.quotas import Refusal
 from toolkit.model.units import CPU, PODS, SECOND, display_unit, format_amount, format_number
 from toolkit.plugins.taints import CORDON, NodeUnschedulable
 from toolkit.results.history import Life

@@ -16,10 +16,11 @@ from toolkit.formats.edit.anonymous_workloads import TOPOLOGIES, workload_schema
 from toolkit.formats.edit.redaction import redacted
 from toolkit.formats.edit.schemas import KEEP, Schema, alike, hidden, in_json, kept, plain
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds import gangs, load, nodes, pods, unmodelled, volcano, volumes
+from toolkit.formats.kinds import gangs, load, nodes, pods, unmodelled, volumes
 from toolkit.formats.kinds.constraints import PREFERRED, REQUIRED
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
+from toolkit.formats.kinds.sharing import elastic_quota, volcano
 from toolkit.formats.kinds.workloads import (
     job_set,
 )
@@ -199,7 +200,7 @@ class _Scrubber:
                     "numaNodeResources": [{"node": KEEP, "resources": self.amounts}],
                 },
                 gangs.PREFIX + "groups": [self.name],
-                unmodelled.QUOTA_NAMESPACES: [self.name],
+                elastic_quota.NAMESPACES: [self.name],
             }.items()
         }
         return plain("creationTimestamp deletionTimestamp deletionGracePeriodSeconds") | {

@@ -10,7 +10,7 @@ from toolkit.formats.kinds.metadata import read_amounts
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.gangs import DEFAULT_QUEUE
-from toolkit.model.queues import Queue
+from toolkit.model.sharing.queues import Queue
 from toolkit.model.units import format_quantity
 
 _DEFAULT = {

@@ -11,8 +11,8 @@ from toolkit.formats.fields import Field
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
 from toolkit.formats.kinds.pods import DELETION_COST, GPU_FRACTION
+from toolkit.formats.kinds.sharing.volcano import is_argument
 from toolkit.formats.kinds.unmodelled import MARKERS
-from toolkit.formats.kinds.volcano import is_argument
 from toolkit.formats.kinds.volumes import DISKS
 from toolkit.formats.kinds.workloads.spark import SETTING
 from toolkit.formats.text.wrappers import CONFIG, VOLCANO_CONFIG, Raw, unwrap

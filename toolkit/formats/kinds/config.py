@@ -7,6 +7,7 @@ from toolkit.formats.fields import Field
 from toolkit.formats.kinds.constraints import read_node_wishes, read_spread
 from toolkit.formats.kinds.gangs import MATCH_POLICIES
 from toolkit.formats.kinds.load import read_load_arguments
+from toolkit.formats.kinds.sharing.elastic_quota import QUOTA_ARGUMENTS, read_quota_arguments
 from toolkit.formats.kinds.unmodelled import doubt
 from toolkit.model.doubts import Doubt, Scope
 from toolkit.model.pods import DEFAULT_SCHEDULER
@@ -33,6 +34,7 @@ _WITHOUT_EFFECT = ("DefaultPreemption", "VolumeBinding", "DynamicResources")
 _KNOWN_ARGUMENTS = {
     "NodeResourcesFit": "scoringStrategy ignoredResources ignoredResourceGroups",
     "NodeAffinity": "addedAffinity",
+    "ElasticQuota": QUOTA_ARGUMENTS,
     "PodTopologySpread": "defaultConstraints defaultingType",
     "NodeNUMAResource": "defaultCPUBindPolicy scoringStrategy numaScoringStrategy",
     GANG_PLUGIN: "defaultTimeout defaultMatchPolicy skipCheckScheduleCycle controllerWorkers "
@@ -189,5 +191,6 @@ _ARGUMENTS: dict[str, Callable[[Field], object]] = {
     "InterPodAffinity": _pod_affinity,
     "NodeNUMAResource": _numa,
     "LoadAwareScheduling": read_load_arguments,
+    "ElasticQuota": read_quota_arguments,
     GANG_PLUGIN: _coscheduling,
 }

@@ -10,6 +10,7 @@ from toolkit.formats.kinds.metadata import (
     read_group,
     read_key,
 )
+from toolkit.formats.kinds.racks import read_layer_wishes, read_tier_wish
 from toolkit.formats.kinds.unmodelled import doubts_in_pod_group
 from toolkit.kernels.quorum import Match
 from toolkit.model.gangs import (
@@ -58,6 +59,7 @@ def read_pod_group(group: Field) -> PodGroup:
         queue=spec["queue"].text() or DEFAULT_QUEUE,
         priority_class=spec["priorityClassName"].text(),
         min_per_role={role: count.integer() for role, count in spec["minTaskMember"].items()},
+        tiers=read_tier_wish(spec["networkTopology"]),
         phase=group["status"]["phase"].text() if read_group(group) == VOLCANO_GROUP else None,
     )
     owner = read_controller(group["metadata"], key.partition("/")[0])
@@ -98,4 +100,5 @@ def _annotated(annotations: Field, gang: str, min_member: int) -> GangSpec:
         strict=mode != "NonStrict",
         match=match.tolerated(lambda f: MATCH_POLICIES[f.choice(MATCH_POLICIES)], None),
         group=group if len(group) > 1 else (),
+        layers=read_layer_wishes(annotations),
     )

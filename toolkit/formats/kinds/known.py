@@ -61,7 +61,7 @@ MODELLED_PLUGINS = frozenset(
     "NodeUnschedulable TaintToleration NodeAffinity NodePorts NodeResourcesFit PodTopologySpread "
     "InterPodAffinity NodeResourcesBalancedAllocation ImageLocality NodeNUMAResource "
     "Coscheduling VolumeRestrictions NodeVolumeLimits VolumeBinding VolumeZone "
-    "DynamicResources LoadAwareScheduling".split()
+    "DynamicResources LoadAwareScheduling ElasticQuota".split()
 )
 # The queue and the binding, and those that act only on what has its own note.
 STOCK_PLUGINS = frozenset(
@@ -69,7 +69,7 @@ STOCK_PLUGINS = frozenset(
 )
 # These only score, or do nothing without objects that raise their own doubts.
 IDLE_PLUGINS = frozenset(
-    "Reservation ElasticQuota DeviceShare SchedulingHint CapacityScheduling "
+    "Reservation DeviceShare SchedulingHint CapacityScheduling "
     "NodeResourcesFitPlus ScarceResourceAvoidance".split()
 )
 KNOWN_PLUGINS = MODELLED_PLUGINS | STOCK_PLUGINS | IDLE_PLUGINS

@@ -75,8 +75,7 @@ def read_load_arguments(arguments: Field) -> LoadArguments:
     ]
     if others:
         what = f"LoadAwareScheduling is configured with {others[0]}"
-        needs = "nodemetrics.slo.koordinator.sh"
-        arguments.doubt(doubt(arguments, what, OTHER_RULES, program=KOORDINATOR, needs_kind=needs))
+        arguments.doubt(doubt(arguments, what, OTHER_RULES, program=KOORDINATOR))
     stock = LoadArguments()
     return LoadArguments(
         pair("usageThresholds", stock.thresholds),

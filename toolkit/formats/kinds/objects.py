@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from toolkit.formats.fields import Field, Root
 from toolkit.formats.kinds import unmodelled
-from toolkit.formats.kinds.budgets_and_quotas import LIMIT_READERS
 from toolkit.formats.kinds.config import read_config
 from toolkit.formats.kinds.devices import DEVICE_READERS
 from toolkit.formats.kinds.dumps import read_dump
@@ -16,7 +15,10 @@ from toolkit.formats.kinds.load import read_report
 from toolkit.formats.kinds.metadata import equalities, read_group, read_key, read_name
 from toolkit.formats.kinds.nodes import read_node, read_topology
 from toolkit.formats.kinds.pods import PodReader, read_preempts
-from toolkit.formats.kinds.volcano import read_queue, read_volcano_config
+from toolkit.formats.kinds.racks import RACK_READERS
+from toolkit.formats.kinds.sharing.elastic_quota import read_elastic_quota
+from toolkit.formats.kinds.sharing.namespaces import LIMIT_READERS
+from toolkit.formats.kinds.sharing.volcano import read_queue, read_volcano_config
 from toolkit.formats.kinds.volumes import VOLUME_READERS
 from toolkit.formats.kinds.workloads.catalogue import WORKLOADS
 from toolkit.formats.kinds.workloads.job_set import RUNTIMES
@@ -29,11 +31,13 @@ from toolkit.model.errors import InputError, NotModelled, unknown
 from toolkit.model.events import Event, Object, Plain, Ref, Timeline
 from toolkit.model.notes import Note
 from toolkit.model.pods import PriorityClass
+from toolkit.model.sharing.elastic_quota import ElasticQuota
 
 _WITHOUT_NAMESPACE = frozenset(
     "Node NodeResourceTopology PriorityClass Queue Namespace PersistentVolume StorageClass CSINode "
     "CSIDriver VolumeAttachment ResourceSlice DeviceClass ClusterTrainingRuntime "
-    "NodeMetric".split()
+    "NodeMetric HyperNode ClusterNetworkTopology Topology ClusterQueue Cohort ResourceFlavor "
+    "WorkloadPriorityClass".split()
 )
 
 
@@ -83,6 +87,8 @@ _READERS: dict[tuple[str, str], Callable[[Field], Object]] = {
     ("", VOLCANO_CONFIG): read_volcano_config,
     ("kubescheduler.config.k8s.io", CONFIG): read_config,
     ("scheduling.toolkit", Dump.kind): read_dump,
+    ("scheduling.sigs.k8s.io", ElasticQuota.kind): read_elastic_quota,
+    **RACK_READERS,
     **LIMIT_READERS,
     **VOLUME_READERS,
     **DEVICE_READERS,
@@ -202,7 +208,7 @@ def read_reference(reference: Field) -> Ref:
         return Ref(kind, "")
     named = reference["metadata"] or reference
     name = named["name"].required().text()
-    if kind in _WITHOUT_NAMESPACE or kind == "RuntimeClass":
+    if kind in _WITHOUT_NAMESPACE or kind in ("RuntimeClass", ElasticQuota.kind):
         return Ref(kind, name)
     group = read_group(reference) if reference["apiVersion"].text() else ""
     return Ref(kind, f"{named['namespace'].text() or 'default'}/{name}", group)

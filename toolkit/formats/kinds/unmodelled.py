@@ -12,12 +12,12 @@ from toolkit.model.pods import Pod
 from toolkit.model.programs import KOORDINATOR, VOLCANO
 
 IN_TREE = "The attach limits of a cloud's own kinds of volume are not modelled"
-QUOTAS = "Quotas and queue capacities are not modelled"
+QUOTAS = "The quotas of scheduler-plugins and of KAI are not modelled"
 RESERVATIONS = "Koordinator's Reservations are not modelled"
 DEVICES = "Koordinator's devices are not modelled: each device resource is a plain count"
 HINTS = "Koordinator's scheduling hints are not modelled"
 COLOCATION = "What a ClusterColocationProfile changes in new pods is not modelled"
-NETWORK = "Network topology is not modelled"
+NETWORK = "This way of asking for network topology is not modelled"
 SUBGROUPS = "Volcano's subgroups are not modelled"
 NATIVE_GANGS = "Kubernetes' own gang scheduling (1.35 and later) is not modelled"
 OTHER_GANGS = "This scheduler's PodGroups are not modelled"
@@ -26,8 +26,6 @@ UNEXPANDED = "This kind of workload is not expanded; only its pods among the obj
 
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 ELASTIC_QUOTA = "quota.scheduling.koordinator.sh/name"
-QUOTA_NAMESPACES = "quota.scheduling.koordinator.sh/namespaces"
-GANG_TOPOLOGY = "gang.scheduling.koordinator.sh/network-topology-spec"
 LOCAL_QUEUES = "localqueues.kueue.x-k8s.io"
 ELASTIC_QUOTAS = "elasticquotas.scheduling.sigs.k8s.io"
 
@@ -37,7 +35,7 @@ _KINDS = {
     RESERVATIONS: "Reservation",
     DEVICES: "Device",
     COLOCATION: "ClusterColocationProfile",
-    NETWORK: "HyperNode ClusterNetworkTopology NetworkTopology Topology",
+    NETWORK: "NetworkTopology",
     OTHER_GANGS: "PodGroup",
     UNEXPANDED: "CronJob",
     "Workload objects, of Kueue or of Kubernetes 1.35, are not modelled": "Workload",
@@ -53,7 +51,6 @@ MARKERS = {
     "internal.scheduling.koordinator.sh/scheduling-hint": (HINTS, KOORDINATOR),
     "scheduling.koordinator.sh/network-topology-selector": (NETWORK, KOORDINATOR),
     "gang.scheduling.koordinator.sh/network-topology-index": (NETWORK, KOORDINATOR),
-    GANG_TOPOLOGY: (NETWORK, KOORDINATOR),
     "volcano.sh/network-topology-mode": (NETWORK, VOLCANO),
     "volcano.sh/network-topology-highest-tier": (NETWORK, VOLCANO),
     "pod-group-name": (OTHER_GANGS, ""),
@@ -123,15 +120,11 @@ def _namespace(item: Field) -> Scope:
     return Scope("namespace", item["metadata"]["namespace"].text() or "default")
 
 
-def _elastic_quota(quota: Field, group: str) -> Iterator[Doubt]:
-    what, own = f"The ElasticQuota {_name(quota)} may hold it back", _namespace(quota)
-    if group == "scheduling.x-k8s.io":
-        yield doubt(quota, what, QUOTAS, own)
-        return
-    listed = quota["metadata"]["annotations"][QUOTA_NAMESPACES]
-    names: tuple[str, ...] = listed.tolerated(lambda field: field.json().texts(), ())
-    for name in (*names, *[own.value] * (own.value == _name(quota))):
-        yield doubt(quota, what, QUOTAS, Scope("namespace", name), program=KOORDINATOR)
+def _elastic_quota(quota: Field, _: str) -> Iterator[Doubt]:
+    """That of scheduler-plugins, which has other rules than Koordinator's."""
+    yield doubt(
+        quota, f"The ElasticQuota {_name(quota)} may hold it back", QUOTAS, _namespace(quota)
+    )
 
 
 def _local_queue(queue: Field, _: str) -> Iterator[Doubt]:
@@ -192,8 +185,8 @@ def doubts_in_pod(template: Field, pod: Pod) -> Iterator[Doubt]:
     if pod.labels:
         yield from _kueue(template)
         if quota := pod.labels.get(ELASTIC_QUOTA):
-            what = f"The ElasticQuota {quota} may hold it back"
-            yield doubt(template, what, QUOTAS, program=KOORDINATOR, needs_kind=ELASTIC_QUOTAS)
+            reason = f"Its ElasticQuota {quota} is not in the input: `toolkit dump` fetches them"
+            yield Doubt(reason, program=KOORDINATOR, needs_kind=ELASTIC_QUOTAS)
     for key in annotations:
         if key in MARKERS:
             yield doubt(template, f"It has {key}", MARKERS[key][0], program=MARKERS[key][1])
@@ -211,17 +204,10 @@ def _kueue(item: Field) -> Iterator[Doubt]:
 
 def doubts_in_workload(item: Field) -> Iterator[Doubt]:
     """Those that all its pods share."""
-    spec = item["spec"]
     yield from _kueue(item)
-    if "networkTopology" in spec:
-        yield doubt(item, "Its job has a networkTopology", NETWORK, program=VOLCANO)
 
 
 def doubts_in_pod_group(group: Field, key: str) -> Iterator[Doubt]:
     spec, scope = group["spec"], Scope("gang", key)
-    if "networkTopology" in spec:
-        yield doubt(group, "Its PodGroup has a networkTopology", NETWORK, scope, program=VOLCANO)
-    if GANG_TOPOLOGY in group["metadata"]["annotations"]:
-        yield doubt(group, f"Its PodGroup has {GANG_TOPOLOGY}", NETWORK, scope, program=KOORDINATOR)
     if "subGroupPolicy" in spec:
         yield doubt(group, "Its PodGroup has a subGroupPolicy", SUBGROUPS, scope, program=VOLCANO)

@@ -6,10 +6,12 @@ until each has been tried once.
 
 from toolkit.cluster.changes import ROOM_CHANGES, Change
 from toolkit.cluster.pods import Entry, Gang, PodState, State
+from toolkit.engine.actor import Actor
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.settings import GANG_PLUGIN
 from toolkit.schedulers.koordinator.groups import Groups, about_pod, undefined, unschedulable
 from toolkit.schedulers.koordinator.heap import LiveQueue
+from toolkit.schedulers.koordinator.quotas.keeper import keepers
 from toolkit.schedulers.koordinator.turns import Turns
 from toolkit.schedulers.kube.gangs import GangRules
 from toolkit.schedulers.kube.permit import GANG_CHANGES, Permit
@@ -42,6 +44,9 @@ class Cycles(GangRules):
             hold_lost=self._hold_lost,
             release_cures=ROOM_CHANGES | GANG_CHANGES,  # 1.24 forgets who refused a waiting pod
         )
+
+    def helpers(self) -> list[Actor]:
+        return keepers(self.moves, self.queue)
 
     # Changes.
 

@@ -1,6 +1,4 @@
-"""Koordinator's own post-filters: job preemption, and what its quota plugin says."""
-
-from collections.abc import Iterator
+"""Koordinator's job preemption."""
 
 import numpy as np
 
@@ -10,17 +8,15 @@ from toolkit.framework.post_filters import NOT_HELPFUL, Choice, Misfit, PostFilt
 from toolkit.framework.preemption import Search, reprieve
 from toolkit.framework.trial import Trial
 from toolkit.kernels.arrays import Ints
-from toolkit.model.reasons import QUOTE
 from toolkit.model.settings import GANG_PLUGIN
+from toolkit.schedulers.koordinator.quotas.books import is_preemptible
 
 DISABLED = "scheduling.koordinator.sh/disable-preemptible"
-PREEMPTIBLE = "quota.scheduling.koordinator.sh/preemptible"
-MAX_NAMED = 50  # the real message names every node, and so can run to megabytes
 _MERIT = "has the first pod with the lowest priority"
 
 
 def _is_preemptible(pod: PodState) -> int:
-    return pod.pod.labels.get(DISABLED) != "true" and pod.pod.labels.get(PREEMPTIBLE) != "false"
+    return pod.pod.labels.get(DISABLED) != "true" and is_preemptible(pod)
 
 
 _PREEMPTIBLE: Column = ("preemptible",), _is_preemptible
@@ -34,7 +30,7 @@ class JobPreemption(PostFilter):
     def _search(self, misfit: Misfit) -> Search | None:
         arguments = misfit.verdicts.placer.profile.arguments.get(GANG_PLUGIN)
         is_on = arguments and arguments.enable_preemption
-        return Search(misfit.verdicts, _PREEMPTIBLE) if is_on else None
+        return Search(misfit.verdicts, misfit.searched, (_PREEMPTIBLE, 1)) if is_on else None
 
     def remark(self, misfit: Misfit) -> str | None:
         if (search := self._search(misfit)) is None:
@@ -84,22 +80,3 @@ def _victims(search: Search, misfit: Misfit, node: int) -> list[PodState]:
     line = sorted(search.pods(node, search.suspects), key=lambda pod: (-pod.priority, pod.pod.name))
     doomed = reprieve(search.placer, [line], fitting)
     return [pod for pod in line if pod in doomed]
-
-
-class QuotaPreemption(PostFilter):
-    name, preempts = "ElasticQuota", True
-
-    def remark(self, misfit: Misfit) -> str | None:
-        return f"preemption: {misfit.ineligibility or misfit.tally(self._counts(misfit))}"
-
-    def _counts(self, misfit: Misfit) -> Iterator[tuple[str, int]]:
-        searched = np.flatnonzero(misfit.verdicts.curable_nodes()).tolist()
-        if len(searched) > MAX_NAMED:
-            yield f"No victims found for preemptor pod {QUOTE}", len(searched)
-        for name in (
-            ()
-            if len(searched) > MAX_NAMED
-            else map(misfit.cluster.nodes.names.__getitem__, searched)
-        ):
-            yield f"No victims found on node {name} for preemptor pod {QUOTE}", 1
-        yield NOT_HELPFUL, misfit.verdicts.node_count - len(searched)

@@ -5,9 +5,11 @@ from itertools import islice
 
 from toolkit.cluster.changes import Change
 from toolkit.cluster.pods import PENDING, Entry, Gang, PodState, State
+from toolkit.engine.actor import Actor
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.settings import GANG_PLUGIN
 from toolkit.schedulers.koordinator.groups import Groups, about_pod, undefined
+from toolkit.schedulers.koordinator.quotas.keeper import keepers
 from toolkit.schedulers.koordinator.tries import Round
 from toolkit.schedulers.kube.gangs import GangRules
 from toolkit.schedulers.kube.preemptor import Preemptor
@@ -70,6 +72,9 @@ class Rounds(GangRules):
 
     def _is_in_sight(self, pod: PodState) -> bool:
         return self.moves.can_try(pod) and pod not in self._stranded
+
+    def helpers(self) -> list[Actor]:
+        return keepers(self.moves, self.queue)
 
     # Changes.
 

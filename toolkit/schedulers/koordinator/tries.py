@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from toolkit.cluster.changes import Change, Changes
 from toolkit.cluster.pods import Gang, PodState
 from toolkit.framework.trial import Trial
@@ -9,6 +11,7 @@ from toolkit.model.pods import Grant
 from toolkit.model.reasons import QUOTE, Code, Reason
 from toolkit.model.settings import GANG_PLUGIN
 from toolkit.schedulers.koordinator.groups import unschedulable
+from toolkit.schedulers.koordinator.network import plan_for
 from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.moves import Gathering, Moves
 
@@ -23,9 +26,24 @@ class Round:
 
     def run(self) -> bool:
         """Returns whether the group started. Only the first try and a winning one are logged."""
+        specs = (gang.spec for gang in self._missing if gang.spec)
+        if (
+            wishes := next((spec.layers for spec in specs if spec.layers is not None), None)
+        ) is not None:
+            return self._follow(plan_for(self._moves.placer, self._pods, wishes))
         return self._gather(self._pods) or any(
             self._gather(order) for order in self._other_orders() if self._would_gather(order)
         )
+
+    def _follow(self, plan: dict[PodState, int] | Reason) -> bool:
+        """A gang that has asked for a topology is placed whole, and preempts nobody."""
+        if isinstance(plan, Reason):
+            for pod in self._pods:
+                self._moves.fail(pod, plan)
+            return False
+        has_started = self._gather(list(plan), plan)
+        self._misfit = None
+        return has_started
 
     def _other_orders(self) -> Iterator[list[PodState]]:
         """For each distinct request, the pods that have it go last."""
@@ -39,17 +57,17 @@ class Round:
         with Trial(self._moves.placer) as trial:
             return any(trial.place(pod) and _has_quorum(missing, pod) for pod in order)
 
-    def _gather(self, order: list[PodState]) -> bool:
+    def _gather(self, order: list[PodState], plan: Mapping[PodState, int] | None = None) -> bool:
         moves, missing, rejection = self._moves, dict(self._missing), None
         gathering = Gathering(moves)
         for pod in order:
-            if gathering.hold(pod, instead=rejection):
-                if _has_quorum(missing, pod):
+            among = None if plan is None else np.arange(moves.placer.cluster.size) == plan[pod]
+            if gathering.hold(pod, among, rejection):
+                if _has_quorum(missing, pod) and (plan is None or pod is order[-1]):
                     gathering.start()
                     return True
                 continue
-            if moves.awaits_company:
-                self.cures |= moves.placer.cures & {Change.POD_STARTED}
+            self.cures |= moves.placer.cures & {Change.POD_STARTED, Change.QUOTA}
             if rejection is None:
                 rejection = self._rejection(pod, gathering.holders)
         short = next((gang for gang in missing if missing[gang] > 0), next(iter(missing)))

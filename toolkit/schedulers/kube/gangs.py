@@ -2,6 +2,7 @@
 
 from toolkit.cluster.changes import Watcher
 from toolkit.cluster.pods import Entry, PodState
+from toolkit.engine.actor import Actor
 from toolkit.model.reasons import Reason
 from toolkit.model.settings import GANG_PLUGIN, GangArguments
 from toolkit.schedulers.kube.permit import Permit
@@ -23,6 +24,9 @@ class GangRules(Watcher):
 
     def begin(self) -> None:
         """The pods that queue alone are in the queue."""
+
+    def helpers(self) -> list[Actor]:
+        return []
 
     def queues_alone(self, pod: PodState) -> bool:
         """False for a member of a gang whom an entry of the plugin's own stands for."""

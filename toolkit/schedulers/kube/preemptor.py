@@ -87,20 +87,30 @@ class Preemptor(Watcher):
 
     def choose(self, pod: PodState, company: Sequence[PodState] = ()) -> Choice | None:
         """For a pod that the placer has just turned away."""
-        if not (self.outranks_any(pod) or pod in self._nominated) or self._moves.placer.failure:
+        if not (self.outranks_any(pod) or pod in self._nominated):
+            return None
+        was_refused = self._moves.placer.cures == {Change.QUOTA}
+        if self._moves.placer.failure and not was_refused:
             return None
         if not (plugins := [p for p in self._moves.post_filters(pod.pod) if p.preempts]):
             return None
         if self._rounds[pod] >= MAX_ROUNDS:  # its victims keep coming back
             return None
-        misfit = Misfit(Verdicts(self._moves.placer, pod), self._moves.roster.budgets, company)
+        misfit = Misfit(
+            Verdicts(self._moves.placer, pod),
+            self._moves.roster.budgets,
+            company,
+            was_refused=was_refused,
+        )
         for plugin in plugins:
             if choice := plugin.choose(misfit):
-                self._rounds[pod] += 1
+                self._rounds[pod] += bool(choice.victims)
                 return choice
+            if misfit.is_over:
+                return None
         if not misfit.ineligibility:
             self.withdraw(pod)
-        if not (self._nominated or company or pod.gang):
+        if not (self._nominated or company or pod.gang or was_refused):
             self._note_futility(misfit.verdicts)
         return None
 

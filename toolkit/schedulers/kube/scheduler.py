@@ -50,6 +50,7 @@ class PodScheduler(Scheduler):
             roster.watchers.pod_started.append(self._offer_company)
         roster.watchers.add(self)
         self._preemptor.begin()
+        self.helpers = self._gangs.helpers() if self._gangs else []
 
     def _joins_queue(self, pod: PodState) -> bool:
         gangs = self._gangs
@@ -77,7 +78,8 @@ class PodScheduler(Scheduler):
         self.turn_ended()
 
     def precheck(self, pod: PodState) -> Reason | None:
-        return self._gangs.precheck(pod) if self._gangs else None
+        gate = self.moves.placer.of(pod).gate
+        return (self._gangs.precheck(pod) if self._gangs else None) or (gate(pod) if gate else None)
 
     def next_retry(self, before: int) -> int:
         timer = self._queue.next_timer(before)

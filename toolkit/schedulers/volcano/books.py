@@ -12,7 +12,8 @@ from toolkit.model.gangs import DEFAULT_QUEUE, GangSpec
 from toolkit.model.nodes import Node
 from toolkit.model.pods import PriorityClass, Shape
 from toolkit.model.programs import VOLCANO
-from toolkit.model.queues import Queue
+from toolkit.model.racks import HyperNode
+from toolkit.model.sharing.queues import Queue
 from toolkit.model.units import PODS
 from toolkit.schedulers.moves import Moves
 from toolkit.schedulers.volcano.jobs import (
@@ -65,7 +66,7 @@ class Books(Watcher):
     # The cluster.
 
     def object_changed(self, value: Object) -> None:
-        if value.kind in (Queue.kind, Node.kind, PriorityClass.kind):
+        if value.kind in (Queue.kind, Node.kind, PriorityClass.kind, HyperNode.kind):
             self._read_nodes() if value.kind == Node.kind else self._read_queues()
             self.demand_changed, self.version = True, self.version + 1
             self.changed_queues |= dict.fromkeys(self.present)

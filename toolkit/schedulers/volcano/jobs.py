@@ -11,7 +11,7 @@ from typing import Any
 from toolkit.cluster.pods import Entry, Gang, PodState
 from toolkit.model.events import Ref
 from toolkit.model.gangs import GangSpec
-from toolkit.model.queues import Queue, Standing
+from toolkit.model.sharing.queues import Queue, Standing
 from toolkit.model.units import CPU, MEMORY, PODS
 
 Sums = defaultdict[str, int]
@@ -67,8 +67,9 @@ class Job(Entry):
     """A PodGroup, or the pods of one owner that name none, or one such pod."""
 
     __slots__ = (
-        "asked", "claim", "counts", "gang", "gated", "held", "key", "line", "min_resources", "name",
-        "owner", "phase", "queue", "roles", "spec", "standing", "statuses", "taken", "ticket",
+        "asked", "claim", "counts", "gang", "gated", "held", "home", "key", "line", "min_resources",
+        "name", "owner", "phase", "queue", "roles", "spec", "standing", "statuses", "taken",
+        "ticket",
     )  # fmt: skip
 
     def __init__(self, name: str, age: int, spec: GangSpec, queue: QueueBook) -> None:
@@ -86,6 +87,7 @@ class Job(Entry):
         self.claim: Mapping[str, int] = {}  # these two as its queue has them
         self.taken: Mapping[str, int] = {}
         self.line: list[PodState] | None = None  # its unplaced pods in order, and some that were
+        self.home: tuple[str, ...] | None = None  # the path of the HyperNode that it has taken
         self.key: Key = ()
         self.ticket: Key | None = None  # its place in a backlog
         self.standing: Standing | None = None  # the last that was logged

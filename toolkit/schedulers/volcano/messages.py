@@ -2,8 +2,8 @@
 
 from toolkit.cluster import log
 from toolkit.cluster.pods import WAITING
-from toolkit.model.queues import QueueState, Standing
 from toolkit.model.reasons import QUOTE, Code, Reason
+from toolkit.model.sharing.queues import Queue, QueueState, Standing
 from toolkit.model.units import CPU, MEMORY, PODS
 from toolkit.schedulers.volcano.jobs import (
     FAILED,
@@ -83,5 +83,9 @@ def state_of(queue: QueueBook) -> QueueState:
     held = {name: n // scale_of(name) for name, n in queue.held.items() if n and name != PODS}
     parent = queue.spec.parent if queue.spec else ""
     return QueueState(
-        {CPU: 0, MEMORY: 0} | held, in_units(queue.deserved), in_units(queue.ceiling), parent
+        Queue.kind,
+        {CPU: 0, MEMORY: 0} | held,
+        in_units(queue.deserved),
+        in_units(queue.ceiling),
+        parent,
     )

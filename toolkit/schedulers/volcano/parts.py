@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import RUNNING, PodState
+from toolkit.kernels.arrays import Bools
 from toolkit.model.reasons import Reason
 from toolkit.model.settings import VolcanoPlugin
 from toolkit.schedulers.volcano.books import Books
@@ -14,6 +15,13 @@ from toolkit.schedulers.volcano.jobs import PIPELINED, Job, Key, QueueBook, Stat
 class Objection(NamedTuple):
     message: str  # the real one, if there is any
     reason: Reason  # in plain words. It is curable if other jobs' claims alone are the cause
+
+
+class Turns(NamedTuple):
+    """How a job can take its turn on some of the nodes."""
+
+    rehearse: Callable[[Bools], bool]  # whether it would work
+    take: Callable[[Bools | None], None]
 
 
 class Part:
@@ -51,6 +59,9 @@ class Part:
         """To reclaim so much from other queues."""
         return True
 
+    def lead(self, job: Job, turns: Turns) -> Reason | None:
+        """Have a job with a `networkTopology` take its turn, or say why it has none."""
+
     def kinship(self, queue: QueueBook, other: QueueBook) -> int:
         return 0
 
@@ -80,6 +91,7 @@ class Tiers:
             self._all, ("open", "no_room", "invalidity")
         )
         self.is_entitled, self.kinship = self._all("is_entitled"), self._all("kinship")
+        self.leads = self._all("lead")
         self.objections = next(filter(None, self.by_tier("objection")), [])
         self._queue_keys, self._job_keys = self._all("queue_key"), self._all("job_key")
         self._pod_keys, self._is_ready = self._all("pod_key"), self._all("is_ready")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from toolkit.cluster import log
 from toolkit.cluster.pods import PodState
 from toolkit.model.programs import VOLCANO
-from toolkit.model.queues import QueueState
 from toolkit.model.reasons import Reason
 from toolkit.model.settings import VolcanoConfig
 from toolkit.schedulers.moves import Moves
@@ -24,6 +23,7 @@ from toolkit.schedulers.volcano.plugins.capacity import Capacity
 from toolkit.schedulers.volcano.plugins.conformance import Conformance
 from toolkit.schedulers.volcano.plugins.drf import Drf
 from toolkit.schedulers.volcano.plugins.gang import GangPart
+from toolkit.schedulers.volcano.plugins.network import NetworkTopology
 from toolkit.schedulers.volcano.plugins.overcommit import Overcommit
 from toolkit.schedulers.volcano.plugins.priority import Priority
 from toolkit.schedulers.volcano.plugins.proportion import Proportion
@@ -32,7 +32,17 @@ from toolkit.schedulers.volcano.session import Session
 ACTIONS = {part.name: part for part in (Enqueue, Allocate, Backfill, Preempt, Reclaim)}
 # Those that place pods are rules of the policy.
 PLUGINS = {
-    p.name: p for p in (Priority, GangPart, Conformance, Overcommit, Drf, Proportion, Capacity)
+    p.name: p
+    for p in (
+        Priority,
+        GangPart,
+        Conformance,
+        Overcommit,
+        Drf,
+        Proportion,
+        Capacity,
+        NetworkTopology,
+    )
 }
 
 
@@ -53,7 +63,6 @@ class Volcano(Scheduler):
         made = {name: ACTIONS[name](self._session) for name in dict.fromkeys(names)}
         self._actions, self._distinct = [made[name] for name in names], list(made.values())
         self._admits_all = Enqueue.name not in made
-        self._logged: dict[str, QueueState | None] = {}
 
     def begin(self) -> None:
         self._books.begin()
@@ -110,9 +119,7 @@ class Volcano(Scheduler):
             report(session, job, outcome)
         session.close()
         for queue in books.changed_queues:
-            if (state := state_of(queue) if queue.spec else None) != self._logged.get(queue.name):
-                self._logged[queue.name] = state
-                self.moves.roster.log.append((self._clock.now, log.QUEUE, queue.name, -1, state))
+            self.moves.roster.report(log.QUEUE, queue.name, state_of(queue) if queue.spec else None)
         books.changed_queues.clear()
 
     def _invalidity(self, job: Job) -> Reason | None:

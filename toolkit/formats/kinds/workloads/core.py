@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds.budgets_and_quotas import read_portion
 from toolkit.formats.kinds.metadata import equalities, read_key, read_name, read_selector
 from toolkit.formats.kinds.pods import PodReader
+from toolkit.formats.kinds.sharing.namespaces import read_portion
 from toolkit.formats.kinds.volumes import read_claim_templates
 from toolkit.formats.kinds.workloads.templates import (
     common_fields,

@@ -5,7 +5,9 @@ import re
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.metadata import read_key, read_thousandths
 from toolkit.formats.kinds.pods import PREEMPTABLE, PodReader, is_preemptable
+from toolkit.formats.kinds.racks import read_tier_wish
 from toolkit.formats.kinds.requests import is_sidecar
+from toolkit.formats.kinds.unmodelled import SUBGROUPS, doubt
 from toolkit.formats.kinds.workloads.templates import (
     common_fields,
     labelled,
@@ -45,6 +47,7 @@ def read_volcano_job(item: Field, pods: PodReader) -> VolcanoJob:
         queue=spec["queue"].text() or DEFAULT_QUEUE,
         priority_class=spec["priorityClassName"].text(),
         min_per_role=roles,
+        tiers=read_tier_wish(spec["networkTopology"]),
     )
     max_retry = spec["maxRetry"].integer() or 3
     return VolcanoJob(
@@ -77,6 +80,9 @@ def _task(item: Field, task: Field, name: str, pods: PodReader) -> Task:
         pod = pod._replace(
             volcano=pod.volcano._replace(preemptable=is_preemptable(item["metadata"]))
         )
+    if "networkTopology" in partitions:
+        unsure = doubt(item, "Its partitions have a networkTopology", SUBGROUPS, program=VOLCANO)
+        pod = pod._replace(doubts=(*pod.doubts, unsure))
     size, policies = partitions["partitionSize"].integer(), [*task["policies"], *spec["policies"]]
     return Task(
         Replicas(pod, range(count), blanks={_PARTITION: Counted(per=size or 1)}),

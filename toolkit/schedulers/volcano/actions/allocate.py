@@ -5,10 +5,12 @@ from functools import partial
 
 from toolkit.cluster.pods import PodState
 from toolkit.framework.needs import Need
+from toolkit.kernels.arrays import Bools
 from toolkit.schedulers.volcano.actions.action import Action
 from toolkit.schedulers.volcano.actions.turn import Turn
 from toolkit.schedulers.volcano.backlog import Backlog
 from toolkit.schedulers.volcano.jobs import PENDING, PIPELINED, Job, QueueBook
+from toolkit.schedulers.volcano.parts import Objection, Turns
 from toolkit.schedulers.volcano.session import Session
 
 
@@ -61,10 +63,28 @@ class Allocate(Action):
         each = session.books.amounts_of(need.pod.shape)
         return bool(session.no_room(queue, {name: n * need.count for name, n in each.items()}))
 
+    def _rehearse(self, job: Job, untried: list[PodState], among: Bools) -> bool:
+        turn = Turn(self.session, job, list(untried), is_rehearsal=True)
+        turn.take(among)
+        works = bool(
+            turn.statement.placed or job.counts[PIPELINED]
+        ) and self.session.tiers.is_ready(job, PIPELINED)
+        turn.give_up()
+        outcome = self.session.outcome(job)
+        outcome.objection = None if works else outcome.objection or turn.outcome.objection
+        return works
+
     def _take_turn(self, job: Job, untried: list[PodState]) -> bool:
         """Returns whether it may have another."""
         session, turn = self.session, Turn(self.session, job, untried)
-        turn.take()
+        if not (job.spec.tiers and session.tiers.leads):
+            turn.take()
+        elif reason := session.tiers.leads[0](
+            job, Turns(partial(self._rehearse, job, untried), turn.take)
+        ):
+            outcome = session.outcome(job)
+            outcome.objection = outcome.objection or Objection("", reason)
+            return False
         if session.tiers.is_ready(job):
             turn.statement.commit()
             job.need = None

@@ -19,7 +19,7 @@ class Preempt(Evicting):
 
     def run(self) -> Iterator[None]:
         for _, of_queue in groupby(self.starving(), attrgetter("queue")):
-            jobs = list(of_queue)
+            jobs = [job for job in of_queue if not job.spec.tiers]
             for within in (False, True):
                 for job in jobs:
                     self.serve(job, partial(self._find_room, job, within), for_good=within)

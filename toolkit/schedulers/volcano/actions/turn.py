@@ -23,11 +23,11 @@ class Turn:
             is_rehearsal,
         )
         self.statement = Statement(session, quiet=is_rehearsal)
-        self._outcome = Outcome() if is_rehearsal else session.outcome(job)
+        self.outcome = Outcome() if is_rehearsal else session.outcome(job)
         self._verdicts: dict[str, Verdicts] = {}  # the last for each role
 
     def take(self, among: Bools | None = None) -> None:
-        session, job, untried, outcome = self._session, self._job, self._untried, self._outcome
+        session, job, untried, outcome = self._session, self._job, self._untried, self.outcome
         amounts_of, is_ready = session.books.amounts_of, session.tiers.is_ready
         while untried:
             pod = untried.pop()
@@ -66,8 +66,8 @@ class Turn:
             if among is not None or session.leaving or session.pipelined:
                 stated = (verdicts or Verdicts(placer, pod)).summary()
             session.moves.misfit(pod, stated)
-            self._outcome.said[pod] = None
-            self._outcome.misfit = self._outcome.misfit or (pod.pod.name, session.moves.last_misfit)
+            self.outcome.said[pod] = None
+            self.outcome.misfit = self.outcome.misfit or (pod.pod.name, session.moves.last_misfit)
         return False
 
     def _may_relent(self, pod: PodState) -> bool:
@@ -79,11 +79,11 @@ class Turn:
     def _fail(self, pod: PodState, reason: Reason) -> None:
         if not self._is_rehearsal:
             self._session.moves.fail(pod, reason)
-            self._outcome.said[pod] = None
+            self.outcome.said[pod] = None
 
     def _is_lost(self, misfit: PodState) -> bool:
         """Whether the turn ends with this misfit."""
-        job, roles = self._job, self._outcome.failed_roles
+        job, roles = self._job, self.outcome.failed_roles
         roles.add(misfit.pod.role)
         if len(job.statuses) <= job.spec.min_member:
             return True
@@ -95,11 +95,11 @@ class Turn:
     def give_up(self, *, keeps_places: bool = False) -> None:
         """A job that only pipelined pods would make ready keeps its places for the session."""
         job, placed = self._job, self.statement.placed
-        self._outcome.said |= dict.fromkeys(placed)
+        self.outcome.said |= dict.fromkeys(placed)
         if keeps_places:
             self._session.kept.append(self.statement)
             return
-        self._outcome.taken_back += len(placed)
+        self.outcome.taken_back += len(placed)
         if placed and job.gang and not self._is_rehearsal:
             found = f"{len(placed)} of {len(job.statuses)} tasks found a node"
             text = f"pod group is not ready, {found}, {job.spec.min_member} minAvailable"
@@ -109,5 +109,6 @@ class Turn:
 
 def _are_alike(pods: list[PodState], pod: PodState) -> bool:
     spec = pod.pod
-    is_plain = not (spec.affinity or spec.spread or spec.mounts or spec.disks or spec.claims)
-    return is_plain and all(p.shape is pod.shape and p.pod.labels == spec.labels for p in pods)
+    return not spec.minds_others and all(
+        p.shape is pod.shape and p.pod.labels == spec.labels for p in pods
+    )

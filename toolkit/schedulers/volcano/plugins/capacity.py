@@ -7,8 +7,8 @@ from math import inf
 
 from toolkit.cluster.pods import PodState
 from toolkit.kernels.shares import dominant_share_one
-from toolkit.model.queues import ROOT
 from toolkit.model.reasons import Code, Reason
+from toolkit.model.sharing.queues import ROOT
 from toolkit.model.trees import Tree
 from toolkit.model.units import CPU, MEMORY, PODS
 from toolkit.schedulers.volcano.jobs import Key, QueueBook, Sums, add, scaled

@@ -9,8 +9,8 @@ from toolkit.formats.kinds.unmodelled import doubt
 from toolkit.model.disruption import Budget, Portion
 from toolkit.model.doubts import Scope
 from toolkit.model.events import Object
-from toolkit.model.quotas import Bounds, Counted, LimitRange, ResourceQuota
 from toolkit.model.selectors import Requirement
+from toolkit.model.sharing.quotas import Bounds, Counted, LimitRange, ResourceQuota
 from toolkit.model.units import CPU, MEMORY, PODS, whole_units
 
 SCOPES = (

@@ -28,14 +28,21 @@ class Queue:
     parent: str = ROOT
     reclaimable: bool = True
 
+    @property
+    def is_disordered(self) -> bool:
+        above = any(n > self.capability.get(name, n) for name, n in self.deserved.items())
+        return above or any(n > self.deserved.get(name, 0) for name, n in self.guarantee.items())
+
 
 class QueueState(NamedTuple):
     """A resource that `share` or `limit` leaves out is not bounded by it."""
 
+    kind: str  # of its object
     used: Amounts  # by its own pods, without its descendants'
     share: Mapping[str, float] | None = None  # what it may use now
     limit: Mapping[str, float] | None = None
     parent: str = ""
+    promised: Amounts | None = None  # what it can count on, if that is not its share
 
 
 class Standing(NamedTuple):
@@ -46,6 +53,8 @@ class Standing(NamedTuple):
     owner: Ref | None = None
     message: str = ""  # the scheduler's own, while it is not admitted
     obstacle: Reason | None = None  # in plain words, if the queue holds it back
+    flavors: Mapping[str, Mapping[str, str]] | None = None  # by pod set and resource
+    preemptions: int = 0
 
     @property
     def words(self) -> str:

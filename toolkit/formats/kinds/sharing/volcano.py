@@ -8,8 +8,8 @@ from toolkit.formats.kinds.unmodelled import doubt
 from toolkit.formats.limits import MAX_INT32
 from toolkit.model.doubts import Scope
 from toolkit.model.programs import VOLCANO
-from toolkit.model.queues import ROOT, Queue
 from toolkit.model.settings import VolcanoConfig, VolcanoPlugin
+from toolkit.model.sharing.queues import ROOT, Queue
 from toolkit.model.units import CPU, MEMORY
 
 UNKNOWN_PARTS = "That part of Volcano's configuration is not modelled"
@@ -25,6 +25,11 @@ PLUGINS = {
     "overcommit": ("overcommit-factor",),
     "capacity": ("ancestorReclaimLevel",),
     "nodeorder": tuple(f"{score}.weight" for score in SCORES),
+    "network-topology-aware": (
+        "weight",
+        *[f"hypernode.{key}" for key in _PACKING],
+        *("hypernode.binpack.normal-pod.enable", "hypernode.binpack.normal-pod.fading"),
+    ),
     "binpack": ("binpack.weight", *_PACKING),
 }
 SWITCHES = (

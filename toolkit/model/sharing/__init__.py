@@ -1,0 +1,1 @@
+"""Queues and quotas: of namespaces, Volcano, Koordinator and Kueue."""

@@ -1,0 +1,1 @@
+"""ElasticQuota: its books, its verdict on a pod, and its preemption."""
