@@ -23,6 +23,7 @@ from toolkit.formats.text.wrappers import API_VERSION
 from toolkit.kernels.amplification import amplified_allocatable
 from toolkit.model.errors import InputError
 from toolkit.model.gangs import KOORDINATOR_LABEL
+from toolkit.model.nodes import HOSTNAME
 from toolkit.model.units import CPU, GPU, MAX_CPU_ID, MEMORY, format_quantity, whole_units
 
 __all__ = ["at", "gang", "in_turns", "mpijob", "nodes", "pods", "priority_class"]
@@ -71,7 +72,7 @@ def nodes(
     made = []
     for number in range(_count(count, "count")):
         node = f"{name}-{number}"
-        named = {"kubernetes.io/hostname": node, **policy, **(labels or {})}
+        named = {HOSTNAME: node, **policy, **(labels or {})}
         status = {"capacity": dict(capacity), "allocatable": dict(capacity)}
         made.append(_object("v1", "Node", {"name": node, "labels": named}, status=status))
         _amplify(made[-1], ratio if isinstance(ratio, Mapping) else {CPU: ratio})

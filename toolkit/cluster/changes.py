@@ -59,6 +59,9 @@ class Watcher:
 
     def gang_admitted(self, gang: Gang) -> None: ...
 
+    def workload_ended(self, ref: Ref) -> None:
+        """Its controller has nothing more to do."""
+
     def object_changed(self, value: Object) -> None:
         """One of any other kind was applied, or is named by a `Ref` and was deleted."""
 
@@ -78,6 +81,7 @@ class Watchers:
         self.pod_forgotten: list[Callable[[PodState], None]] = []
         self.gang_admitted: list[Callable[[Gang], None]] = []
         self.gang_changed: list[Callable[[Gang], None]] = []
+        self.workload_ended: list[Callable[[Ref], None]] = []
         self.object_changed: list[Callable[[Object], None]] = []
         self.event_applied: list[Callable[[], None]] = []
 

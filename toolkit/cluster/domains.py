@@ -11,7 +11,7 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.nodes import Nodes
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.kernels.domains import pods_per_domain
-from toolkit.model.nodes import Node
+from toolkit.model.nodes import HOSTNAME, Node
 from toolkit.model.racks import HyperNode, Levels, NetworkLayers
 from toolkit.model.trees import Tree
 
@@ -173,7 +173,7 @@ def rack_names(cluster: Cluster) -> list[str]:
         domains, level = by_layers(cluster.nodes, layers), 1
     elif levels := next(iter(cluster.of_kind(Levels.kind).values()), None):
         domains = by_levels(cluster.nodes, levels, cluster.nodes.present)
-        level = int(levels.labels[-1] == "kubernetes.io/hostname")
+        level = int(levels.labels[-1] == HOSTNAME)
     else:
         domains = hyper_nodes(cluster)
         level = int(domains.level.min())

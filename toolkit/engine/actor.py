@@ -14,6 +14,9 @@ class Actor(Watcher):
         """Do that work. It yields after each decision at which a stepped run should pause."""
         raise NotImplementedError
 
+    def conclude(self) -> None:
+        """Log what it has kept back, since the run stops here."""
+
 
 class Retrier(Actor):
     """An actor that has work after any change, and whose timers could fire for ever in vain."""

@@ -39,6 +39,8 @@ class Agenda:
                     if time < due and self._is_worth_it(retrier, time, is_last):
                         due, first = time, retrier
             if first is None or (self.until is not None and due > self.until):
+                for actor in others:
+                    actor.conclude()
                 return
             if due > now:
                 clock.now = due

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from operator import attrgetter
+from typing import Protocol
 
 from toolkit.cluster import log
 from toolkit.cluster.pods import DELETED, FINISHED, LIVE, PENDING, RUNNING, WAITING, Gang, PodState
@@ -14,11 +15,21 @@ from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.sharing.quotas import LimitRange, ResourceQuota
+from toolkit.workloads.workload import Workload
+
+
+class Webhook(Protocol):
+    """It may change a workload or a pod as that is applied."""
+
+    def workload(self, workload: Workload) -> Workload: ...
+
+    def pod(self, pod: Pod) -> Pod: ...
 
 
 class Api:
     def __init__(self, roster: Roster) -> None:
         self.roster, self._cluster = roster, roster.cluster
+        self.webhook: Webhook | None = None
         contents = roster.cluster.contents
         self._namesakes, self._admission = contents.namesakes, None
         if any([contents.ever(ResourceQuota), contents.ever(LimitRange)]):
@@ -48,7 +59,13 @@ class Api:
         roster = self.roster
         roster.log.append((roster.clock.now, event, value.key, -1, value))
         self._cluster.put(value)
-        for tell in roster.watchers.object_changed:
+        if self.webhook and isinstance(value, Workload):
+            value = self.webhook.workload(value)
+        self.steer(value)
+
+    def steer(self, value: Object) -> None:
+        """Have an object's controller act on this version of it."""
+        for tell in self.roster.watchers.object_changed:
             tell(value)
 
     def _clear_node(self, name: str) -> None:
@@ -74,6 +91,8 @@ class Api:
         if self._namesakes and (member := spec.membership):
             gang = self._namesakes.get((member.gang, member.group), member.gang)
             spec = spec._replace(membership=replace(member, gang=gang))
+        if self.webhook:
+            spec = self.webhook.pod(spec)
         old = roster.pods.get(spec.key)
         if old is not None and old.state in LIVE:
             if not old.pod.refusal and (

@@ -150,12 +150,18 @@ class Controller:
             made.last_success = self.age
         elif pod.state is DELETED:
             made.lost.add(number)
-            if not (pod.pod.terminating or (pod.removal and self.workload.ignores_disruption)):
+            is_excused = pod.removal and (pod.removal.suspends or self.workload.ignores_disruption)
+            if not (pod.pod.terminating or is_excused):
                 made.losses.ages.append(self.age)
                 settled = made.running + len(made.succeeded) + len(made.lost)
                 made.losses.late += was is RUNNING and settled == len(made.pods)
 
     # What it does.
+
+    @property
+    def has_ended(self) -> bool:
+        is_idle = not (self.own or self.refusal or self.workload.suspended)
+        return self._is_over or (is_idle and any(made.succeeded for made in self._made.values()))
 
     def reconcile(self) -> int | None:
         """Returns when it must be called again, if nothing happens meanwhile."""
@@ -171,8 +177,7 @@ class Controller:
 
     def _settle(self) -> int | None:
         if self.workload.suspended:
-            self.was_suspended = True
-            self.clear()
+            self._suspend()
             return None
         review_at, left = None, -1
         while not self._is_over and left != (left := len(self._orphans.left)):
@@ -182,6 +187,17 @@ class Controller:
             if left == len(self._orphans.left) > 0 and not self.workload.keeps_surplus:
                 self._end(self._orphans.surplus(plan.pods, self.workload))
         return review_at
+
+    def _suspend(self) -> None:
+        """It loses its live pods, and keeps its successes."""
+        self.was_suspended = True
+        kept = {name: made for name, made in self._made.items() if made.succeeded}
+        for name, made in kept.items():
+            self._remove(made, unfinished := [n for n in made.pods if n not in made.succeeded])
+            made.put_off.update(unfinished)
+            del self._made[name]
+        self.clear()
+        self._made = kept
 
     def clear(self) -> None:
         before, self.refusal = self.refusal, None

@@ -106,3 +106,6 @@ class Controllers(Actor):
         if any(pod.node >= 0 for pod in controller.newcomers):  # it runs already
             self._review_soon(controller)
         controller.newcomers.clear()
+        for tell in self._roster.watchers.workload_ended:
+            if controller.has_ended:
+                tell(controller.workload.ref)

@@ -1,5 +1,7 @@
 """A cluster at time 0, with the actors that every cluster has."""
 
+from collections.abc import Callable
+
 from toolkit.cluster.roster import Roster
 from toolkit.engine.actor import Actor
 from toolkit.engine.api import Api
@@ -15,8 +17,13 @@ from toolkit.model.nodes import Node, Topology
 from toolkit.model.pods import Pod
 
 
-def populate(roster: Roster, pod_group_api: PodGroupApi) -> list[Actor]:
-    """Apply what exists at time 0. Returns the actors that it needs, in their order."""
+def populate(
+    roster: Roster, pod_group_api: PodGroupApi, *above: Callable[[Api], Actor]
+) -> list[Actor]:
+    """Apply what exists at time 0. Returns the actors that it needs, in their order.
+
+    Those `above` the schedulers act last.
+    """
     api, contents = Api(roster), roster.cluster.contents
     actors: list[Actor] = [Controllers(api, pod_group_api)] if contents.workloads else []
     actors += [VolumeController(api)] if contents.uses_volumes else []
@@ -26,6 +33,7 @@ def populate(roster: Roster, pod_group_api: PodGroupApi) -> list[Actor]:
     taints = (taint for node in contents.ever(Node) for taint in node.taints)
     actors += [TaintEvictor(api)] if any(taint.effect == "NoExecute" for taint in taints) else []
     actors += [TimelinePlayer(api)] if contents.events else []
+    actors += [make(api) for make in above]
     for actor in actors:
         roster.watchers.add(actor)
     for system_class in SYSTEM_CLASSES:

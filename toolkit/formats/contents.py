@@ -24,9 +24,18 @@ from toolkit.model.notes import Note
 from toolkit.model.pods import Pod, PriorityClass, Shape
 from toolkit.model.settings import SchedulerConfig, VolcanoConfig
 from toolkit.model.sharing.elastic_quota import ElasticQuota, objections
+from toolkit.model.sharing.kueue import (
+    ClusterQueue,
+    Cohort,
+    Flavor,
+    LocalQueue,
+    Record,
+    cohort_tree,
+)
 from toolkit.model.sharing.queues import Queue
 from toolkit.model.storage.devices import DeviceClaim
 from toolkit.model.storage.volumes import StorageClass, VolumeClaim
+from toolkit.model.trees import Tree
 from toolkit.model.units import MAX_SECONDS, SECOND
 from toolkit.workloads.family import Family
 from toolkit.workloads.workload import Workload
@@ -138,6 +147,14 @@ class Contents:
     @cached_property
     def uses_devices(self) -> bool:
         return DeviceClaim in self._ever or any(map(_claims_of, self.templates))
+
+    @cached_property
+    def uses_kueue(self) -> bool:
+        return any(kind in self._ever for kind in (ClusterQueue, LocalQueue, Flavor, Record))
+
+    @cached_property
+    def cohorts(self) -> Tree:
+        return cohort_tree({own.key: own for own in self.ever(Cohort)}, {})
 
     @cached_property
     def scheduler_names(self) -> list[str]:

@@ -6,7 +6,8 @@ from typing import ClassVar, NamedTuple
 
 class Scope(NamedTuple):
     """Which pods a doubt is about: those with this `namespace`, `node`, `gang`, `queue`,
-    `scheduler` or requested `resource`.
+    `scheduler` or requested `resource`; those that Kueue admits to a `cluster queue` ("" is any);
+    or those that are `bare in` a namespace.
     """
 
     field: str

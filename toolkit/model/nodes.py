@@ -8,6 +8,8 @@ from typing import ClassVar
 from toolkit.kernels.cpusets import Layout
 from toolkit.model.selectors import Taint
 
+HOSTNAME = "kubernetes.io/hostname"
+
 Amounts = Mapping[str, int]  # CPU in millicores, everything else in its base unit
 
 
@@ -43,6 +45,7 @@ class Node:
     bind: Bind
     packs: bool | None  # whether cpusets go to the fullest zone, if the node says
     usage_thresholds: Mapping[str, int]  # in percent, if it has its own
+    is_ready: bool  # as is one that states no condition
 
 
 @dataclass(frozen=True, slots=True)

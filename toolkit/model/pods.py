@@ -8,6 +8,7 @@ from toolkit.model.doubts import Doubt
 from toolkit.model.events import Ref
 from toolkit.model.gangs import DEFAULT_QUEUE, Membership
 from toolkit.model.nodes import Amounts, Bind, NumaPolicy
+from toolkit.model.racks import LevelWish
 from toolkit.model.reasons import Reason
 from toolkit.model.requests import Sizes
 from toolkit.model.selectors import NodeTerm, PodAffinity, Selector, Spread, Toleration
@@ -74,6 +75,15 @@ class VolcanoWish(NamedTuple):
     preemptable: bool = True
 
 
+class KueueWish(NamedTuple):
+    """What Kueue reads in a pod."""
+
+    pod_set: str = "main"
+    levels: LevelWish | None = None
+    has_gate: bool = False  # Kueue's own
+    has_other_gates: bool = False
+
+
 class Pod(NamedTuple):
     """A tuple, since controllers and traces make pods by the hundred thousand."""
 
@@ -110,6 +120,7 @@ class Pod(NamedTuple):
     is_victim: bool = False  # it is terminating because it was preempted
     deletion_cost: int = 0
     volcano: VolcanoWish = VolcanoWish()
+    kueue: KueueWish = KueueWish()
 
     @property
     def kind(self) -> str:

@@ -1,6 +1,6 @@
 """What a pod asks for, from its containers, as the API server and the scheduler work it out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ class Container(NamedTuple):
     requests: Thousandths  # a limit without a request is the request
     limits: Thousandths
     is_sidecar: bool = False
+    implied: Set[str] = frozenset()  # the requests that come from limits
 
 
 class Requests(NamedTuple):

@@ -10,6 +10,7 @@ from toolkit.formats.contents import Contents
 from toolkit.framework.placer import Placer
 from toolkit.model.pods import Pod
 from toolkit.policies.policy import Policy
+from toolkit.schedulers.kueue.manager import Kueue
 from toolkit.schedulers.moves import Moves
 from toolkit.schedulers.scheduler import Scheduler
 
@@ -37,7 +38,8 @@ def assemble(contents: Contents, policy: Policy, seed: int | None = None) -> Ass
         )
 
     schedulers = [scheduler(own) for own in {id(p): p for p in (policy, *peers.values())}.values()]
-    actors = populate(roster, lambda pod: policy.of(pod).program.pod_group_api)
+    kueue = [Kueue] if contents.uses_kueue else []
+    actors = populate(roster, lambda pod: policy.of(pod).program.pod_group_api, *kueue)
     for made in schedulers:
         made.begin()
     Agenda(roster.clock, actors).run_until(0)

@@ -14,6 +14,7 @@ from toolkit.model.gangs import DEFAULT_QUEUE, PodGroup
 from toolkit.model.pods import DEFAULT_SCHEDULER, Pod
 from toolkit.model.programs import VOLCANO
 from toolkit.model.racks import HyperNode
+from toolkit.model.sharing.kueue import ADMITTED_BY, ClusterQueue, LocalQueue
 from toolkit.policies.policy import Policy
 from toolkit.results.history import History, Life
 
@@ -30,6 +31,7 @@ class Doubts:
         found, programs = list(contents.doubts), {own.program.name for own in policy.everyone}
         found += _of_volcano(contents) if VOLCANO in programs else ()
         found += _of_strangers(contents, policy)
+        found += _of_kueue(contents) if contents.uses_kueue else ()
         for doubt in found:
             if any(self._applies(doubt, program) for program in programs):
                 self._by_scope.setdefault(doubt.scope, []).append(doubt)
@@ -56,6 +58,10 @@ class Doubts:
         yield Scope("gang", gang)
         yield Scope("queue", spec.queue if (spec := self._specs.get(gang)) else pod.volcano.queue)
         yield Scope("namespace", pod.namespace)
+        if queue := pod.labels.get(ADMITTED_BY):
+            yield from (Scope("cluster queue", name) for name in (queue, ""))
+        elif pod.owner is None:
+            yield Scope("bare in", pod.namespace)
         yield Scope("scheduler", pod.scheduler or DEFAULT_SCHEDULER)
         yield Scope("node", node)
         yield from (Scope("resource", name) for name in pod.shape.request)
@@ -94,6 +100,17 @@ def _of_strangers(contents: Contents, policy: Policy) -> Iterator[Doubt]:
             )
             reason = f"It names the scheduler {name}, which the toolkit does not know ({advice})"
             yield Doubt(reason, Scope("scheduler", name))
+
+
+def _of_kueue(contents: Contents) -> Iterator[Doubt]:
+    tree = contents.cohorts
+    circling = {name for member in tree.cycle for name in tree.family(member)}
+    for queue in (queue for queue in contents.ever(ClusterQueue) if queue.parent in circling):
+        yield Doubt(f"Above its queue {tree.fault}", Scope("cluster queue", queue.key), "", True)
+    for space, _, name in (queue.key.partition("/") for queue in contents.ever(LocalQueue)):
+        if name == "default":
+            reason = "Kueue puts it into the LocalQueue default, if it is set to manage plain pods"
+            yield Doubt(reason, Scope("bare in", space), new_pods_only=True)
 
 
 def _of_volcano(contents: Contents) -> Iterator[Doubt]:

@@ -28,8 +28,12 @@ def workloads_in(history: History, contents: Contents) -> dict[str, dict[str, An
     }
     return {
         workload.title: {
-            "queue": own.queue if (own := standings.get(ref)) else None,
+            "queue": own.queue or None if (own := standings.get(ref)) else None,
             "admitted": own.admitted if own else None,
+            "flavors": {name: {**of} for name, of in own.flavors.items()}
+            if own and own.flavors
+            else None,
+            "preemptions": own.preemptions if own else 0,
             **{str(state): states[ref][state] for state in COUNTED},
             "nodes": dict(nodes[ref]),
             "reason": (own and not own.admitted and own.words) or refusals.get(ref),
@@ -44,8 +48,11 @@ def standings_of(history: History, contents: Contents) -> dict[Ref, Standing]:
     lives = history.pods.values() if history.standings else ()
     jobs |= {(life.pod.owner, life.gang) for life in lives if life.gang in history.standings}
     found: dict[Ref, Standing] = {}
-    for owner, key in sorted(
-        jobs, key=lambda job: (not history.standings[job[1]].admitted, job[1])
-    ):
+
+    def weight(job: tuple[Ref | None, str]) -> tuple[bool, bool, str]:
+        own = history.standings[job[1]]
+        return not own.admitted, own.flavors is not None, job[1]
+
+    for owner, key in sorted(jobs, key=weight):
         found |= dict.fromkeys(contents.family.line_of(owner), history.standings[key])
     return found

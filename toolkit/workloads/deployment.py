@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from toolkit.model.disruption import Portion
+from toolkit.model.pods import Pod
 from toolkit.workloads.replicas import Replicas
 from toolkit.workloads.workload import Plan, Progress, Workload
 
@@ -12,6 +13,8 @@ _QUARTER = Portion(25, is_percent=True)
 
 @dataclass(frozen=True, kw_only=True)
 class ReplicaSet(Workload):
+    waits_at_gate = True
+
     pods: Replicas
 
     @property
@@ -30,6 +33,9 @@ class Deployment(ReplicaSet):
     makes = ("ReplicaSet",)
 
     max_surge: Portion = _QUARTER
+
+    def group_of(self, pod: Pod) -> None:
+        return None
 
     def surge(self, owners: int) -> int:
         return self.max_surge.of(len(self.pods.numbers)) if owners > 1 else 0

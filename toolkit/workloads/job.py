@@ -1,8 +1,9 @@
 """The batch Job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from toolkit.model.sharing.kueue import PodSet
 from toolkit.workloads.replicas import BY_OWNER, Replicas
 from toolkit.workloads.workload import ENDED, Plan, Progress, Workload
 
@@ -45,10 +46,26 @@ class Waves(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Job(Workload):
     waves: Waves
+    has_completions: bool = True
+    least: int | None = None  # with how few pods Kueue may admit it
 
     @property
     def replicas(self) -> tuple[Replicas, ...]:
         return (self.waves.pods,)
+
+    @property
+    def pod_sets(self) -> tuple[PodSet, ...]:
+        pods = self.waves.pods.first(self.waves.parallelism)
+        return (PodSet("main", pods.template, len(pods.numbers), self.least),)
+
+    def owes(self, admitted: int) -> int | None:
+        return len(self.waves.pods.numbers) if self.has_completions else admitted
+
+    def resumed(self, pods: int | None) -> "Job":
+        waves = self.waves if pods is None else self.waves._replace(parallelism=pods)
+        if pods is not None and not self.has_completions:
+            waves = waves._replace(pods=waves.pods._replace(numbers=range(pods)))
+        return replace(self, suspended=False, waves=waves)
 
     def plan(self, seen: Progress) -> Plan:
         if self.waves.failed_at(seen) is not None:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from toolkit.model.gangs import GangSpec
+from toolkit.model.sharing.kueue import PodSet
 from toolkit.workloads.job import Waves
 from toolkit.workloads.replicas import Replicas
-from toolkit.workloads.workload import ENDED, Plan, Progress, Workload
+from toolkit.workloads.workload import ENDED, Plan, Progress, Workload, pod_sets_of
 
 JOB, JOB_KEY, INDEX, GLOBAL_INDEX, ATTEMPT = "$job", "$job-key", "$index", "$global", "$attempt"
 
@@ -34,6 +35,13 @@ class JobSet(Workload):
             pods._replace(numbers=range(entry.copies * len(pods.numbers)))
             for entry in self.entries.values()
             for pods in [entry.waves.pods]
+        )
+
+    @property
+    def pod_sets(self) -> tuple[PodSet, ...]:
+        jobs = [(own, own.waves.pods.first(own.waves.parallelism)) for own in self.entries.values()]
+        return pod_sets_of(
+            pods._replace(numbers=range(own.copies * len(pods.numbers))) for own, pods in jobs
         )
 
     def plan(self, seen: Progress) -> Plan:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from toolkit.model.gangs import GangSpec, PodGroup
 from toolkit.model.pods import Pod
 from toolkit.model.programs import VOLCANO
+from toolkit.model.sharing.kueue import PodSet
 from toolkit.workloads.replicas import Counted, Replicas
-from toolkit.workloads.workload import Plan, Progress, Workload
+from toolkit.workloads.workload import Plan, Progress, Workload, pod_sets_of
 
 GROUP, GROUP_KEY, SUBGROUP, SUBGROUP_KEY = "$group", "$group-key", "$subgroup", "$subgroup-key"
 
@@ -14,6 +15,7 @@ GROUP, GROUP_KEY, SUBGROUP, SUBGROUP_KEY = "$group", "$group-key", "$subgroup", 
 @dataclass(frozen=True, kw_only=True)
 class LeaderWorkerSet(Workload):
     makes = ("StatefulSet", "Pod")
+    waits_at_gate = True
 
     leader: Pod
     worker: Pod
@@ -29,6 +31,14 @@ class LeaderWorkerSet(Workload):
     def replicas(self) -> tuple[Replicas, ...]:
         workers = range(self.groups * (self.size - 1))
         return Replicas(self.leader, range(self.groups)), Replicas(self.worker, workers)
+
+    @property
+    def pod_sets(self) -> tuple[PodSet, ...]:
+        """Of one group."""
+        return pod_sets_of([Replicas.one(self.leader), Replicas(self.worker, range(1, self.size))])
+
+    def group_of(self, pod: Pod) -> str:
+        return f"{self.title}-{pod.labels.get('leaderworkerset.sigs.k8s.io/group-index')}"
 
     def plan(self, seen: Progress) -> Plan:
         pods: list[Replicas] = []

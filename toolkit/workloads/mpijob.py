@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from toolkit.model.gangs import GangSpec
 from toolkit.model.programs import SCHEDULER_PLUGINS
+from toolkit.model.sharing.kueue import PodSet
 from toolkit.model.units import whole_units
 from toolkit.workloads.job import Waves
 from toolkit.workloads.replicas import Replicas
-from toolkit.workloads.workload import ENDED, Plan, Progress, Workload
+from toolkit.workloads.workload import ENDED, Plan, Progress, Workload, pod_sets_of
 
 Thousandths = Mapping[str, int]
 
@@ -46,6 +47,10 @@ class MPIJob(Workload):
             for resource, amount in cost.items() if count else ():
                 total[resource] = total.get(resource, 0) + count * amount
         return total
+
+    @property
+    def pod_sets(self) -> tuple[PodSet, ...]:
+        return pod_sets_of([self.launcher.pods, self.workers])
 
     def plan(self, seen: Progress) -> Plan:
         job = self.launcher.as_job(self.launcher.pods.template.key, seen)

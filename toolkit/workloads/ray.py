@@ -1,9 +1,11 @@
 """RayCluster, RayService and RayJob: a head and groups of workers, and perhaps a submitter."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from toolkit.model.gangs import GangSpec
 from toolkit.model.programs import VOLCANO
+from toolkit.model.sharing.kueue import PodSet
 from toolkit.workloads.job import Waves
 from toolkit.workloads.replicas import Replicas
 from toolkit.workloads.workload import ENDED, Plan, Progress, Workload
@@ -14,12 +16,18 @@ HOST_LABEL = "ray.io/replica-host-index"
 @dataclass(frozen=True, kw_only=True)
 class RayCluster(Workload):
     groups: tuple[Replicas, ...]  # the head first
+    stated: Mapping[str, int]  # each group's pods, before its bounds are applied
     gang: GangSpec  # under Volcano
     other_gang: GangSpec | None  # under the others, where its label asks for one
 
     @property
     def replicas(self) -> tuple[Replicas, ...]:
         return self.groups
+
+    @property
+    def pod_sets(self) -> tuple[PodSet, ...]:
+        sets = super().pod_sets
+        return tuple(own._replace(pods=self.stated.get(own.name, own.pods)) for own in sets)
 
     def plan(self, seen: Progress) -> Plan:
         return self._as_planned(self.groups_now(seen), seen)

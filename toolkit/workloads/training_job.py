@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from toolkit.model.gangs import GangSpec
+from toolkit.model.sharing.kueue import PodSet
 from toolkit.workloads.replicas import Replicas
 from toolkit.workloads.workload import ENDED, Plan, Progress, Workload
 
@@ -21,6 +22,11 @@ class TrainingJob(Workload):
     @property
     def replicas(self) -> tuple[Replicas, ...]:
         return self.roles
+
+    @property
+    def pod_sets(self) -> tuple[PodSet, ...]:
+        ranks = {name: rank for rank, name in enumerate(("chief", "master", "ps", "worker"))}
+        return tuple(sorted(super().pod_sets, key=lambda own: ranks.get(own.name, len(ranks))))
 
     def plan(self, seen: Progress) -> Plan:
         done = seen.tally(self.deciding).succeeded if self.deciding else ()

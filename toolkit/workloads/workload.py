@@ -7,9 +7,10 @@ from typing import ClassVar, NamedTuple, Protocol
 
 from toolkit.model.events import Object, Ref
 from toolkit.model.gangs import GangSpec, PodGroup
-from toolkit.model.pods import Shape
+from toolkit.model.pods import Pod, Shape
 from toolkit.model.programs import VOLCANO
 from toolkit.model.selectors import Selector
+from toolkit.model.sharing.kueue import PodSet, Submission
 from toolkit.workloads.replicas import Replicas
 
 
@@ -77,6 +78,8 @@ class Plan(NamedTuple):
 
 
 ENDED = Plan(ended=True)  # and its live pods are deleted
+_UNSUBMITTED = Submission()
+_NOT_QUEUED = ("daemonset.apps", "replicaset.apps", "replicationcontroller", "job.batch.volcano.sh")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +88,7 @@ class Workload(ABC):
     makes: ClassVar[tuple[str, ...]] = ()
     keeps_surplus: ClassVar[bool] = False  # a dump may show more pods than its spec asks for
     follows_nodes: ClassVar[bool] = False  # its plan changes with them
+    waits_at_gate: ClassVar[bool] = False  # Kueue holds its pods back, rather than suspending it
 
     full_kind: str  # as kubectl prints it: `job.batch`
     group: str  # as in a `Ref`
@@ -94,6 +98,7 @@ class Workload(ABC):
     started: float = float("inf")  # by its status, in seconds since 1970
     owner: Ref | None = None
     suspended: bool = False
+    submission: Submission = _UNSUBMITTED
     ended: bool = False  # its status says so, or it is left to another controller
     selector: Selector | None = None
     volcano_min: int | None = None  # from the annotation that Volcano reads on any owner
@@ -125,6 +130,30 @@ class Workload(ABC):
         """How many pods too many it may have, when its dumped ones have so many owners."""
         return 0
 
+    # What Kueue sees of it.
+
+    @property
+    def can_queue(self) -> bool:
+        return self.full_kind not in _NOT_QUEUED
+
+    @property
+    def pod_sets(self) -> tuple[PodSet, ...]:
+        return pod_sets_of(self.replicas)
+
+    def owes(self, admitted: int) -> int | None:
+        """How many pods must succeed once so many are admitted, if it frees quota as they do."""
+        return None
+
+    def group_of(self, pod: Pod) -> str | None:
+        """The pods at a gate that are admitted together with this one. None if it goes alone."""
+        return self.title
+
+    def resumed(self, pods: int | None) -> "Workload":
+        """With so many `pods` at a time, if it may be admitted in part."""
+        return replace(self, suspended=False)
+
+    # Gangs.
+
     def as_gang(self, pods: Iterable[Replicas], spec: GangSpec, api: str, key: str = "") -> Plan:
         key = key or self.key
         members = tuple(replicas.joining(key, api) for replicas in pods)
@@ -143,6 +172,15 @@ class Workload(ABC):
             priority_class=pod.priority_class,
         )
         return self.as_gang([pods], spec, VOLCANO, self.key.replace("/", "/podgroup-"))
+
+
+def pod_sets_of(replicas: Iterable[Replicas]) -> tuple[PodSet, ...]:
+    found: dict[str, PodSet] = {}
+    for own in replicas:
+        name = own.template.kueue.pod_set
+        earlier = found.get(name, PodSet(name, own.template, 0))
+        found[name] = earlier._replace(pods=earlier.pods + len(own.numbers))
+    return tuple(found.values())
 
 
 def for_api(spec: GangSpec, api: str) -> GangSpec:

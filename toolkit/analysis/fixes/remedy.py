@@ -14,11 +14,11 @@ from toolkit.formats.edit.redaction import redacted
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.gangs import MIN_ANNOTATION, MIN_LABEL
 from toolkit.formats.kinds.objects import describe, type_of
-from toolkit.formats.kinds.unmodelled import KUEUE_QUEUE
 from toolkit.formats.kinds.workloads.catalogue import WORKLOADS
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.notes import counted, printable, some_of
 from toolkit.model.pods import Pod
+from toolkit.model.sharing.kueue import QUEUE_LABEL
 from toolkit.model.shown import Shown
 
 Edit = Callable[[Raw], Raw]
@@ -192,7 +192,7 @@ class Remedy:
             return "it is paused"
         if all(_is_mutable(top, change) for change in changes):
             return None
-        if KUEUE_QUEUE in Field(top)["metadata"]["labels"]:
+        if QUEUE_LABEL in Field(top)["metadata"]["labels"]:
             return "made anew, it would lose its place with Kueue"
         if top["kind"] == "StatefulSet":
             return "made anew, it might lose its volumes"

@@ -19,7 +19,6 @@ from toolkit.formats.edit.growth import nodes_like
 from toolkit.formats.edit.minimums import QUORUM_FIELDS, gangs_defined_by, object_with_min
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import describe, type_of
-from toolkit.formats.kinds.unmodelled import KUEUE_QUEUE
 from toolkit.formats.text.wrappers import Raw
 from toolkit.kernels.arrays import Bools
 from toolkit.model.gangs import KOORDINATOR_READS
@@ -28,6 +27,7 @@ from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Code
 from toolkit.model.selectors import is_warning
+from toolkit.model.sharing.kueue import QUEUE_LABEL
 from toolkit.model.units import CPU, PODS, format_quantity
 from toolkit.results.result import Result
 from toolkit.run import simulate
@@ -360,7 +360,7 @@ class Search:
         """Whether its pods can go without failing it, and with none of that priority among them."""
         if top["kind"] in ("Pod", *_REPLACING):
             return type_of(top)[0] in ("", "apps")
-        if KUEUE_QUEUE in Field(top)["metadata"]["labels"]:  # Kueue would resume it
+        if QUEUE_LABEL in Field(top)["metadata"]["labels"]:  # Kueue would resume it
             return False
         lower = all((pod.priority or 0) < priority for pod in self.lineage.pods_under(top))
         return lower and manifests.with_suspension(top, True) is not None

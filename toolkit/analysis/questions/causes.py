@@ -11,7 +11,7 @@ from toolkit.cluster.pods import DELETED, LIVE, RUNNING, WAITING, PodState
 from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import describe
-from toolkit.formats.kinds.unmodelled import KUEUE_QUEUE, QUOTAS, is_kueue_gate
+from toolkit.formats.kinds.unmodelled import QUOTAS, is_kueue_gate
 from toolkit.formats.text.wrappers import Raw
 from toolkit.framework.plugin import Plugin
 from toolkit.framework.trial import Trial, would_fit
@@ -23,6 +23,7 @@ from toolkit.model.events import Ref
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Code, Reason
+from toolkit.model.sharing.kueue import QUEUE_LABEL
 from toolkit.model.sharing.queues import Standing
 from toolkit.model.sharing.quotas import Refusal
 from toolkit.model.units import CPU, PODS, SECOND, display_unit, format_amount, format_number
@@ -249,7 +250,7 @@ class Case:
             return "The dump lacks nodes: run `toolkit dump` as a user who may list them."
         labels = [Field(raw)["metadata"]["labels"] for raw in self.suspended]
         gates = [g for p in pods if p.gated for g in Field(self.lineage.given(p))["spec"][_GATES]]
-        if any(KUEUE_QUEUE in own for own in labels) or any(map(is_kueue_gate, gates)):
+        if any(QUEUE_LABEL in own for own in labels) or any(map(is_kueue_gate, gates)):
             return f"Kueue has not admitted it. {QUOTAS}: `kubectl describe workloads` says why."
         if not pods and self.subject.is_gang:
             own = Scope("gang", self.subject.key)

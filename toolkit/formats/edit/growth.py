@@ -12,6 +12,7 @@ from toolkit.formats.kinds.nodes import KUBELET_PODS
 from toolkit.formats.kinds.objects import describe, type_of
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.errors import InputError
+from toolkit.model.nodes import HOSTNAME
 from toolkit.model.pods import NODE_OWNERS, Pod
 
 _NAMED_AFTER_A_NODE = (
@@ -64,7 +65,7 @@ def _twin_of(raw: Raw, like: str, name: str) -> Raw:
         status, labels = given["status"].mapping(), given["metadata"]["labels"].mapping()
         twin["status"] = {key: status[key] for key in ("capacity", "allocatable") if key in status}
         labels = {key: name if value == like else value for key, value in labels.items()}
-        twin["metadata"]["labels"] = labels | {"kubernetes.io/hostname": name}
+        twin["metadata"]["labels"] = labels | {HOSTNAME: name}
         taints = [t.value for t in given["spec"]["taints"] if not _is_passing(t["key"].text())]
         twin["spec"] = {"taints": taints} if taints else {}
     return twin

@@ -14,6 +14,7 @@ from toolkit.formats.kinds.workloads import (
     templates,
 )
 from toolkit.model.selectors import RESERVING_TAINTS
+from toolkit.model.sharing.kueue import QUEUE_LABEL
 
 
 def _under(domain: str, names: str) -> set[str]:
@@ -51,7 +52,7 @@ SETTINGS |= _under(gangs.PREFIX[:-1], "mode total-number match-policy waiting-ti
 
 # Those that are read, and whose values are names.
 NAMING = {key for _, key, _ in gangs.DECLARATIONS}
-NAMING |= {pods.ROLE, pods.QUEUE, unmodelled.KUEUE_QUEUE, unmodelled.ELASTIC_QUOTA}
+NAMING |= {pods.ROLE, pods.QUEUE, QUEUE_LABEL, unmodelled.ELASTIC_QUOTA}
 NAMING |= {"volcano.sh/queue-name", "ray.io/priority-class-name", "pod-template-hash"}
 NAMING |= {"kubernetes.io/hostname"} | _under("topology.kubernetes.io", "zone region")
 NAMING |= _under("failure-domain.beta.kubernetes.io", "zone region")

@@ -55,6 +55,7 @@ def read_node(node: Field) -> Node:
     allocatable = read_amounts(status["allocatable"] or status["capacity"], MAX_ALLOCATABLE)
     if "pods" not in allocatable:
         node.note("A node whose status.allocatable has no `pods` takes no pod")
+    conditions = list(status["conditions"])
     return Node(
         key=read_name(node),
         labels=labels,
@@ -62,10 +63,7 @@ def read_node(node: Field) -> Node:
         raw=read_amounts(annotations[RAW_ALLOCATABLE].json(), MAX_ALLOCATABLE),
         ratios=_ratios(annotations[RATIOS]),
         reserved=_reserved_amounts(annotations[RESERVATION].json()),
-        taints=tuple(
-            Taint(t["key"].required().text(), t["value"].text(), t["effect"].choice(TAINT_EFFECTS))
-            for t in spec["taints"]
-        ),
+        taints=read_taints(spec["taints"]),
         unschedulable=spec["unschedulable"].flag(),
         images={
             name: image["sizeBytes"].integer(low=-1, high=MAX_ALLOCATABLE)
@@ -76,6 +74,15 @@ def read_node(node: Field) -> Node:
         usage_thresholds=read_thresholds(annotations, read_name(node)) if annotations else {},
         bind=NODE_BINDS.get(labels.get(BIND_POLICY, ""), Bind.NONE),
         packs=labels[STRATEGY] == "MostAllocated" if labels.get(STRATEGY) else None,
+        is_ready=not conditions
+        or any(c["type"].value == "Ready" and str(c["status"].value) == "True" for c in conditions),
+    )
+
+
+def read_taints(taints: Field) -> tuple[Taint, ...]:
+    return tuple(
+        Taint(t["key"].required().text(), t["value"].text(), t["effect"].choice(TAINT_EFFECTS))
+        for t in taints
     )
 
 

@@ -17,6 +17,8 @@ from toolkit.formats.kinds.nodes import read_node, read_topology
 from toolkit.formats.kinds.pods import PodReader, read_preempts
 from toolkit.formats.kinds.racks import RACK_READERS
 from toolkit.formats.kinds.sharing.elastic_quota import read_elastic_quota
+from toolkit.formats.kinds.sharing.kueue import KUEUE_READERS
+from toolkit.formats.kinds.sharing.kueue_records import read_record
 from toolkit.formats.kinds.sharing.namespaces import LIMIT_READERS
 from toolkit.formats.kinds.sharing.volcano import read_queue, read_volcano_config
 from toolkit.formats.kinds.volumes import VOLUME_READERS
@@ -31,6 +33,7 @@ from toolkit.model.errors import InputError, NotModelled, unknown
 from toolkit.model.events import Event, Object, Plain, Ref, Timeline
 from toolkit.model.notes import Note
 from toolkit.model.pods import PriorityClass
+from toolkit.model.sharing import kueue
 from toolkit.model.sharing.elastic_quota import ElasticQuota
 
 _WITHOUT_NAMESPACE = frozenset(
@@ -88,13 +91,15 @@ _READERS: dict[tuple[str, str], Callable[[Field], Object]] = {
     ("kubescheduler.config.k8s.io", CONFIG): read_config,
     ("scheduling.toolkit", Dump.kind): read_dump,
     ("scheduling.sigs.k8s.io", ElasticQuota.kind): read_elastic_quota,
+    **KUEUE_READERS,
     **RACK_READERS,
     **LIMIT_READERS,
     **VOLUME_READERS,
     **DEVICE_READERS,
 }
 _POD, _TIMELINE = ("", "Pod"), ("scheduling.toolkit", "Timeline")
-MODELLED_KINDS = (_POD, _TIMELINE, *_READERS, *WORKLOADS)
+_RECORD = kueue.GROUP, kueue.Record.kind
+MODELLED_KINDS = (_POD, _TIMELINE, _RECORD, *_READERS, *WORKLOADS)
 _USUAL_GROUP = {kind: group for group, kind in reversed(MODELLED_KINDS)}
 _GROUP_OF_ANY = {kind: group for group, kind in reversed(RESOURCES)} | _USUAL_GROUP
 
@@ -159,6 +164,8 @@ class ObjectReader:
             return _READERS[kind](item)
         if kind in WORKLOADS:
             return WORKLOADS[kind](item, self.pods)
+        if kind == _RECORD:
+            return read_record(item, self.pods)
         if kind == _TIMELINE:
             return self._timeline(item)
         item["apiVersion"].text()

@@ -24,15 +24,16 @@ from toolkit.formats.kinds.metadata import (
     read_thousandths,
 )
 from toolkit.formats.kinds.nodes import NUMA_POLICIES, under_current_names
+from toolkit.formats.kinds.racks import LEVEL_KEYS, read_level_wish
 from toolkit.formats.kinds.requests import is_sidecar, read_sizes
-from toolkit.formats.kinds.unmodelled import doubts_in_pod
+from toolkit.formats.kinds.unmodelled import doubts_in_pod, is_kueue_gate
 from toolkit.formats.kinds.volumes import read_mounts
 from toolkit.formats.limits import MAX_ALLOCATABLE, MAX_INT32, MAX_REQUEST, MAX_ZONES
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.doubts import Doubt
 from toolkit.model.events import Ref
 from toolkit.model.gangs import DEFAULT_QUEUE
-from toolkit.model.pods import CpuWish, Grant, Pod, Shape, VolcanoWish
+from toolkit.model.pods import CpuWish, Grant, KueueWish, Pod, Shape, VolcanoWish
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.requests import Sizes
 from toolkit.model.selectors import Toleration
@@ -125,6 +126,7 @@ class PodReader:
             claims=read_claim_entries(template) if "resourceClaims" in spec else (),
             sizes=sizes,
             volcano=_volcano_wish(metadata) if annotated or PREEMPTABLE in labels else _PLAIN,
+            kueue=_kueue_wish(template) if gated or annotated else _UNQUEUED,
             preempts=preempts,
             started=status["startTime"].timestamp() if node and stated.get("startTime") else None,
             nominated="" if node or not stated else status.text_at("nominatedNodeName"),
@@ -282,6 +284,14 @@ def _volcano_wish(metadata: Field) -> VolcanoWish:
     )
 
 
+def _kueue_wish(template: Field) -> KueueWish:
+    annotations = template["metadata"]["annotations"]
+    gates = [is_kueue_gate(gate) for gate in template["spec"]["schedulingGates"]]
+    if not any(gates) and LEVEL_KEYS.isdisjoint(annotations.mapping()):
+        return _UNQUEUED
+    return KueueWish("main", read_level_wish(annotations), any(gates), not all(gates))
+
+
 def read_preempts(policy: Field) -> bool | None:
     return policy.choice(("PreemptLowerPriority", "Never")) != "Never" if policy.value else None
 
@@ -318,7 +328,7 @@ def _cpu_wish(labels: Mapping[str, str], annotations: Field) -> CpuWish:
     )
 
 
-_NO_WISH, _PLAIN = CpuWish(), VolcanoWish()
+_NO_WISH, _PLAIN, _UNQUEUED = CpuWish(), VolcanoWish(), KueueWish()
 _WISH_ANNOTATIONS = (RESOURCE_SPEC, NUMA_SPEC)
 _BIND_WISHES = ("", "Default", "FullPCPUs", "SpreadByPCPUs", "ConstrainedBurst")
 _EXCLUSIVE_WISHES = ("", "None", "PCPULevel", "NUMANodeLevel")

@@ -20,8 +20,10 @@ def read_container(container: Field) -> Container:
         resources.check_spelling(_RESOURCES_FIELDS)
         raise resources[key].error("is not a field; amounts belong under requests or limits")
     limits = read_thousandths(resources["limits"])
-    requests = limits | read_thousandths(resources["requests"])
-    return Container(container.text_at("name"), requests, limits)
+    stated = read_thousandths(resources["requests"])
+    return Container(
+        container.text_at("name"), limits | stated, limits, False, limits.keys() - stated
+    )
 
 
 def container_request(container: Field) -> Thousandths:

@@ -10,6 +10,7 @@ from toolkit.formats.kinds.known import RESOURCES
 from toolkit.model.doubts import Doubt, Scope
 from toolkit.model.pods import Pod
 from toolkit.model.programs import KOORDINATOR, VOLCANO
+from toolkit.model.sharing.kueue import QUEUE_LABEL
 
 IN_TREE = "The attach limits of a cloud's own kinds of volume are not modelled"
 QUOTAS = "The quotas of scheduler-plugins and of KAI are not modelled"
@@ -22,26 +23,30 @@ SUBGROUPS = "Volcano's subgroups are not modelled"
 NATIVE_GANGS = "Kubernetes' own gang scheduling (1.35 and later) is not modelled"
 OTHER_GANGS = "This scheduler's PodGroups are not modelled"
 GPU_FRACTIONS = "KAI's shares of a GPU's memory are not modelled"
+KUEUE_PARTS = "This part of Kueue is not modelled"
 UNEXPANDED = "This kind of workload is not expanded; only its pods among the objects count"
 
-KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
 ELASTIC_QUOTA = "quota.scheduling.koordinator.sh/name"
 LOCAL_QUEUES = "localqueues.kueue.x-k8s.io"
 ELASTIC_QUOTAS = "elasticquotas.scheduling.sigs.k8s.io"
 
 _KINDS = {
-    QUOTAS: "ElasticQuota ClusterQueue LocalQueue ResourceFlavor Cohort Queue "
-    "WorkloadPriorityClass",
+    QUOTAS: "ElasticQuota Queue",
     RESERVATIONS: "Reservation",
     DEVICES: "Device",
     COLOCATION: "ClusterColocationProfile",
     NETWORK: "NetworkTopology",
     OTHER_GANGS: "PodGroup",
     UNEXPANDED: "CronJob",
-    "Workload objects, of Kueue or of Kubernetes 1.35, are not modelled": "Workload",
+    NATIVE_GANGS: "Workload",
 }
 _NOTE_FOR_KIND = {kind: text for text, kinds in _KINDS.items() for kind in kinds.split()}
 
+KUEUE_MARKERS = [
+    f"kueue.x-k8s.io/{word}"
+    for word in "pod-group-total-count elastic-job max-exec-time-seconds podset-group-name "
+    "podset-slice-required-topology-constraints prebuilt-workload-name".split()
+]
 CLOUD_DISKS = ("awsElasticBlockStore", "gcePersistentDisk", "azureDisk", "cinder")
 # A pod's labels and annotations that ask for something, and the scheduler that reads each.
 MARKERS = {
@@ -127,12 +132,6 @@ def _elastic_quota(quota: Field, _: str) -> Iterator[Doubt]:
     )
 
 
-def _local_queue(queue: Field, _: str) -> Iterator[Doubt]:
-    if _name(queue) == "default":
-        what = "Kueue puts it into the LocalQueue default"
-        yield doubt(queue, what, QUOTAS, _namespace(queue), new_pods_only=True)
-
-
 def _reservation(reservation: Field, _: str) -> Iterator[Doubt]:
     status, template = reservation["status"], reservation["spec"]["template"]["spec"]
     if status["phase"].text() not in ("Succeeded", "Failed"):
@@ -149,7 +148,6 @@ def _colocation_profile(profile: Field, _: str) -> Iterator[Doubt]:
 
 _DOUBTS_OF_KIND: dict[str, Callable[[Field, str], Iterator[Doubt]]] = {
     "ElasticQuota": _elastic_quota,
-    "LocalQueue": _local_queue,
     "Reservation": _reservation,
     "ClusterColocationProfile": _colocation_profile,
 }
@@ -164,6 +162,9 @@ IF_MISSING = {
     "noderesourcetopologies.topology.node.k8s.io": Doubt("", program=KOORDINATOR),
     "reservations.scheduling.koordinator.sh": Doubt("", program=KOORDINATOR),
     "nodemetrics.slo.koordinator.sh": Doubt("", program=KOORDINATOR),
+    "workloads.kueue.x-k8s.io": Doubt("", Scope("cluster queue", ""), new_pods_only=True),
+    "cohorts.kueue.x-k8s.io": Doubt("", Scope("cluster queue", ""), new_pods_only=True),
+    "hypernodes.topology.volcano.sh": Doubt("", program=VOLCANO),
     "queues.scheduling.volcano.sh": Doubt("", program=VOLCANO),
 }
 
@@ -182,7 +183,7 @@ def doubts_in_pod(template: Field, pod: Pod) -> Iterator[Doubt]:
     for resource in pod.shape.request:
         if resource.startswith("koordinator.sh/") and "/batch-" not in resource:
             yield doubt(template, f"It asks for {resource}", DEVICES, program=KOORDINATOR)
-    if pod.labels:
+    if pod.labels or annotations:
         yield from _kueue(template)
         if quota := pod.labels.get(ELASTIC_QUOTA):
             reason = f"Its ElasticQuota {quota} is not in the input: `toolkit dump` fetches them"
@@ -197,9 +198,12 @@ def is_kueue_gate(gate: Field) -> bool:
 
 
 def _kueue(item: Field) -> Iterator[Doubt]:
-    if queue := item["metadata"]["labels"][KUEUE_QUEUE].text():
-        what = f"Kueue's LocalQueue {queue} may hold it back"
-        yield doubt(item, what, QUOTAS, new_pods_only=True, needs_kind=LOCAL_QUEUES)
+    if queue := item["metadata"]["labels"][QUEUE_LABEL].text():
+        what = f"Kueue's LocalQueue {queue} is not in the input: `toolkit dump` fetches them"
+        yield Doubt(what, new_pods_only=True, needs_kind=LOCAL_QUEUES)
+    stated = {**item["metadata"]["labels"].mapping(), **item["metadata"]["annotations"].mapping()}
+    for key in (key for key in KUEUE_MARKERS if key in stated):
+        yield doubt(item, f"It has {key}", KUEUE_PARTS, new_pods_only=True)
 
 
 def doubts_in_workload(item: Field) -> Iterator[Doubt]:

@@ -7,7 +7,7 @@ from toolkit.formats.kinds.constraints import REQUIRED
 from toolkit.formats.kinds.objects import ObjectReader, Parsed
 from toolkit.formats.kinds.pods import DURATION, ESTIMATE, GPU_SHARE
 from toolkit.model.gangs import KOORDINATOR_GROUP, KOORDINATOR_LABEL, GangSpec, Membership, PodGroup
-from toolkit.model.nodes import Node
+from toolkit.model.nodes import HOSTNAME, Node
 from toolkit.model.pods import Pod
 from toolkit.model.units import CPU, GPU, MEMORY, format_duration, format_quantity
 
@@ -42,7 +42,7 @@ class Maker:
             self._nodes[size] = self._reader.read(raw, self.origin)
         like = self._nodes[size]
         assert isinstance(like.value, Node)
-        labels = {"kubernetes.io/hostname": name}
+        labels = {HOSTNAME: name}
         labels |= {GPU_MODEL: size.models[0]} if size.models else {}
         raw = like.raw | {"metadata": {"name": name, "labels": labels}}
         return Parsed(raw, replace(like.value, key=name, labels=labels), (), self.origin)

@@ -123,7 +123,7 @@ class LimitRange:
 
     def objections(self, sizes: Sizes) -> Iterator[str]:
         for part, containers in (("containers", sizes.containers), ("initContainers", sizes.inits)):
-            for number, (_, requests, limits, _) in enumerate(containers):
+            for number, (_, requests, limits, *_) in enumerate(containers):
                 for name in (name for name in limits if requests.get(name, 0) > limits[name]):
                     yield (
                         f"spec.{part}[{number}].resources.requests: Invalid value: "
@@ -131,7 +131,7 @@ class LimitRange:
                         f"of {_text(name, limits)}"
                     )
         for item in self.items:
-            for _, requests, limits, _ in sizes.containers + sizes.inits:
+            for _, requests, limits, *_ in sizes.containers + sizes.inits:
                 for name in (name for name in item.least if requests[name] < item.least[name]):
                     bound = f"minimum {name} usage per Container is {_text(name, item.least)}"
                     yield f"{bound}, but request is {_text(name, requests)}"

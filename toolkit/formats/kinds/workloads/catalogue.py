@@ -35,7 +35,8 @@ def _app_wrapper(item: Field, pods: PodReader) -> AppWrapper:
         given = edited(marked, ("metadata", "namespace"), namespace)
         kind = given["apiVersion"].text().rpartition("/")[0], given["kind"].text()
         if kind == ("", "Pod"):
-            own.append(read_template(item, given, pods)._replace(key=read_key(given)))
+            pod = read_template(item, given, pods, pod_set=read_key(given))
+            own.append(pod._replace(key=read_key(given)))
         elif kind in WORKLOADS:
             parts.append(replace(WORKLOADS[kind](given, pods), owner=Ref(item["kind"].text(), key)))
         elif kind[1] == "PodGroup":

@@ -25,6 +25,7 @@ from toolkit.workloads.deployment import Deployment, ReplicaSet
 from toolkit.workloads.job import Job, Waves
 from toolkit.workloads.replicas import ANY, NAME, NUMBER, Counted, Replicas
 
+MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 _BY_COUNT = ANY, ""
 _INDEX = "$completion"
 _DAEMONS_TOLERATE = {
@@ -144,8 +145,11 @@ def read_job(item: Field, pods: PodReader) -> Job:
     own = spec["template"]["metadata"]["labels"].mapping()  # a dumped one has the real uid
     template = labelled(spec["template"], {k: v for k, v in labels.items() if k not in own})
     replicas = Replicas(read_template(item, indexed(template, spec), pods), range(0))
+    least = item["metadata"]["annotations"][MIN_PARALLELISM]
     return Job(
         **common_fields(item),
+        least=least.integer(low=1) if least else None,
+        has_completions="completions" in spec,
         waves=waves_of(spec, replicas, item["status"]),
         ignores_disruption=ignores_disruption(item, spec),
     )

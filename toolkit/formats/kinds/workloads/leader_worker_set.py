@@ -48,7 +48,8 @@ def read_leader_worker_set(item: Field, pods: PodReader) -> LeaderWorkerSet:
         if leads and topology:
             template = exclusive(template, topology, f"{DOMAIN}/group-key", GROUP_KEY)
         labels = under(DOMAIN, labels) | stateful_labels(template, GROUP if leads else NUMBER)
-        return read_template(item, labelled(template, labels), pods)
+        pod_set = ("leader" if leads else "worker") if group["leaderTemplate"] else "main"
+        return read_template(item, labelled(template, labels), pods, pod_set=pod_set)
 
     return LeaderWorkerSet(
         **common_fields(item),

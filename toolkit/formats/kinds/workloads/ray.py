@@ -55,7 +55,9 @@ def read_ray_job(item: Field, pods: PodReader) -> RayJob:
             {"spec": {"containers": [_SUBMITTER]}}, spec
         )
         template = labelled(template, job_labels(read_name(item), digest(read_key(item))))
-        one = Replicas.one(read_template(item, template, pods))._replace(done=0)
+        one = Replicas.one(read_template(item, template, pods, pod_set="submitter"))._replace(
+            done=0
+        )
         submitter = Waves(one, 1, *limits_of(spec["submitterConfig"], backoff_limit=2))
     cluster = Field(None) if spec["clusterSelector"].value else spec["rayClusterSpec"].required()
     after = SECOND * spec["ttlSecondsAfterFinished"].integer()
@@ -78,7 +80,7 @@ def _cluster(item: Field, spec: Field, pods: PodReader, *beside_head: Raw) -> di
         return with_port(labelled(given["template"], own), "metrics", 8080)
 
     autoscaled, labels = spec["enableInTreeAutoscaling"].flag(), item["metadata"]["labels"]
-    groups, sizes, least = [], [], 1
+    groups, sizes, stated, least = [], [], {}, 1
     if spec:
         if autoscaled:
             own = spec["autoscalerOptions"]["resources"]
@@ -104,11 +106,12 @@ def _cluster(item: Field, spec: Field, pods: PodReader, *beside_head: Raw) -> di
         waiting = extended(
             template, ("initContainers",), container("wait-gcs-ready", "200m", "256Mi")
         )
-        pod = read_template(item, waiting, pods, f"{name}-worker")
+        pod = read_template(item, waiting, pods, f"{name}-worker", name)
         if not group["suspend"].flag():
             groups += _by_replica(Replicas(pod, range(count), known_by=(GROUP_LABEL, name)), hosts)
             sizes.append((template, count))
             least += hosts * low
+            stated[name.lower()] = hosts * group["replicas"].integer()
     total = sum(count for _, count in sizes)
     gang = GangSpec(
         least if autoscaled else total,
@@ -116,7 +119,8 @@ def _cluster(item: Field, spec: Field, pods: PodReader, *beside_head: Raw) -> di
         priority_class=labels["ray.io/priority-class-name"].text(),
     )
     other = GangSpec(total, min_resources=total_request(sizes)) if GANG_LABEL in labels else None
-    return common_fields(item) | {"groups": tuple(groups), "gang": gang, "other_gang": other}
+    own_fields = {"groups": tuple(groups), "stated": stated, "gang": gang, "other_gang": other}
+    return common_fields(item) | own_fields
 
 
 def _by_replica(workers: Replicas, hosts: int) -> list[Replicas]:

@@ -100,7 +100,7 @@ def read_spark_application(item: Field, pods: PodReader) -> SparkApplication:
     driver = Replicas.one(read_template(item, _template(item, "driver"), pods, "driver"))
     if name := spec["driver"]["podName"].text():
         driver = driver.renamed(f"{read_key(item).partition('/')[0]}/{name}")
-    executor = read_template(item, _template(item, "executor"), pods, "exec")
+    executor = read_template(item, _template(item, "executor"), pods, "exec", "executor")
     sums = map(sum, zip(_as_summed(spec["driver"], 1), _as_summed(spec["executor"], count)))
     queue = spec["batchSchedulerOptions"]["queue"].text() or DEFAULT_QUEUE
     gang = GangSpec(1, min_resources=dict(zip((CPU, MEMORY), sums)), queue=queue)

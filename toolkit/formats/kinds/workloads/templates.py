@@ -16,6 +16,7 @@ from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.events import Ref
 from toolkit.model.pods import Pod
+from toolkit.model.sharing.kueue import PRIORITY_LABEL, QUEUE_LABEL, Submission
 from toolkit.model.units import whole_units
 
 VOLCANO_MIN = "scheduling.volcano.sh/group-min-member"
@@ -32,7 +33,10 @@ def common_fields(item: Field) -> dict[str, Any]:
     """The arguments of `Workload`."""
     spec, metadata, status = item["spec"].required(), item["metadata"], item["status"]
     spec.check_spelling(_SPEC_FIELDS)
-    if suspended := spec["suspend"].flag() or spec["runPolicy"]["suspend"].flag():
+    labels = metadata["labels"]
+    submission = Submission(labels[QUEUE_LABEL].text(), labels[PRIORITY_LABEL].text())
+    suspended = spec["suspend"].flag() or spec["runPolicy"]["suspend"].flag()
+    if suspended and not submission.queue:
         item.note("A suspended workload makes no pods")
     manager = (spec["managedBy"] or spec["runPolicy"]["managedBy"]).text()
     if is_foreign := manager not in OWN_CONTROLLERS:
@@ -49,6 +53,7 @@ def common_fields(item: Field) -> dict[str, Any]:
         "created": read_created(item),
         "started": status["startTime"].timestamp(),
         "suspended": suspended,
+        "submission": submission,
         "ended": _has_ended(status) or is_foreign or "deletionTimestamp" in metadata,
         "volcano_min": metadata["annotations"][VOLCANO_MIN].integer() or None,
     }
@@ -81,13 +86,17 @@ def under(domain: str, labels: Mapping[str, str]) -> dict[str, str]:
     return {f"{domain}/{key}": value for key, value in labels.items()}
 
 
-def read_template(owner: Field, template: Field, pods: PodReader, suffix: str = "") -> Pod:
-    """Named after its owner, with a `suffix`."""
+def read_template(
+    owner: Field, template: Field, pods: PodReader, suffix: str = "", pod_set: str = ""
+) -> Pod:
+    """Named after its owner, with a `suffix`. That names Kueue's `pod_set` too, by default."""
     key = read_key(owner)
     name = f"{key}-{suffix}" if suffix else key
     pod = pods.template(template.required(), name, read_created(owner))
     doubts = (*pod.doubts, *doubts_in_workload(owner))
-    return pod._replace(owner=Ref(owner["kind"].text(), key, read_group(owner)), doubts=doubts)
+    wish = pod.kueue._replace(pod_set=(pod_set or suffix or "main").lower())
+    ref = Ref(owner["kind"].text(), key, read_group(owner))
+    return pod._replace(owner=ref, doubts=doubts, kueue=wish)
 
 
 def total_request(templates: Iterable[tuple[Field, int]]) -> dict[str, int]:

@@ -1,0 +1,1 @@
+"""Kueue: it decides when a job may make its pods, above whichever scheduler places them."""
