@@ -165,11 +165,15 @@ def test_a_job_that_kueue_holds_is_not_offered_a_way_round():
     scenario = toolkit.load(DUMPS / "kueue.json")
     held = [o["metadata"] for o in scenario.objects if o["kind"] == "Job" and o["spec"]["suspend"]]
     found = [toolkit.diagnose(scenario, "{namespace}/{name}".format(**job)) for job in held]
+    assert {diagnosis.cause for diagnosis in found} == {"quota"}
+    assert not any("suspend" in fix.yaml() for diagnosis in found for fix in diagnosis.fixes)
+    jobs = toolkit.load([o for o in scenario.objects if "kueue" not in o["apiVersion"]])
+    found = [toolkit.diagnose(jobs, "{namespace}/{name}".format(**job)) for job in held]
     assert {(diagnosis.cause, diagnosis.fixes) for diagnosis in found} == {("unknown", ())}
 
 
 def test_a_dump_asks_for_every_kind_that_is_read():
-    own = ("scheduling.toolkit", "kubescheduler.config.k8s.io")
+    own = ("scheduling.toolkit", "kubescheduler.config.k8s.io", "config.kueue.x-k8s.io")
     others = [kind for kind in MODELLED_KINDS if kind not in RESOURCES and kind[0] not in own]
     assert others == [("", "VolcanoSchedulerConfiguration")]  # which comes in a ConfigMap
 

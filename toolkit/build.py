@@ -14,6 +14,7 @@ from itertools import chain, zip_longest
 from numbers import Integral
 from typing import Any
 
+from toolkit.formats.edit.teams import SYSTEMS, System
 from toolkit.formats.fields import Root
 from toolkit.formats.kinds import gangs as gang_keys
 from toolkit.formats.kinds import nodes as node_keys
@@ -21,12 +22,12 @@ from toolkit.formats.kinds import pods as pod_keys
 from toolkit.formats.limits import MAX_PODS, MAX_RATIO
 from toolkit.formats.text.wrappers import API_VERSION
 from toolkit.kernels.amplification import amplified_allocatable
-from toolkit.model.errors import InputError
+from toolkit.model.errors import InputError, unknown
 from toolkit.model.gangs import KOORDINATOR_LABEL
 from toolkit.model.nodes import HOSTNAME
 from toolkit.model.units import CPU, GPU, MAX_CPU_ID, MEMORY, format_quantity, whole_units
 
-__all__ = ["at", "gang", "in_turns", "mpijob", "nodes", "pods", "priority_class"]
+__all__ = ["at", "gang", "in_turns", "job", "mpijob", "nodes", "pods", "priority_class", "queue"]
 
 Object = dict[str, Any]
 Quantity = str | float
@@ -210,6 +211,52 @@ def mpijob(
     if wait_for_workers:
         spec["launcherCreationPolicy"] = "WaitForWorkersReady"
     return _object("kubeflow.org/v2beta1", "MPIJob", {"name": name}, spec=spec)
+
+
+def queue(
+    name: str, under: str, *, gpus: int, max_gpus: int | None = None, gives_back: bool = True
+) -> list[Object]:
+    """A team's queue `under` kueue, koordinator or volcano, with all that it needs to work.
+
+    It owns so many `gpus`, and borrows idle ones up to `max_gpus`. With `gives_back` an owner can
+    have its GPUs back by eviction; give all queues the same.
+
+    >>> [item["kind"] for item in queue("vision", "kueue", gpus=8)]
+    ['ResourceFlavor', 'ClusterQueue', 'LocalQueue']
+    """
+    owned = _count(gpus, "gpus")
+    most = None if max_gpus is None else _count(max_gpus, "max_gpus", owned)
+    return _system(under).queue(name, owned, most, gives_back)
+
+
+def job(
+    name: str,
+    size: int,
+    *,
+    queue: str,
+    under: str,
+    cpu: Quantity = 1,
+    memory: Quantity = "1Gi",
+    gpus: int = 0,
+    duration: Time | None = None,
+    priority_class: str | None = None,
+) -> Object:
+    """A Job of `size` pods that start together, in a `queue` that was made `under` the same system.
+
+    >>> job("train", 4, queue="vision", under="kueue", gpus=1)["metadata"]["labels"]
+    {'kueue.x-k8s.io/queue-name': 'vision'}
+    """
+    template, count = _template(cpu, memory, gpus, duration), _count(size, "size", 1)
+    template["spec"] |= {"restartPolicy": "Never"}
+    template["spec"] |= {"priorityClassName": priority_class} if priority_class else {}
+    spec = {"parallelism": count, "completions": count, "template": template}
+    return _system(under).submit(_object("batch/v1", "Job", {"name": name}, spec=spec), queue)
+
+
+def _system(name: str) -> System:
+    if not isinstance(name, str) or name not in SYSTEMS:
+        raise unknown("system of queues", str(name), SYSTEMS)
+    return SYSTEMS[name]
 
 
 def priority_class(name: str, value: int, *, preempts: bool = True) -> Object:

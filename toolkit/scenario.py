@@ -140,7 +140,10 @@ class Scenario(Shown):
         return self._at_once([{"apply": raw}]) if is_operators else self.with_changes(raw)
 
     def with_quota(self, queue: str, amounts: Mapping[str, Any]) -> "Scenario":
-        """Set a Volcano Queue's capability in some resources. The others stay as they are.
+        """Set a Queue's capability, an ElasticQuota's max or a ClusterQueue's nominal quota.
+
+        Other resources stay as they are. Where a ClusterQueue owns a resource in several flavors,
+        name one: `a100/nvidia.com/gpu`.
 
         >>> import toolkit
         >>> capped = example("two-jobs").with_quota("default", {"nvidia.com/gpu": 3})

@@ -81,6 +81,9 @@ TARGETS = {
     "500 preemptors on 500 full nodes": (0.6, None, run(workloads.preemptors, "kube")),
     "500 gangs of eight, volcano": (0.5, None, run(workloads.gangs_of_eight, "volcano")),
     "5,000 gangs of eight, volcano": (5, None, run(workloads.gangs_of_eight, "volcano", 5000)),
+    "5,000 jobs in 50 queues of Kueue": (10, None, run(workloads.shared_by_kueue, "kube")),
+    "the same at 98% load": (None, None, run(workloads.shared_by_kueue, "kube", 5000, 0.98)),
+    "50,000 jobs in the same queues": (None, None, run(workloads.shared_by_kueue, "kube", 50_000)),
     "loading 50 MB of JSON": (1.5, None, partial(loading, "json")),
     "loading 50 MB of YAML": (20, 400, partial(loading, "yaml")),
     "diagnose, 64 pods on 1,000 nodes": (

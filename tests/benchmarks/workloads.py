@@ -117,3 +117,26 @@ def preemptors(count=500, **options):
 def gangs_of_eight(count=500):
     gangs = [build.gang(f"g{number}", 8, gpus=1) for number in range(count)]
     return toolkit.load(build.nodes(count, cpu=64, memory="512Gi", gpus=8), *gangs)
+
+
+def shared_by_kueue(jobs=5000, load=0.8):
+    """50 queues in 5 cohorts on 500 nodes, asked for that share of the GPUs. Some ask most."""
+    draw, time = random.Random(0), 0.0
+    queues = [item for n in range(50) for item in build.queue(f"q{n}", "kueue", gpus=80)]
+    for number, item in enumerate(item for item in queues if item["kind"] == "ClusterQueue"):
+        item["spec"]["cohortName"] = f"cohort-{number % 5}"
+    events = []
+    for number in range(jobs):
+        time += draw.expovariate(load * 4000 / (2 * 3.75 * 2100))  # by a job's mean GPU-seconds
+        job = build.job(
+            f"job{number}",
+            draw.choice([1, 1, 2, 4]),
+            queue=f"q{min(draw.randrange(50), draw.randrange(50))}",
+            under="kueue",
+            cpu=4,
+            gpus=draw.choice([1, 2, 4, 8]),
+            duration=draw.randint(600, 3600),
+        )
+        events += build.at(round(time), job)["events"]
+    nodes = build.nodes(500, cpu=64, memory="512Gi", gpus=8)
+    return toolkit.load(nodes, queues, [build.at(0) | {"events": events}])

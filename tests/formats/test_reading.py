@@ -171,7 +171,7 @@ def test_what_is_not_modelled_is_noted_grouped_and_counted():
         "Reservation",
         "ElasticQuota",
         "Device",
-        "HyperNode",
+        "CronJob",
         "Ingress",
     )
     others = [

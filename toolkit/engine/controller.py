@@ -191,6 +191,8 @@ class Controller:
     def _suspend(self) -> None:
         """It loses its live pods, and keeps its successes."""
         self.was_suspended = True
+        if not (self._made or self._objects or self._orphans.left or self.refusal):
+            return
         kept = {name: made for name, made in self._made.items() if made.succeeded}
         for name, made in kept.items():
             self._remove(made, unfinished := [n for n in made.pods if n not in made.succeeded])
@@ -348,5 +350,7 @@ def _held_to(shape: Shape, beside: Selector, node: str) -> Shape:
 
 
 def _without(numbers: range, others: range) -> list[int]:
+    if not (numbers and others):
+        return [*numbers]
     below = range(numbers.start, min(numbers.stop, others.start))
     return [*below, *range(max(numbers.start, others.stop, others.start), numbers.stop)]

@@ -63,7 +63,8 @@ class Controllers(Actor):
     def pod_started(self, pod: PodState) -> None:
         if (controller := self._owners.get(pod)) and pod in controller.own:
             controller.pod_started(pod)
-            self._review_soon(controller)
+            if controller.workload.minds_starts:
+                self._review_soon(controller)
 
     def pod_left(self, pod: PodState, was: State) -> None:
         if self._refused:

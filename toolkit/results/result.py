@@ -26,6 +26,7 @@ from toolkit.results.notes import policy_notes
 from toolkit.results.queues import flat_rows, queue_rows, states_over_time
 from toolkit.results.reasons import reasons_in
 from toolkit.results.replay import Replay
+from toolkit.results.sharing_traps import sharing_traps
 from toolkit.results.stalls import Stalls
 from toolkit.results.traps import traps
 from toolkit.results.unknowns import mark_unknown
@@ -216,6 +217,7 @@ class Result(Shown):
         found = list(disruptions(history, self.scenario.contents, self.horizon))
         stalls = Stalls(self.replay(), self.end, known_until) if history.gangs else None
         found += traps(history, self.log, stalls.starved if stalls else (), known_until)
+        found += sharing_traps(history, self.scenario.contents, self.policy, is_over=self.complete)
         return found + (
             findings_of(history, stalls, self.horizon, self.quiet_hours) if stalls else []
         )

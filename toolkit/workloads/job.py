@@ -45,6 +45,8 @@ class Waves(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Job(Workload):
+    minds_starts = False
+
     waves: Waves
     has_completions: bool = True
     least: int | None = None  # with how few pods Kueue may admit it
@@ -61,9 +63,11 @@ class Job(Workload):
     def owes(self, admitted: int) -> int | None:
         return len(self.waves.pods.numbers) if self.has_completions else admitted
 
-    def resumed(self, pods: int | None) -> "Job":
-        waves = self.waves if pods is None else self.waves._replace(parallelism=pods)
-        if pods is not None and not self.has_completions:
+    def resumed(self, pods: int | None) -> Workload:
+        if pods is None:
+            return super().resumed(pods)
+        waves = self.waves._replace(parallelism=pods)
+        if not self.has_completions:
             waves = waves._replace(pods=waves.pods._replace(numbers=range(pods)))
         return replace(self, suspended=False, waves=waves)
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Protocol
 
 from toolkit.model.events import Object, Ref
@@ -88,6 +89,7 @@ class Workload(ABC):
     makes: ClassVar[tuple[str, ...]] = ()
     keeps_surplus: ClassVar[bool] = False  # a dump may show more pods than its spec asks for
     follows_nodes: ClassVar[bool] = False  # its plan changes with them
+    minds_starts: ClassVar[bool] = True  # its plan may change when one of its pods starts
     waits_at_gate: ClassVar[bool] = False  # Kueue holds its pods back, rather than suspending it
 
     full_kind: str  # as kubectl prints it: `job.batch`
@@ -106,7 +108,7 @@ class Workload(ABC):
     ranks_pods: bool = False  # scaling down, it gives up those that it would miss least
     parts: tuple[Object, ...] = ()  # objects that come and go with it
 
-    @property
+    @cached_property
     def ref(self) -> Ref:
         return Ref(self.kind, self.key, self.group)
 
@@ -150,7 +152,7 @@ class Workload(ABC):
 
     def resumed(self, pods: int | None) -> "Workload":
         """With so many `pods` at a time, if it may be admitted in part."""
-        return replace(self, suspended=False)
+        return replace(self, suspended=False) if self.suspended else self
 
     # Gangs.
 

@@ -11,7 +11,7 @@ from toolkit.cluster.pods import DELETED, LIVE, RUNNING, WAITING, PodState
 from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import describe
-from toolkit.formats.kinds.unmodelled import QUOTAS, is_kueue_gate
+from toolkit.formats.kinds.unmodelled import LOCAL_QUEUES
 from toolkit.formats.text.wrappers import Raw
 from toolkit.framework.plugin import Plugin
 from toolkit.framework.trial import Trial, would_fit
@@ -35,8 +35,6 @@ from toolkit.results.result import Result
 from toolkit.results.workloads import standings_of
 from toolkit.scenario import resolve
 from toolkit.workloads.workload import Workload
-
-_GATES = "schedulingGates"
 
 
 class Subject(NamedTuple):
@@ -151,11 +149,12 @@ class Case:
         self.members = [life for life in subject.lives(result) if life.state in LIVE]
         self.standing = subject.standing(result)
         if self.standing and not (self.members or self.standing.admitted):
-            self.members = self._members_to_be(self.standing.owner)
+            self.members = self._members_to_be(self.standing)
+            self.minimum = self.minimum if subject.is_gang else max(len(self.members), 1)
         self.running = sum(life.state is RUNNING for life in self.members)
         self.needed = max(self.minimum or 0, 1) - self.running
         self.lineage = Lineage(result.scenario.contents)
-        self.suspended = [] if self.members else self._suspended_owners()
+        self.suspended = [] if self.members or self.standing else self._suspended_owners()
         self.is_paused = bool(self.suspended) and subject.workload is not None
         self.replay = result.replay()
         self.unstarted = self._prepare(self.replay)
@@ -175,11 +174,15 @@ class Case:
                     self.failure = placer.failure
                     self.message = str(self.failure or self.verdicts.summary())
 
-    def _members_to_be(self, owner: Ref | None) -> list[Life]:
+    def _members_to_be(self, standing: Standing) -> list[Life]:
         """The pods that a workload will make once it is admitted."""
-        workload = self.result.scenario.contents.family.workloads.get(owner) if owner else None
-        templates = workload.replicas if workload else ()
-        pods = [own.pod(n, own.key_of(n)) for own in templates for n in own.numbers]
+        workloads = self.result.scenario.contents.family.workloads
+        workload = workloads.get(standing.owner) if standing.owner else None
+        pods = [
+            own.template._replace(key=f"{own.template.key}-{number}")
+            for own in (workload.pod_sets if workload else ())
+            for number in range(own.pods)
+        ]
         classes = self.result.replay().advance(self.result.end).cluster.priority_class
         return [Life(pod, pod.priority or classes(pod.priority_class).value, 0) for pod in pods]
 
@@ -249,9 +252,9 @@ class Case:
         if any("nodes" in dump.missing for dump in contents.dumps):
             return "The dump lacks nodes: run `toolkit dump` as a user who may list them."
         labels = [Field(raw)["metadata"]["labels"] for raw in self.suspended]
-        gates = [g for p in pods if p.gated for g in Field(self.lineage.given(p))["spec"][_GATES]]
-        if any(QUEUE_LABEL in own for own in labels) or any(map(is_kueue_gate, gates)):
-            return f"Kueue has not admitted it. {QUOTAS}: `kubectl describe workloads` says why."
+        is_held = any(QUEUE_LABEL in own for own in labels) or any(p.kueue.has_gate for p in pods)
+        if is_held and contents.may_lack(LOCAL_QUEUES):
+            return "Kueue holds it, and the input has no LocalQueues: `toolkit dump` fetches them."
         if not pods and self.subject.is_gang:
             own = Scope("gang", self.subject.key)
             return next((f"{d.reason}." for d in contents.doubts if d.scope == own), None)
@@ -273,6 +276,12 @@ class Case:
                 f"The API server refuses {counted(refusal.pods, 'pod')}: {refusal.reason}.",
             )
         own = self.standing
+        if own and own.obstacle and own.obstacle.code is Code.RACKS:
+            shortage = self._shortage()
+            return (
+                "shortage" if shortage else "fragmentation",
+                f"{own.obstacle}. {shortage or ''}".strip(),
+            )
         if own and own.obstacle and (own.obstacle.code is not Code.ROOM or not own.admitted):
             return "quota", f"{str(own.obstacle).rstrip('.')}. {self._shortage() or ''}".rstrip()
         gated = sum(pod.pod.gated for pod in self.unstarted)
@@ -291,8 +300,14 @@ class Case:
         if len(self.members) < max(self.minimum, 1):
             return "members", f"It needs {self.minimum} members, and has {len(self.members)}."
         if self.fit - self.running >= self.needed:
-            reasons, keys = self.result.reasons, (pod.key for pod in self.unstarted)
-            reason = next((reasons[key].sentence(key) for key in keys if key in reasons), "")
+            reasons, keys = self.result.reasons, [pod.key for pod in self.unstarted]
+            keys = [key for key in keys if key in reasons]
+            for why in (reasons[key] for key in keys if reasons[key].code is Code.RACKS):
+                return (
+                    "fragmentation",
+                    f"The room is there, but not in one domain. {why.brief or why}.",
+                )
+            reason = next((reasons[key].sentence(key) for key in keys), "")
             return "queue", f"There is room for it, but the scheduler keeps it out: {reason}"
         holders = [p for p in self.replay.cluster.placed if p.state is WAITING]
         with Trial(self.replay.placer) as trial:

@@ -1,6 +1,6 @@
 """How each job fared, and how a run did as a whole. docs/research.md defines each figure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from toolkit.analysis.studies.usage import amount_of, main_resource, usage
 from toolkit.kernels.arrays import Floats
 from toolkit.model.errors import InputError
 from toolkit.model.units import SECOND, display_unit
-from toolkit.policies.catalogue import SCHEDULERS
+from toolkit.policies.catalogue import DEFAULT, SCHEDULERS
 from toolkit.policies.policy import Policy
 from toolkit.progress import Progress
 from toolkit.results.history import Job
@@ -136,14 +136,17 @@ def _stranded(result: Result, resource: str, since: int, until: int) -> float:
 
 
 def compare(
-    scenario: Scenario,
-    policies: Iterable[str | Policy] = SCHEDULERS,
+    scenario: Scenario | Mapping[str, Scenario],
+    policies: Iterable[str | Policy] | None = None,
     *,
     until: float | None = None,
     seed: int | None = None,
     assume: bool = False,
 ) -> "pd.DataFrame":
     """One scenario under several policies: a row each, with its main figures and findings.
+
+    The default is the six schedulers. Several scenarios, each under a name, get a row each under
+    one policy, by default `auto`.
 
     >>> import toolkit
     >>> table = compare(toolkit.example("two-jobs"), ["kube", "volcano"])
@@ -155,15 +158,21 @@ def compare(
     """
     import pandas as pd
 
-    chosen = [policies] if isinstance(policies, str | Policy) else list(policies)
-    if not chosen:
-        raise InputError("policies: there is none to compare")
+    if policies is None:
+        policies = DEFAULT if isinstance(scenario, Mapping) else SCHEDULERS
+    named = [policies] if isinstance(policies, str | Policy) else list(policies)
+    if not named or (isinstance(scenario, Mapping) and (len(named) > 1 or not scenario)):
+        raise InputError("compare takes one scenario and some policies, or some scenarios and one")
+    chosen = (
+        [(str(name), own, named[0]) for name, own in scenario.items()]
+        if isinstance(scenario, Mapping)
+        else [(own if isinstance(own, str) else own.name, scenario, own) for own in named]
+    )
     rows, notes = [], {}
     with Progress("compare", len(chosen)) as progress:
-        for policy in chosen:
-            result = simulate(scenario, policy, until, seed, assume)
+        for name, own, policy in chosen:
+            result = simulate(own, policy, until, seed, assume)
             kinds = dict.fromkeys(finding.kind for finding in result.all_findings)
-            name = policy if isinstance(policy, str) else policy.name
             rows.append({"policy": name, **metrics(result), "findings": ", ".join(kinds)})
             notes[name] = list(result.notes)
             progress.update(len(rows), "policies")

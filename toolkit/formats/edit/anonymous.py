@@ -1,12 +1,13 @@
 """Objects cut down to what scheduling reads, and renamed, so that they can be made public."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from toolkit.formats.contents import Contents
 from toolkit.formats.edit import public_words
 from toolkit.formats.edit.aliases import KEYWORDS, Aliases
+from toolkit.formats.edit.anonymous_queues import queue_schemas
 from toolkit.formats.edit.anonymous_storage import (
     DeviceWords,
     pod_volume,
@@ -16,16 +17,16 @@ from toolkit.formats.edit.anonymous_workloads import TOPOLOGIES, workload_schema
 from toolkit.formats.edit.redaction import redacted
 from toolkit.formats.edit.schemas import KEEP, Schema, alike, hidden, in_json, kept, plain
 from toolkit.formats.fields import Field
-from toolkit.formats.kinds import gangs, load, nodes, pods, unmodelled, volumes
+from toolkit.formats.kinds import gangs, load, nodes, pods, racks, unmodelled, volumes
 from toolkit.formats.kinds.constraints import PREFERRED, REQUIRED
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
-from toolkit.formats.kinds.sharing import elastic_quota, volcano
+from toolkit.formats.kinds.sharing import elastic_quota
 from toolkit.formats.kinds.workloads import (
     job_set,
 )
 from toolkit.formats.kinds.workloads.catalogue import WORKLOADS
-from toolkit.formats.text.wrappers import CONFIG, VOLCANO_CONFIG, Raw, unwrap
+from toolkit.formats.text.wrappers import CONFIG, Raw, unwrap
 from toolkit.model.selectors import is_warning
 
 _KNOWN_KINDS = {kind for _, kind in RESOURCES}
@@ -41,23 +42,25 @@ def anonymised(contents: Contents) -> list[Raw]:
     objects = redacted(item.raw for item in contents.items)
     images = {image for pod in contents.templates for image in pod.shape.images}
     # A first pass changes nothing, and learns the names and the label keys that are in use.
-    survey = _Scrubber(images, words := DeviceWords())
+    survey = _Scrubber(images, contents.node_names, words := DeviceWords())
     for _ in range(2):
         survey.objects(objects)
-    return _Scrubber(images, words, Aliases(survey.texts), survey.keys).objects(objects)
+    scrubber = _Scrubber(images, contents.node_names, words, Aliases(survey.texts), survey.keys)
+    return scrubber.objects(objects)
 
 
 class _Scrubber:
     def __init__(
         self,
         images: Iterable[str],
+        nodes: Sequence[str],
         words: DeviceWords,
         rename: Callable[[str], str] = str,
         keys: Iterable[str] = (),
     ) -> None:
         self.rename, self.texts, self.keys = rename, set[str](), set(keys)
         self.images = {image: f"image-{n}:1" for n, image in enumerate(sorted(images))}
-        self.addresses = {"": "", "0.0.0.0": "0.0.0.0"}
+        self.nodes, self.addresses = nodes, {"": "", "0.0.0.0": "0.0.0.0"}
         self.schemas = self._schemas(words)
 
     def objects(self, objects: Iterable[Raw]) -> list[Raw]:
@@ -174,8 +177,12 @@ class _Scrubber:
         annotations = dict.fromkeys(public_words.SETTINGS, KEEP) | dict.fromkeys(
             public_words.NAMING, self.name
         )
-        annotations |= dict.fromkeys((*unmodelled.MARKERS, job_set.BY_SELECTOR), hidden)
-        annotations |= dict.fromkeys(TOPOLOGIES, self.selected_key)
+        annotations |= dict.fromkeys(
+            (*unmodelled.MARKERS, *unmodelled.KUEUE_MARKERS, job_set.BY_SELECTOR), hidden
+        )
+        annotations |= dict.fromkeys(
+            (*TOPOLOGIES, racks.REQUIRED, racks.PREFERRED, racks.SLICES), self.selected_key
+        )
         annotations |= {volumes.BOUND: hidden, volumes.DEFAULT_CLASS: KEEP}
         annotations[volumes.SELECTED_NODE] = self.name
         annotations |= {
@@ -201,6 +208,10 @@ class _Scrubber:
                 },
                 gangs.PREFIX + "groups": [self.name],
                 elastic_quota.NAMESPACES: [self.name],
+                elastic_quota.WEIGHT: self.amounts,
+                racks.GANG_LAYERS: {
+                    "gatherStrategy": [plain("strategy podCountMultiple") | {"layer": self.name}]
+                },
             }.items()
         }
         return plain("creationTimestamp deletionTimestamp deletionGracePeriodSeconds") | {
@@ -285,13 +296,17 @@ class _Scrubber:
             "hardPodAffinityWeight ignorePreferredTermsOfExistingPods defaultCPUBindPolicy "
             "defaultTimeout defaultMatchPolicy skipCheckScheduleCycle permitWaitingTimeSeconds "
             "podGroupBackoffSeconds podGroupRejectPercentage defaultingType enablePreemption "
-            "nodeMetricExpirationSeconds filterExpiredNodeMetrics"
+            "nodeMetricExpirationSeconds filterExpiredNodeMetrics enableRuntimeQuota "
+            "enableCheckParentQuota monitorAllQuotas delayEvictTime enableMinQuotaScale "
+            "disableDefaultQuotaPreemption revokePodInterval"
         )
         arguments |= {
             "scoringStrategy": strategy,
             "numaScoringStrategy": strategy,
             "resources": weights,
         }
+        arguments |= alike("defaultQuotaGroupMax systemQuotaGroupMax", self.amounts)
+        arguments["quotaGroupNamespace"] = self.name
         arguments |= alike("usageThresholds resourceWeights estimatedScalingFactors", self.amounts)
         arguments |= alike("ignoredResources ignoredResourceGroups", [self.resource])
         arguments["addedAffinity"] = pod["affinity"]["nodeAffinity"]
@@ -318,57 +333,6 @@ class _Scrubber:
         }
         return {**kept(given, schema), **strangers}
 
-    def _volcano(self) -> dict[str, Schema]:
-        def word(name: Any) -> str:
-            known = (*volcano.ACTIONS, *volcano.PLUGINS, *volcano.SWITCHES, volcano.HIERARCHY)
-            return str(name) if name in known else self.name(name)
-
-        def words(text: Any, rename: Callable[[str], str]) -> str:
-            return ", ".join(rename(name.strip()) for name in str(text).split(","))
-
-        def argument(plugin: str, key: str, value: Any) -> tuple[str, Any]:
-            if not volcano.is_argument(plugin, key):
-                return self.name(key), "hidden"
-            stem, listed, resource = key.partition("resources.")
-            value = words(value, self.resource) if key.endswith("resources") else kept(value, KEEP)
-            return stem + listed + (resource and self.resource(resource)), value
-
-        def plugin(given: Raw) -> Raw:
-            name, own = given.get("name", ""), Field(given)["arguments"].mapping()
-            switches = {word(key): on for key, on in given.items() if isinstance(on, bool)}
-            arguments = dict(argument(name, *pair) for pair in own.items())
-            return switches | {"name": word(name), "arguments": arguments}
-
-        queue = alike("capability deserved", self.amounts) | plain("weight priority reclaimable")
-        queue |= {"guarantee": {"resource": self.amounts}, "parent": self.name, "affinity": hidden}
-        return {
-            "Queue": {"spec": queue, "status": plain("state")},
-            VOLCANO_CONFIG: {
-                "actions": lambda text: words(text, word),
-                "tiers": [{"plugins": [plugin]}],
-                "configurations": [plugin],
-            },
-        }
-
-    def _limits(self, selector: Schema) -> dict[str, Schema]:
-        scope = plain("scopeName operator") | {"values": [self.name]}
-        bounds = alike("default defaultRequest min max maxLimitRequestRatio", self.amounts)
-        status = plain("disruptionsAllowed expectedPods observedGeneration")
-        status["disruptedPods"] = lambda pods: dict.fromkeys(map(self.name, pods), "")
-        quota = {
-            "hard": self.quota_keys,
-            "scopes": [KEEP],
-            "scopeSelector": {"matchExpressions": [scope]},
-        }
-        return {
-            "ResourceQuota": {"spec": quota},
-            "LimitRange": {"spec": {"limits": [plain("type") | bounds]}},
-            "PodDisruptionBudget": {
-                "spec": plain("minAvailable maxUnavailable") | {"selector": selector},
-                "status": status,
-            },
-        }
-
     def _schemas(self, words: DeviceWords) -> dict[str, Schema]:
         selector = {"matchLabels": self.selector, "matchExpressions": [self.requirement]}
         taint = plain("operator effect tolerationSeconds") | {
@@ -378,12 +342,17 @@ class _Scrubber:
         pod = self._pod(selector, taint)
         gang = plain("minMember minAvailable scheduleTimeoutSeconds") | {
             "minResources": self.quota_keys,
-            "networkTopology": {},
+            "networkTopology": plain("mode highestTierAllowed") | {"highestTierName": self.name},
             "subGroupPolicy": [{}],
         }
         gang |= alike("queue priorityClass priorityClassName", self.name)
         gang["minTaskMember"] = lambda roles: {self.name(role): n for role, n in roles.items()}
         sizes = {"capacity": self.amounts, "allocatable": self.amounts, "images": self.node_images}
+        sizes["conditions"] = lambda listed: [
+            kept(own.value, plain("type status"))
+            for own in Field(listed)
+            if own["type"].value == "Ready"
+        ]
         zone = {"name": lambda n: n if re.fullmatch(r"node-\d+", str(n)) else "other", "type": KEEP}
         zone["resources"] = [{"name": self.resource, "allocatable": KEEP}]
         identity = {"name": self.name, "namespace": self.name}
@@ -414,8 +383,7 @@ class _Scrubber:
             "Dump": {"time": KEEP, "asked": [KEEP], "missing": [KEEP]},
             "name alone": {},
             "Reservation": {"spec": {"template": {"spec": node}}, "status": node | plain("phase")},
-            **self._volcano(),
-            **self._limits(selector),
+            **queue_schemas(self, pod, selector, self.nodes),
             **storage_schemas(self, selector, words),
             "Timeline": {"events": [event]},
             CONFIG: self._config(pod["spec"]),

@@ -3,9 +3,11 @@
 import re
 
 from toolkit.formats.contents import SYSTEM_CLASSES
-from toolkit.formats.kinds import gangs, nodes, pods, unmodelled
+from toolkit.formats.kinds import gangs, nodes, pods, racks, unmodelled
+from toolkit.formats.kinds.sharing import elastic_quota
 from toolkit.formats.kinds.workloads import (
     catalogue,
+    core,
     job_set,
     kubeflow,
     leader_worker_set,
@@ -13,8 +15,10 @@ from toolkit.formats.kinds.workloads import (
     spark,
     templates,
 )
+from toolkit.model.racks import NODE_LAYER
 from toolkit.model.selectors import RESERVING_TAINTS
-from toolkit.model.sharing.kueue import QUEUE_LABEL
+from toolkit.model.sharing.elastic_quota import BUILT_IN, ROOT
+from toolkit.model.sharing.kueue import POD_SET_LABEL, PRIORITY_LABEL, QUEUE_LABEL
 
 
 def _under(domain: str, names: str) -> set[str]:
@@ -32,6 +36,7 @@ NAMES |= {
     "mpi-operator",
     *templates.OWN_CONTROLLERS,
 }
+NAMES |= {"main", "leader", "submitter", NODE_LAYER, "ClusterTopologyLayer", ROOT, *BUILT_IN}
 NAMES |= {f"{kind.lower()}-controller" for kind in kubeflow.TRAINING_KINDS}
 NAMES |= {kind.port[0] for kind in kubeflow.TRAINING_KINDS.values()}
 
@@ -49,10 +54,12 @@ SETTINGS |= {"scheduling.koordinator.sh/disable-preemptible"}
 SETTINGS |= {"quota.scheduling.koordinator.sh/preemptible"}
 SETTINGS |= {gangs.MIN_LABEL, gangs.MIN_ANNOTATION, gangs.MATCH_ALIAS}
 SETTINGS |= _under(gangs.PREFIX[:-1], "mode total-number match-policy waiting-time")
+SETTINGS |= {elastic_quota.LENDS, racks.ANYWHERE, racks.SLICE_SIZE, core.MIN_PARALLELISM}
 
 # Those that are read, and whose values are names.
 NAMING = {key for _, key, _ in gangs.DECLARATIONS}
 NAMING |= {pods.ROLE, pods.QUEUE, QUEUE_LABEL, unmodelled.ELASTIC_QUOTA}
+NAMING |= {elastic_quota.PARENT, elastic_quota.TREE, PRIORITY_LABEL, POD_SET_LABEL}
 NAMING |= {"volcano.sh/queue-name", "ray.io/priority-class-name", "pod-template-hash"}
 NAMING |= {"kubernetes.io/hostname"} | _under("topology.kubernetes.io", "zone region")
 NAMING |= _under("failure-domain.beta.kubernetes.io", "zone region")

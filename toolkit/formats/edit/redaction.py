@@ -7,16 +7,30 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from toolkit.formats.edit.schemas import KEEP, alike, kept, plain
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
 from toolkit.formats.kinds.pods import DELETION_COST, GPU_FRACTION
+from toolkit.formats.kinds.sharing.kueue import LEFT_OUT_OF_CONFIG
 from toolkit.formats.kinds.sharing.volcano import is_argument
 from toolkit.formats.kinds.unmodelled import MARKERS
 from toolkit.formats.kinds.volumes import DISKS
 from toolkit.formats.kinds.workloads.spark import SETTING
-from toolkit.formats.text.wrappers import CONFIG, VOLCANO_CONFIG, Raw, unwrap
+from toolkit.formats.text.wrappers import CONFIG, VOLCANO_CONFIG, Raw, is_kueue_config, unwrap
 
+# The rest of Kueue's Configuration is about its servers.
+KUEUE_CONFIG = plain("apiVersion kind") | alike(LEFT_OUT_OF_CONFIG, bool)
+KUEUE_CONFIG |= {
+    "fairSharing": {"enable": KEEP, "preemptionStrategies": [KEEP]},
+    "integrations": {"frameworks": [KEEP]},
+    "waitForPodsReady": plain("enable timeout blockAdmission")
+    | {
+        "requeuingStrategy": plain(
+            "timestamp backoffLimitCount backoffBaseSeconds backoffMaxSeconds"
+        )
+    },
+}
 _OWN_KINDS = (CONFIG, VOLCANO_CONFIG, "Timeline", "Dump")
 _CONTAINER = ("name", "image", "resources", "ports", "restartPolicy")
 _VOLUME = ("name", "persistentVolumeClaim", "ephemeral", *DISKS)
@@ -44,7 +58,9 @@ _FREE_KEYS = frozenset(
 def redacted(objects: Iterable[Raw]) -> list[Raw]:
     """Secrets go whole, as does every other kind that cannot change an answer."""
     return [
-        _object(raw) for raw in objects if raw["kind"] in _OWN_KINDS or type_of(raw) in RESOURCES
+        kept(raw, KUEUE_CONFIG) if is_kueue_config(raw) else _object(raw)
+        for raw in objects
+        if raw["kind"] in _OWN_KINDS or type_of(raw) in RESOURCES or is_kueue_config(raw)
     ]
 
 
@@ -129,10 +145,10 @@ def _status(status: Any) -> Any:
     """A failure's message can quote a command or a log. A scheduler's verdict is kept."""
     if type(status) is not dict:
         return status
-    kept = {key: value for key, value in _part(status).items() if key != "message"}
-    if "conditions" in kept:
-        kept["conditions"] = _each(_condition)(kept["conditions"])
-    return kept
+    left = {key: value for key, value in _part(status).items() if key != "message"}
+    if "conditions" in left:
+        left["conditions"] = _each(_condition)(left["conditions"])
+    return left
 
 
 def _condition(condition: Raw) -> Raw:

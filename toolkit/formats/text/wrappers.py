@@ -15,6 +15,7 @@ SAVED = "Scenario"  # the kind of a saved file; in format 1 it was a List
 FORMAT, FORMAT_VERSION = "scheduling.toolkit/format", 2  # an annotation on it
 CONFIG = "KubeSchedulerConfiguration"
 VOLCANO_CONFIG = "VolcanoSchedulerConfiguration"
+KUEUE_CONFIG_GROUP = "config.kueue.x-k8s.io"
 _API_VERSION = re.compile(r"(([a-z0-9.-]+/)?v[0-9][a-z0-9]*)?")
 
 # The lists of a kube-scheduler-simulator export or a KAI snapshot, whose items have no kind.
@@ -75,6 +76,11 @@ def unwrap(document: Field, kind: str = "", version: str = "") -> Iterator[Raw]:
         raise document["kind"].error("is missing")
 
 
+def is_kueue_config(raw: Raw) -> bool:
+    is_kueues = str(raw.get("apiVersion")).startswith(f"{KUEUE_CONFIG_GROUP}/")
+    return is_kueues and raw.get("kind") == "Configuration"
+
+
 def _check_format(document: Field) -> None:
     if (version := document["metadata"]["annotations"][FORMAT]).integer() > FORMAT_VERSION:
         raise version.error("this file was saved by a newer toolkit; upgrade to read it")
@@ -89,7 +95,8 @@ def _export(export: Field) -> Iterator[Raw]:
 def _configurations(config_map: Field) -> Iterator[Raw]:
     """A scheduler's configuration in a ConfigMap's text. The rest of a ConfigMap is dropped."""
     for _, text in config_map["data"].items():
-        if not isinstance(text.value, str) or not (CONFIG in text.value or "tiers:" in text.value):
+        signs = CONFIG, "tiers:", KUEUE_CONFIG_GROUP
+        if not isinstance(text.value, str) or not any(sign in text.value for sign in signs):
             continue
         place = str(text.error("")).removesuffix(": ")
         try:
@@ -100,6 +107,8 @@ def _configurations(config_map: Field) -> Iterator[Raw]:
             continue
         for document in documents:
             if isinstance(document, dict) and (
-                document.get("kind") == CONFIG or document.keys() >= {"actions", "tiers"}
+                document.get("kind") == CONFIG
+                or is_kueue_config(document)
+                or document.keys() >= {"actions", "tiers"}
             ):
                 yield from unwrap(Root(document, place))

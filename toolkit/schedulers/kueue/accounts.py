@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from math import inf
+from operator import attrgetter
 
 from toolkit.model.sharing.kueue import Cell, ClusterQueue, Cohort, cohort_tree
 from toolkit.schedulers.kueue.jobs import Job
@@ -121,6 +122,10 @@ class Queue(Account):
         super().__init__(spec, parent)
         self.spec, self.is_active, self.queues = spec, is_active, [self]
         self.jobs: dict[Job, Usage] = {}  # the admitted ones
+
+    @property
+    def lowest_priority(self) -> float:
+        return min(map(attrgetter("priority"), self.jobs), default=inf)
 
     def has_room(self, usage: Usage) -> bool:
         return all(amount <= max(self.free(cell), 0) for cell, amount in usage.items())

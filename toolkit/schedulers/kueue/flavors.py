@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.model.pods import Pod
 from toolkit.model.racks import Levels
 from toolkit.model.selectors import selects
-from toolkit.model.sharing.kueue import NEVER, Allotment, Cell, ClusterQueue, Flavor
+from toolkit.model.sharing.kueue import LOWER_OR_NEWER, NEVER, Allotment, Cell, ClusterQueue, Flavor
 from toolkit.model.units import PODS, format_quantity
 from toolkit.plugins.taints import HARD
 from toolkit.schedulers.kueue.accounts import Queue
@@ -94,9 +94,49 @@ class Assigner:
         self.flavors: dict[str, Flavor] = cluster.of_kind(Flavor.kind)
         self._topologies: dict[str, Levels] = cluster.of_kind(Levels.kind)
         self.has_racks = any(flavor.topology for flavor in self.flavors.values())
+        self._asked: dict[Hashable, list[tuple[Cell, int]]] = {}
+        self._refusals: dict[Hashable, Offer] = {}
         self._choices: dict[Hashable, list[list[Choice | str]]] = {}
 
     def offer(self, job: Job, queue: Queue) -> Offer:
+        """Most are refusals of a parked job that has been refused in just that way before."""
+        if (facts := self._facts(job, queue)) is None:
+            return self._best_offer(job, queue)
+        if (known := self._refusals.get(facts)) is None:
+            known = self._best_offer(job, queue)
+        elif known.job is not job:
+            known = replace(known, job=job)
+        if known.grade is not FIT:
+            self._refusals[facts] = known
+        return known
+
+    def _facts(self, job: Job, queue: Queue) -> Hashable:
+        """All that an offer depends on, where it is sure to find no victim. Or else None."""
+        if (asked := self._asked.get((job.kin, queue))) is None:
+            asked = self._asked[job.kin, queue] = self._plain_request(job, queue)
+        at_home, elsewhere, _, _ = queue.spec.preemption
+        if not asked or job.scans:
+            return None
+        if at_home != NEVER and queue.lowest_priority < job.priority + (at_home == LOWER_OR_NEWER):
+            return None
+        facts: list[object] = [job.kin, queue]
+        for cell, amount in asked:
+            free, is_owned = queue.free(cell), queue.used[cell] + amount <= queue.total[cell]
+            if is_owned and free < amount and elsewhere != NEVER:
+                return None
+            facts += (free if free < amount else amount), is_owned
+        return tuple(facts)
+
+    def _plain_request(self, job: Job, queue: Queue) -> list[tuple[Cell, int]]:
+        """In every cell that it may get. Empty where more than use and free quota can matter."""
+        (pod_set, pods, each), *others = job.demands
+        is_deep = len(queue.line) > 2 or queue.spec.preemption.while_borrowing or self.strategies
+        if others or is_deep or pod_set.least or self.has_racks:
+            return []
+        amounts = {**each, PODS: 1}
+        return [(cell, pods * amounts[cell[1]]) for cell in queue.quotas if cell[1] in amounts]
+
+    def _best_offer(self, job: Job, queue: Queue) -> Offer:
         whole = self._offer(job, queue, job.demands)
         if whole.is_viable or not (least := job.pod_sets[0].least):
             return whole

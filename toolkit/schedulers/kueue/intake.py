@@ -101,7 +101,7 @@ class Intake(Watcher):
     def _as_allowed(self, job: Job) -> Workload:
         assert job.workload is not None
         if job.admission is None or job.is_outdated:
-            return replace(job.workload, suspended=True)
+            return job.workload if job.workload.suspended else replace(job.workload, suspended=True)
         return job.workload.resumed(job.allowed)
 
     def enforce(self, job: Job) -> None:

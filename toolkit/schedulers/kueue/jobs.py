@@ -60,7 +60,7 @@ class Job:
     record: Record | None = None
     priority: int = 0
     demands: tuple[Demand, ...] = ()
-    kin: Hashable = None  # equal for jobs that must fare alike
+    kin: int = 0  # equal for jobs that must fare alike
     objection: str = ""  # a LimitRange's
     line: str = ""  # the queue in whose line it stands
     scans: dict[tuple[int, int], int] = field(default_factory=dict)  # where each goes on
@@ -139,7 +139,7 @@ class Job:
             return max(min(pod_set.pods, owed - self.succeeded), 0)
         return pod_set.pods - (self.record.reclaimable.get(pod_set.name, 0) if self.record else 0)
 
-    def weigh(self, ranges: Collection[LimitRange]) -> None:
+    def weigh(self, ranges: Collection[LimitRange], kins: dict[Hashable, int]) -> None:
         self.demands = tuple(
             Demand(own, self.still_needs(own), _request(own.template, ranges))
             for own in self.pod_sets
@@ -164,7 +164,7 @@ class Job:
             )
             for own, pods, each in self.demands
         ]
-        self.kin = self.priority, self.objection, *alike
+        self.kin = kins.setdefault((self.priority, self.objection, *alike), len(kins))
 
 
 def _request(pod: Pod, ranges: Collection[LimitRange]) -> Amounts:

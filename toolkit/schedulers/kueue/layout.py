@@ -1,9 +1,10 @@
 """Kueue's objects as they now stand: its accounts, and the queue that each job belongs in."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from toolkit.cluster.cluster import Cluster
+from toolkit.formats.kinds.sharing.kueue_records import UNWELCOME
 from toolkit.model.events import Object
 from toolkit.model.nodes import Node
 from toolkit.model.pods import PriorityClass
@@ -45,7 +46,9 @@ class Barrier(NamedTuple):
 
 
 class Layout:
-    def __init__(self, cluster: Cluster, racks: Racks) -> None:
+    def __init__(self, cluster: Cluster, racks: Racks, kins: dict[Hashable, int]) -> None:
+        """`kins` numbers the kinds of job, and outlasts it."""
+        self.kins = kins
         self._cluster, self._records = cluster, cluster.contents.ever(Record)
         specs: dict[str, ClusterQueue] = cluster.of_kind(ClusterQueue.kind)
         self.config = cluster.of_kind(KueueConfig.kind).get("") or self._shown_config(
@@ -88,6 +91,11 @@ class Layout:
                 return []
         return list(self.queues)
 
+    def relatives(self, names: Iterable[str]) -> list[Queue]:
+        """All the queues in the trees of those."""
+        roots = {self.queues[name].root: None for name in names if name in self.queues}
+        return [queue for root in roots for queue in root.queues]
+
     def since(self, timestamp: float) -> int:
         """As a time of the run."""
         return round(min(timestamp - (self._cluster.contents.time_zero or 0), 0) * SECOND)
@@ -111,7 +119,7 @@ class Layout:
 
     def _weigh(self, job: Job) -> None:
         ranges = self._cluster.of_kind(LimitRange.kind).items()
-        job.weigh([own for key, own in ranges if key.startswith(f"{job.namespace}/")])
+        job.weigh([own for key, own in ranges if key.startswith(f"{job.namespace}/")], self.kins)
 
     def route(self, job: Job) -> Queue | Barrier:
         local, name = self._local_queue(job), job.submission.queue
@@ -136,7 +144,7 @@ class Layout:
             hint = "a queue without a namespaceSelector takes none" * (
                 queue.spec.namespaces is None
             )
-            return Barrier(target, "workload namespace doesn't match ClusterQueue selector", hint)
+            return Barrier(target, UNWELCOME, hint)
         job.priority = priority
         self._weigh(job)
         return queue

@@ -1,7 +1,6 @@
 """A queue's waiting jobs. Those that must fare alike are parked, and return, together."""
 
 from bisect import insort
-from collections.abc import Hashable, Iterator
 from heapq import heapify, heappop, heappush
 from operator import attrgetter
 
@@ -12,13 +11,10 @@ _age = attrgetter("age")
 
 class Line:
     def __init__(self) -> None:
-        self._kins: dict[Hashable, list[Job]] = {}  # each with the oldest first
-        self._parked: set[Hashable] = set()
+        self._kins: dict[int, list[Job]] = {}  # each with the oldest first
+        self._parked: set[int] = set()
         self._heap: list[tuple[int, tuple[int, float, int], int, Job]] = []  # some are stale
         self.favourite: Job | None = None  # a preemptor, which stays the head
-
-    def __iter__(self) -> Iterator[Job]:
-        return (job for jobs in self._kins.values() for job in jobs)
 
     @property
     def has_parked(self) -> bool:
@@ -36,7 +32,7 @@ class Line:
         else:
             del self._kins[job.kin]
 
-    def _offer_first(self, kin: Hashable) -> None:
+    def _offer_first(self, kin: int) -> None:
         if kin not in self._parked:
             heappush(self._heap, _entry(self._kins[kin][0]))
 

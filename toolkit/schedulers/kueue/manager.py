@@ -1,7 +1,7 @@
 """Kueue as an actor: it lines jobs up, runs cycles until none changes anything, and evicts."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
 from toolkit.cluster import log
 from toolkit.cluster.pods import RUNNING, PodState, State
@@ -29,9 +29,10 @@ class Kueue(Actor):
         self._intake = api.webhook = Intake(api, self._notify)
         self._roster.watchers.add(self._intake)
         self._racks = Racks(self._cluster, self._pinned)
-        self._layout = Layout(self._cluster, self._racks)
+        self._layout = Layout(self._cluster, self._racks, {})
         self._standings, self._readiness = standings.Standings(api.roster), Readiness(self._clock)
-        self._lines: dict[str, Line] = {}  # all of these by queue
+        self._lines = defaultdict[str, Line](Line)  # all of these by queue
+        self._awake: set[str] = set()  # not all of whose jobs are parked
         self._stirred: dict[str, None] = {}  # whose tree may have a head to try
         self._to_unpark: set[str] = set()
         self._booked: dict[Job, Admission] = {}
@@ -47,7 +48,8 @@ class Kueue(Actor):
     # Changes.
 
     def _notify(self, job: Job | None) -> None:
-        self._news.update({job: None} if job else {})
+        if job:
+            self._news[job] = None
         self.due = self._clock.now
 
     def object_changed(self, value: Object) -> None:
@@ -95,7 +97,7 @@ class Kueue(Actor):
 
     def _read_objects(self) -> None:
         old, edits, self._edits = self._layout, self._edits, []
-        new = self._layout = Layout(self._cluster, self._racks)
+        new = self._layout = Layout(self._cluster, self._racks, old.kins)
         self._to_unpark.update(*[own.concerned(edit) for own in (old, new) for edit in edits])
         self._readiness.patience = new.config.patience
         self._standings.changed = dict.fromkeys(new.queues)
@@ -113,9 +115,7 @@ class Kueue(Actor):
                 for job in news:
                     self._review(job)
             stirred, self._stirred = self._stirred, {}
-            queues = self._layout.queues
-            roots = dict.fromkeys(queues[name].root for name in stirred if name in queues)
-            heads = [head for root in roots for head in map(self._head, root.queues) if head]
+            heads = list(self._heads(stirred))
             outcomes = Cycle(self._layout.assigner).settle(heads)
             for offer, outcome in outcomes:
                 self._follow(offer, outcome)
@@ -123,21 +123,25 @@ class Kueue(Actor):
             if scans < _MAX_SCANS:
                 self._stirred |= {offer.queue.name: None for offer in heads if offer.job.scans}
 
-    def _head(self, queue: Queue) -> Offer | None:
-        line = self._lines.get(queue.name)
-        if line is None or (job := line.head()) is None:
-            return None
-        return (
-            Offer(job, queue, NO_FIT) if job.objection else self._layout.assigner.offer(job, queue)
-        )
+    def _heads(self, names: Iterable[str]) -> Iterator[Offer]:
+        """Of all the queues in the trees of those."""
+        for queue in self._layout.relatives(names) if self._awake else ():
+            if queue.name not in self._awake:
+                continue
+            if (job := self._lines[queue.name].head()) is None:
+                self._awake.remove(queue.name)
+            elif job.objection:
+                yield Offer(job, queue, NO_FIT)
+            else:
+                yield self._layout.assigner.offer(job, queue)
 
     def _unpark(self) -> None:
-        names, self._to_unpark, queues = self._to_unpark, set(), self._layout.queues
-        for root in dict.fromkeys(queues[name].root for name in sorted(names) if name in queues):
-            for queue in root.queues:
-                if (line := self._lines.get(queue.name)) and line.has_parked:
-                    line.unpark()
-                    self._stirred[queue.name] = None
+        names, self._to_unpark = sorted(self._to_unpark), set()
+        for queue in self._layout.relatives(names):
+            if (line := self._lines.get(queue.name)) and line.has_parked:
+                line.unpark()
+                self._awake.add(queue.name)
+                self._stirred[queue.name] = None
 
     def _follow(self, offer: Offer, outcome: Outcome) -> None:
         job, queue = offer.job, offer.queue
@@ -205,7 +209,8 @@ class Kueue(Actor):
             self._standings.kept_out(job, found)
         elif not self._readiness.is_pausing(job):
             job.line, self._stirred[found.name] = found.name, None
-            self._lines.setdefault(found.name, Line()).add(job)
+            self._lines[found.name].add(job)
+            self._awake.add(found.name)
             if was_in != found.name:
                 self._standings.lined_up(job, found)
                 self._wake_deep_tree(found)

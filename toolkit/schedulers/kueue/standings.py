@@ -24,6 +24,7 @@ class Standings:
         self._roster = roster
         self._layout: Layout | None = None
         self.changed: dict[str, None] = {}  # the queues whose use has
+        self._states: dict[str, QueueState] = {}  # as that layout began
         self._preemptions: Counter[str] = Counter()
         self._gists: dict[Job, object] = {}  # of the refusal that was logged last
         self._unlogged: dict[Job, tuple[Offer, Outcome]] = {}
@@ -109,10 +110,13 @@ class Standings:
             self._layout = layout
             cohorts = {_name(own): _state(own) for own in layout.cohorts.values()}
             self._roster.report_queues(Cohort.kind, cohorts)
-            queues = {name: _state(own) for name, own in layout.queues.items()}
-            self._roster.report_queues(ClusterQueue.kind, queues)
+            self._states = {name: _state(own) for name, own in layout.queues.items()}
+            self._roster.report_queues(ClusterQueue.kind, self._states)
         for name in self.changed:
-            self._roster.report(log.QUEUE, name, _state(layout.queues[name]))
+            known = self._states[name]
+            sums = by_resource(layout.queues[name].used)
+            used = {resource: sums[resource] for resource in known.used}
+            self._roster.report(log.QUEUE, name, QueueState(known.kind, used, *known[2:]))
         self.changed = {}
 
 

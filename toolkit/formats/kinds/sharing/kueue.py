@@ -8,6 +8,7 @@ from toolkit.formats.kinds.metadata import equalities, read_key, read_name, read
 from toolkit.formats.kinds.nodes import read_taints
 from toolkit.formats.kinds.unmodelled import KUEUE_PARTS, doubt
 from toolkit.formats.limits import MAX_INT32
+from toolkit.formats.text.wrappers import KUEUE_CONFIG_GROUP
 from toolkit.model.doubts import Scope
 from toolkit.model.events import Object
 from toolkit.model.sharing import kueue
@@ -30,7 +31,6 @@ from toolkit.model.sharing.kueue import (
 )
 from toolkit.model.units import SECOND, whole_units
 
-CONFIG_GROUP = f"config.{kueue.GROUP}"
 _STOPS = (kueue.OPEN, kueue.HOLD, kueue.DRAIN)
 _STRATEGIES = (kueue.FINAL_SHARE, kueue.INITIAL_SHARE)
 _QUEUE_FIELDS = frozenset(
@@ -38,7 +38,7 @@ _QUEUE_FIELDS = frozenset(
     "fairSharing flavorFungibility preemption".split()
 )
 _QUOTA_FIELDS = frozenset({"nominalQuota", "borrowingLimit", "lendingLimit"})
-_LEFT_OUT_OF_QUEUES = (
+LEFT_OUT_OF_QUEUES = (
     "admissionChecks admissionChecksStrategy admissionScope concurrentAdmissionPolicy".split()
 )
 LEFT_OUT_OF_CONFIG = "resources manageJobsWithoutQueueName admissionFairSharing featureGates"
@@ -123,7 +123,7 @@ def _preemption(given: Field) -> Preemption:
 def _read_cluster_queue(item: Field) -> ClusterQueue:
     name, spec = read_name(item), item["spec"]
     parent, fungibility = (spec["cohortName"] or spec["cohort"]).text(), spec["flavorFungibility"]
-    for field in (field for field in _LEFT_OUT_OF_QUEUES if spec[field].value):
+    for field in (field for field in LEFT_OUT_OF_QUEUES if spec[field].value):
         what, scope = f"Its ClusterQueue {name} has {field}", Scope("cluster queue", name)
         item.doubt(doubt(item, what, KUEUE_PARTS, scope, new_pods_only=True))
 
@@ -197,5 +197,5 @@ KUEUE_READERS: dict[tuple[str, str], Callable[[Field], Object]] = {
     (kueue.GROUP, WorkloadClass.kind): _read_class,
     (kueue.GROUP, Cohort.kind): _read_cohort,
     (kueue.GROUP, ClusterQueue.kind): _read_cluster_queue,
-    (CONFIG_GROUP, KueueConfig.kind): _read_config,
+    (KUEUE_CONFIG_GROUP, KueueConfig.kind): _read_config,
 }

@@ -11,6 +11,8 @@ from toolkit.model.racks import LevelWish
 from toolkit.model.selectors import Requirement
 from toolkit.model.sharing.kueue import Allotment, Place, PodSet, Record
 
+UNWELCOME = "workload namespace doesn't match ClusterQueue selector"
+
 
 def read_record(item: Field, pods: PodReader) -> Record:
     key, spec, status = read_key(item), item["spec"], item["status"]
@@ -43,7 +45,7 @@ def read_record(item: Field, pods: PodReader) -> Record:
             e["count"].integer() for e in evictions if e["reason"].text() == "Preempted"
         ),
         tracks_readiness="PodsReady" in conditions,
-        is_unwelcome="namespace doesn't match" in reserved["message"].text(),
+        is_unwelcome=UNWELCOME in reserved["message"].text(),
     )
 
 
@@ -71,12 +73,12 @@ def _allotment(given: Field, pod_sets: dict[str, PodSet]) -> Allotment:
     each = {r: n // max(count, 1) for r, n in read_amounts(given["resourceUsage"]).items()}
     assignment = given["topologyAssignment"]
     labels, places = assignment["levels"].texts(), dict[Place, int]()
-    for values, pods in _domains(assignment):
+    for values, pods in domains_of(assignment):
         places[tuple(Requirement(key, "In", (v,)) for key, v in zip(labels, values))] = pods
     return Allotment(name, count, given["flavors"].labels(), each, places)
 
 
-def _domains(assignment: Field) -> Iterator[tuple[tuple[str, ...], int]]:
+def domains_of(assignment: Field) -> Iterator[tuple[tuple[str, ...], int]]:
     for domain in assignment["domains"]:
         yield domain["values"].texts(), domain["count"].integer()
     for part in assignment["slices"]:
