@@ -10,7 +10,7 @@ from toolkit.model.errors import InputError
 from toolkit.results.result import Result
 from toolkit.run import Simulation, as_result, rerun
 from toolkit.scenario import Scenario
-from toolkit.views.charts.cluster import cluster_chart
+from toolkit.views.charts.cluster import Look, cluster_chart
 from toolkit.views.charts.frames import heatmap_chart, intervals_chart
 from toolkit.views.charts.node import node_chart
 from toolkit.views.charts.picture import Picture
@@ -39,16 +39,26 @@ __all__ = [
 
 
 def cluster(
-    run: Result | Scenario, *, resource: str | None = None, before: Result | None = None
+    run: Result | Scenario,
+    *,
+    resource: str | None = None,
+    before: Result | None = None,
+    colour: str = "workload",
+    group: str = "rack",
+    find: str = "",
 ) -> Picture:
     """The nodes with their pods, and the pending pods. What differs from `before` is marked.
+
+    `colour` goes by workload, namespace or queue, and `group` by rack, pool, zone or none. With a
+    part of a name to `find`, only the nodes and pods that match are drawn.
 
     >>> import toolkit
     >>> cluster(toolkit.example("two-jobs"), resource="cpu")
     Picture: koordinator at 0 s: 4 running, 4 pending
     """
     result = as_result(run)
-    return Picture([cluster_chart(result, resource, diff(before, result) if before else None)])
+    change = diff(before, result) if before else None
+    return Picture([cluster_chart(result, resource, change, Look(colour, group, str(find)))])
 
 
 def node(run: Result | Scenario, name: str, *, pod: str | None = None) -> Picture:

@@ -177,4 +177,7 @@ def rack_names(cluster: Cluster) -> list[str]:
     else:
         domains = hyper_nodes(cluster)
         level = int(domains.level.min())
-    return [domains.name(max(domain, CLUSTER)) for domain in domains.of_nodes(level).tolist()]
+    racks = domains.at(level).tolist()
+    are_unique = len(set(map(domains.name, racks))) == len(racks)
+    names = {d: domains.name(d) if are_unique else "/".join(domains.paths[d]) for d in racks}
+    return [names.get(domain, "") for domain in domains.of_nodes(level).tolist()]

@@ -102,10 +102,12 @@ class Controllers(Actor):
         if (time := controller.reconcile()) is not None and time > self._roster.clock.now:
             self._reviews[controller], self.due = time, min(self.due, time)
         self._refused.pop(controller, None)
-        self._refused.update({controller: None} if controller.refusal else {})
-        self._owners |= dict.fromkeys(controller.newcomers, controller)
-        if any(pod.node >= 0 for pod in controller.newcomers):  # it runs already
-            self._review_soon(controller)
+        if controller.refusal:
+            self._refused[controller] = None
+        for pod in controller.newcomers:
+            self._owners[pod] = controller
+            if pod.node >= 0:  # it runs already
+                self._review_soon(controller)
         controller.newcomers.clear()
         for tell in self._roster.watchers.workload_ended:
             if controller.has_ended:

@@ -36,7 +36,9 @@ class Waves(NamedTuple):
 
     def failed_at(self, seen: Progress, since: int = -1) -> int | None:
         """When it had lost too many pods or run out of time, if it was made at the age `since`."""
-        losses = [age for age in seen.losses(self.pods) if age > since]
+        if not (lost := seen.losses(self.pods)) and self.deadline is None:
+            return None
+        losses = [age for age in lost if age > since]
         ages = losses[max(self.failures_left, 0) :][:1]
         if self.deadline is not None and not self.is_complete(seen):
             ages += [age for age in [max(since, 0) + self.deadline] if age <= seen.age]

@@ -19,7 +19,15 @@ class Outcome(Enum):
     OUTRUN = "Workload no longer fits after processing another workload"
 
 
-class Cycle:
+def settle(offers: list[Offer], assigner: Assigner) -> list[tuple[Offer, Outcome]]:
+    if not any(offer.is_viable for offer in offers):
+        return [(offer, Outcome.REFUSED) for offer in offers]
+    if len(offers) == 1:
+        return [(offers[0], Outcome.ADMITTED if offers[0].grade is FIT else Outcome.PREEMPTS)]
+    return _Cycle(assigner).settle(offers)
+
+
+class _Cycle:
     """It only decides: at its end the books are as they were."""
 
     def __init__(self, assigner: Assigner) -> None:
@@ -28,8 +36,6 @@ class Cycle:
         self._booked: list[tuple[Queue, Usage, list[Allotment]]] = []
 
     def settle(self, offers: list[Offer]) -> list[tuple[Offer, Outcome]]:
-        if not any(offer.is_viable for offer in offers):
-            return [(offer, Outcome.REFUSED) for offer in offers]
         by_age = sorted(offers, key=lambda offer: (-offer.job.priority, offer.job.age))
         in_order = _by_tournament(by_age) if self._assigner.strategies else _by_level(by_age)
         outcomes = [(offer, self._outcome(offer)) for offer in in_order]

@@ -225,7 +225,7 @@ class Assigner:
                 complaints.append(objection)
                 continue
             grades = [self._grade(offer, (flavor, r), n, complaints) for r, n in amounts.items()]
-            rank, grade, level = min([(_rank(*own, spec), *own) for own in grades])
+            rank, grade, level = min([(_rank(*own, spec), *own) for own in set(grades)])
             stops = (
                 grade > STUCK
                 and (grade is FIT or spec.stops_to_preempt)

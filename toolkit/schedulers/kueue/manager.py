@@ -11,7 +11,7 @@ from toolkit.model.disruption import MAX_ROUNDS, Removal
 from toolkit.model.events import Object
 from toolkit.schedulers.kueue import standings
 from toolkit.schedulers.kueue.accounts import Queue
-from toolkit.schedulers.kueue.cycle import Cycle, Outcome
+from toolkit.schedulers.kueue.cycle import Outcome, settle
 from toolkit.schedulers.kueue.flavors import NO_FIT, Offer
 from toolkit.schedulers.kueue.intake import Intake
 from toolkit.schedulers.kueue.jobs import Admission, Job
@@ -88,6 +88,7 @@ class Kueue(Actor):
         while self._to_unpark:
             self._unpark()
             self._run_to_rest()
+        self._standings.report_untried()
         self._standings.report_queues(self._layout)
         self.due = self._readiness.due
         return ()
@@ -116,8 +117,7 @@ class Kueue(Actor):
                     self._review(job)
             stirred, self._stirred = self._stirred, {}
             heads = list(self._heads(stirred))
-            outcomes = Cycle(self._layout.assigner).settle(heads)
-            for offer, outcome in outcomes:
+            for offer, outcome in settle(heads, self._layout.assigner):
                 self._follow(offer, outcome)
             scans = 0 if self._stirred else scans + 1
             if scans < _MAX_SCANS:

@@ -39,7 +39,8 @@ class Readiness:
         return bool(spared)
 
     def overdue(self) -> list[Job]:
-        jobs = [job for job, time in self._timers.items() if time <= self._clock.now]
+        now = self._clock.now
+        jobs = [job for job, time in self._timers.items() if time <= now] if self.due <= now else []
         for job in jobs:
             del self._timers[job]
         return jobs

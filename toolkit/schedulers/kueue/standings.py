@@ -28,6 +28,7 @@ class Standings:
         self._preemptions: Counter[str] = Counter()
         self._gists: dict[Job, object] = {}  # of the refusal that was logged last
         self._unlogged: dict[Job, tuple[Offer, Outcome]] = {}
+        self._untried: dict[Job, Queue] = {}
         self._just_evicted: set[Job] = set()
 
     def _report(
@@ -35,6 +36,7 @@ class Standings:
     ) -> None:
         self._gists.pop(job, None)
         self._unlogged.pop(job, None)
+        self._untried.pop(job, None)
         admission = None if obstacle else job.admission
         flavors = {own.name: own.flavors for own in admission.allotments} if admission else {}
         count = self._preemptions[job.key] + job.earlier_preemptions
@@ -54,10 +56,15 @@ class Standings:
     def lined_up(self, job: Job, queue: Queue) -> None:
         if job in self._just_evicted:
             self._just_evicted.remove(job)
-            return
-        others = "the head of its StrictFIFO queue" if queue.spec.is_strict else "a like job in"
-        text = f"Kueue has not tried it: it waits behind {others} {queue.name}"
-        self._report(job, queue.name, "", Reason(NAME, Code.QUOTA, text))
+        else:
+            self._untried[job] = queue
+
+    def report_untried(self) -> None:
+        for job, queue in [pair for pair in self._untried.items() if pair[0].line]:
+            others = "the head of its StrictFIFO queue" if queue.spec.is_strict else "a like job in"
+            text = f"Kueue has not tried it: it waits behind {others} {queue.name}"
+            self._report(job, queue.name, "", Reason(NAME, Code.QUOTA, text))
+        self._untried.clear()
 
     def refused(self, offer: Offer, outcome: Outcome) -> None:
         """If only its figures are new, they are logged when the run stops."""

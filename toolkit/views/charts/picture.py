@@ -124,6 +124,7 @@ def _layout(height: int, margin: int, legend: bool) -> Spec:
         "paper_bgcolor": CLEAR,
         "plot_bgcolor": CLEAR,
         "font": {"color": INK, "size": 12, "family": "system-ui, sans-serif"},
+        "uniformtext": {"minsize": 10, "mode": "hide"},
         "barmode": "overlay",
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "#333", "font": {"color": "#fff"}, "align": "left"},

@@ -10,6 +10,7 @@ from toolkit.analysis.studies.usage import amount_of, check_resource, usage
 from toolkit.cluster import log
 from toolkit.kernels.arrays import Floats
 from toolkit.model.units import SECOND, display_unit, format_number
+from toolkit.results.groups import pod_groups
 from toolkit.results.history import Life
 from toolkit.results.result import Result
 from toolkit.views.charts import shapes
@@ -59,14 +60,14 @@ def _by_name(result: Result, until: int) -> Chart:
         subjects = [(job.key, job.lives) for job in jobs]
     rows = {name: row for row, name in enumerate(dict(subjects))}
     scale, x_axis = time_axis(until)
-    colours, boxes = Colours(gang_keys(result.scenario)), []
+    colours, kin_of, boxes = Colours(gang_keys(result.scenario)), pod_groups(result, "workload"), []
     for name, lives in subjects:
         for what, since, end in _spans(lives, until):
             if (end := min(end, until)) > since:
                 hover = [short(name), f"{what} {_period(since, end, until)}"]
                 if what == "running" and len(lives) == 1:
                     hover.append(f"on {result.node_of(lives[0])}")
-                (style, height), colour = LOOKS[what], colours(lives[0].gang)
+                (style, height), colour = LOOKS[what], colours(kin_of(lives[0]))
                 place = rows[name], since / scale, (end - since) / scale
                 boxes.append(Box(*place, colour, style, hover=hover, height=height))
     losses = _losses(result, rows, scale, until)
