@@ -1,4 +1,6 @@
 from . import build, kernels, plot
+from .analysis.questions.audit import Audit, audit
+from .analysis.questions.capacity import Capacity, capacity
 from .analysis.questions.diagnose import Diagnosis, diagnose
 from .analysis.questions.diff import Diff, diff
 from .analysis.questions.explain import Explanation, explain
@@ -20,6 +22,7 @@ from .scenario import Scenario, example, load
 from .traces import load_trace, synthetic_trace
 from .views.charts.picture import Picture
 from .views.exercise import exercise
+from .views.page import report
 from .widgets.clinic import clinic
 from .widgets.explore import explore
 from .widgets.panel import Panel
@@ -27,6 +30,8 @@ from .widgets.playground import playground
 from .widgets.scrub import scrub
 
 __all__ = [
+    "Audit",
+    "Capacity",
     "Demand",
     "Diagnosis",
     "Diff",
@@ -41,7 +46,9 @@ __all__ = [
     "Result",
     "Scenario",
     "Simulation",
+    "audit",
     "build",
+    "capacity",
     "clinic",
     "compare",
     "demand",
@@ -64,6 +71,7 @@ __all__ = [
     "plot",
     "pod_group",
     "policy",
+    "report",
     "save_csv",
     "scrub",
     "simulate",

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 from toolkit.analysis.questions.diff import diff
 from toolkit.analysis.questions.explain import Explanation
 from toolkit.analysis.studies.pack import Packing
+from toolkit.analysis.studies.usage import check_resource
 from toolkit.model.errors import InputError
+from toolkit.model.units import CPU
 from toolkit.results.result import Result
 from toolkit.run import Simulation, as_result, rerun
 from toolkit.scenario import Scenario
@@ -61,14 +63,23 @@ def cluster(
     return Picture([cluster_chart(result, resource, change, Look(colour, group, str(find)))])
 
 
-def node(run: Result | Scenario, name: str, *, pod: str | None = None) -> Picture:
-    """One node's zones and CPUs, who holds each, and the outline of a pending `pod`.
+def node(
+    run: Result | Scenario, name: str, *, pod: str | None = None, resource: str = CPU
+) -> Picture:
+    """One node's zones, who holds its CPUs or other `resource`, and a pending `pod` in outline.
 
     >>> import toolkit
     >>> node(toolkit.example().with_cpu_ratio(1.5), "node-0")
     Picture: node-0: 16 CPUs sold as 24, 4 pinned; 14 shared CPUs run on the other 12
     """
-    return Picture([node_chart(as_result(run), name, pod)])
+    result = as_result(run)
+    return Picture(
+        [
+            node_chart(
+                result, name, pod, resource if resource == CPU else check_resource(result, resource)
+            )
+        ]
+    )
 
 
 def gantt(run: Result | Scenario) -> Picture:

@@ -44,8 +44,14 @@ class Scenario(Shown):
     Scenario: 3 nodes, 8 pods, 2 gangs
     """
 
-    def __init__(self, items: Iterable[Parsed], inputs: frozenset[str] = frozenset()) -> None:
-        self.items, self._inputs = tuple(items), inputs
+    def __init__(
+        self,
+        items: Iterable[Parsed],
+        inputs: frozenset[str] = frozenset(),
+        *,
+        is_what_if: bool = False,
+    ) -> None:
+        self.items, self._inputs, self.is_what_if = tuple(items), inputs, is_what_if
         self.contents = Contents(self.items)
 
     @property
@@ -77,7 +83,7 @@ class Scenario(Shown):
                 return edits.topology_at_ratio(item, item.value, ratio)
             return item
 
-        return Scenario(map(changed, self.items), self._inputs)
+        return Scenario(map(changed, self.items), self._inputs, is_what_if=True)
 
     def with_min_member(self, min_member: int, gangs: Names = None) -> "Scenario":
         """Set the quorum of `gangs`, by default all. Later edits in a Timeline still apply.
@@ -91,7 +97,7 @@ class Scenario(Shown):
         """
         minimum = whole_number(min_member, "min_member", 0, MAX_INT32)
         chosen = _chosen("gang", gangs, defined_gangs(self.contents))
-        return Scenario(with_minimum(self.contents, chosen, minimum), self._inputs)
+        return Scenario(with_minimum(self.contents, chosen, minimum), self._inputs, is_what_if=True)
 
     def with_drained(self, nodes: str | Iterable[str]) -> "Scenario":
         """As `kubectl drain` at time 0: cordon `nodes`, and evict their pods as budgets allow.
@@ -184,7 +190,11 @@ class Scenario(Shown):
             if (old := kept.get(identity(item))) is not None:
                 item = reader.read(edits.as_replacement(item.raw, old.raw), origin)
             kept[identity(item) or object()] = item
-        return Scenario(kept.values(), self._inputs | files_behind(origin for _, origin in added))
+        return Scenario(
+            kept.values(),
+            self._inputs | files_behind(origin for _, origin in added),
+            is_what_if=True,
+        )
 
     def _clock_record(self) -> list[Parsed]:
         """Where time 0 matters, it must outlast the objects whose timestamps give it."""
@@ -206,9 +216,13 @@ class Scenario(Shown):
         ...     load(f"{folder}/case.yaml")
         Scenario: 3 nodes, 8 pods, 2 gangs
         """
-        check_target(path, self._inputs, overwrite=overwrite)
+        self.check_target(path, overwrite=overwrite)
         objects = anonymised(self.contents) if anonymise else [item.raw for item in self.items]
         save_objects([*[record.raw for record in self._clock_record()], *objects], path)
+
+    def check_target(self, path: StrPath, *, overwrite: bool) -> None:
+        """For the rest of the package: refuse to write over an input, or a file of the user's."""
+        check_target(path, self._inputs, overwrite=overwrite)
 
 
 def _named(refs: list[Ref], contents: Contents) -> set[Ref]:

@@ -1,11 +1,15 @@
 """The notebooks in a real JupyterLab."""
 
+import json
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.lab import KERNEL, PANEL, figure, slide
 from tests.loopback import wait_until
-from tests.support import ROOT
+from tests.support import DUMPS, ROOT
+from toolkit import build
 
 FAILURES = (
     "[data-mime-type='application/vnd.jupyter.stderr'], .jp-OutputArea [role=alert], "
@@ -84,3 +88,63 @@ def test_the_scrubber_steps_and_plays(lab):
         expect(panel).to_contain_text("Successfully assigned default/a-0")
         panel.locator(".widget-play button").first.click()
         expect(panel).to_contain_text("at 160 s: 5 finished")
+
+
+def test_a_large_upload_is_diagnosed_and_a_second_one_adds_to_it(lab, tmp_path):
+    dump = json.loads((DUMPS / "small.json").read_text())
+    (large := tmp_path / "large.json").write_text(json.dumps(dump) + " " * 12 * 2**20)
+    (job := tmp_path / "job.json").write_text(json.dumps(build.pods("mine", cpu=999)))
+    (broken := tmp_path / "broken.yaml").write_text("kind: [")
+    lab.write("upload", "import toolkit\ntoolkit.clinic()")
+    with lab.notebook("upload") as page:
+        panel = page.locator(PANEL).first
+        picker, pending = panel.locator("input[type=file]"), panel.locator("select[size]")
+        picker.set_input_files(large)
+        expect(panel).to_contain_text("own reason for 6 of 6")
+        picker.set_input_files(broken)
+        expect(panel.get_by_role("alert")).to_contain_text("broken.yaml")
+        expect(panel).not_to_contain_text("own reason")
+        picker.set_input_files(job)
+        expect(panel).to_contain_text("Loaded: large.json, job.json")
+        expect(pending).to_contain_text("mine-0")
+        pending.select_option("ml/no-toleration")
+        panel.get_by_text("Fix 1. Tolerate").click()
+        expect(panel.locator("pre").first).to_contain_text("kubectl patch")
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        panel.get_by_role("button", name="Copy").first.click()
+        expect(panel.get_by_role("button", name="Copied")).to_be_visible()
+        assert page.evaluate("navigator.clipboard.readText()").startswith("kubectl patch")
+        panel.get_by_label("try").select_option("fix 1")
+        expect(panel).to_contain_text("1 started (ml/no-toleration)")
+
+
+def test_a_search_finds_one_pod_among_a_thousand_nodes(lab):
+    lab.write(
+        "search",
+        "import toolkit\nfrom toolkit import build\n"
+        "needle = build.pods('needle', node='node-777')\n"
+        "toolkit.playground(toolkit.load(build.nodes(1000), build.pods('hay', 99), needle))",
+    )
+    with lab.notebook("search") as page:
+        panel = page.locator(PANEL).first
+        panel.get_by_label("find").fill("needle")
+        panel.get_by_label("find").press("Enter")
+        wait_until(lambda: "● needle-0" in figure(panel))
+        expect(panel.locator(".js-plotly-plot")).to_contain_text("node-777")
+
+
+def test_a_drag_is_compared_with_the_baseline_until_that_is_reset(lab):
+    lab.write("drag", "import toolkit\ntoolkit.playground()")
+    with lab.notebook("drag") as page:
+        panel = page.locator(PANEL).first
+        panel.locator(".noUi-handle").first.hover()
+        box = panel.locator(".noUi-base").first.bounding_box()
+        page.mouse.down()
+        page.mouse.move(box["x"] + box["width"] + 20, box["y"], steps=25)
+        page.mouse.up()
+        expect(panel.locator(".widget-readout").first).to_have_text("3")
+        expect(panel).to_contain_text(re.compile(r"baseline \(as given, under auto\): \d+ started"))
+        panel.get_by_role("button", name="Make this the baseline").click()
+        expect(panel).not_to_contain_text("Against the baseline")
+        slide(panel, 0, ["Home"])
+        expect(panel).to_contain_text(re.compile(r"\(CPU ratio 3, under auto\): \d+ stopped"))

@@ -77,7 +77,9 @@ def plane():
         kubelets.start()
         stack.callback(kubelets.join)
         stack.callback(stop.set)
-        Cluster(plane, "default").apply(POD_GROUPS, build.priority_class("high", 100))
+        Cluster(plane, "default").apply(
+            POD_GROUPS, build.priority_class("high", 100, preempts=False)
+        )
         yield plane
 
 
@@ -244,6 +246,39 @@ def test_room_is_made_by_deleting_a_pod_and_suspending_a_job(cluster):
     cluster.apply(cluster.job("train", 1, cpu=8, priorityClassName="high"))
     cluster.settle(3, 1)
     assert len(cluster.fix("train", "suspend 1 job").displaces) == 3
+    cluster.settle(1, 0)
+
+
+def test_a_resource_quota_is_raised(cluster):
+    cluster.add_node()
+    hard = {"hard": {"requests.cpu": "2", "pods": "10"}}
+    cluster.apply(
+        {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": hard}
+    )
+    wait_until(lambda: cluster.items("/api/v1/resourcequotas")[0]["status"].get("used"), seconds=60)
+    cluster.apply(cluster.job("train", 3))
+    cluster.settle(2, 0)
+    assert cluster.fix("train", "Raise the quota").summary.endswith("requests.cpu from 2 to 3")
+    cluster.settle(3, 0)
+
+
+def test_a_mistyped_scheduler_name_is_corrected(cluster):
+    cluster.add_node()
+    cluster.apply(cluster.pod("train", schedulerName="default-schedular"))
+    cluster.settle(0, 1)
+    cluster.fix("train", "schedulerName to default-scheduler", "auto")
+    cluster.settle(1, 0)
+
+
+@pytest.mark.parametrize("kind", ["pod", "job"])
+def test_a_higher_priority_takes_the_room(cluster, kind):
+    cluster.add_node()
+    cluster.apply(cluster.pod("idle", 8), build.priority_class("urgent", 200))
+    cluster.settle(1, 0)
+    cluster.apply(cluster.pod("train", 8) if kind == "pod" else cluster.job("train", 1, 8))
+    cluster.settle(1, 1)
+    assert cluster.fix("train", "PriorityClass urgent").displaces == [f"{cluster.name}/idle"]
+    wait_until(lambda: all(p["metadata"]["name"] != "idle" for p in cluster.pods()), seconds=60)
     cluster.settle(1, 0)
 
 

@@ -108,7 +108,7 @@ def test_queues_over_time_as_a_table_and_a_picture():
         ("interns/sweep", "quota", "is Closing"),
         ("speech/tts", "quota", "its share by weight"),
         ("research/eval", "fragmentation", "16 GPUs are free"),
-        ("vision/segment", "constraint", "node affinity/selector"),
+        ("vision/segment", "constraint", "nvidia.com/gpu.product=NVIDIA-A100 "),
         ("research/preprocess", "members", "It needs"),
         ("research/llm", "none", "started"),
     ],

@@ -69,3 +69,34 @@ def test_the_clinic_reads_picked_files():
     }
     panel.set(files=(file,))
     assert panel.set(pending="default/wrong-zone").value.cause == "constraint"
+
+
+def test_the_clinic_takes_a_path_and_keeps_what_it_had_after_a_bad_one():
+    panel = toolkit.clinic()
+    assert panel.set(path=str(DUMPS / "kueue.json")).value.cause == "quota"
+    with pytest.raises(toolkit.InputError, match="nowhere"):
+        panel.set(path="nowhere.json")
+    assert panel.value is None
+    assert panel.set(pending="ads/bids").value.gang == "ads/bids"
+    assert len(panel.scenario.objects) == 48
+
+
+def test_the_playground_drains_adds_scales_and_raises_quota():
+    def running(**values):
+        return panel.set(**values).value.pods.state.tolist().count("running")
+
+    job = build.job("train", 6, queue="a", under="kueue", gpus=1)
+    queue = build.queue("a", "kueue", gpus=4)
+    panel = toolkit.playground(toolkit.load(build.nodes(2, gpus=4), queue, job))
+    assert [running(), running(quota=16), running(replicas=12)] == [0, 6, 8]
+    assert [running(more_nodes=1), running(drain="node-0")] == [12, 8]
+
+
+@pytest.mark.parametrize("resource", ["cpu", "nvidia.com/gpu"])
+def test_the_node_view_never_says_that_a_pod_fits_a_cordoned_node(resource):
+    node = build.nodes(1, gpus=4)[0] | {"spec": {"unschedulable": True}}
+    picture = toolkit.plot.node(
+        toolkit.load(node, build.pods("p", gpus=2)), "node-0", resource=resource
+    )
+    assert "barred: were unschedulable" in picture.rows[0][0].key
+    assert "✕" in str(picture.figure.data)

@@ -12,7 +12,9 @@ import click
 from rich.console import Console
 
 import toolkit
+from toolkit.cli.changes import changed
 from toolkit.formats.kubectl import fetch_cluster
+from toolkit.formats.limits import MAX_FILE_BYTES
 from toolkit.formats.saving import check_target, save_objects
 from toolkit.formats.text.exports import csv_text
 from toolkit.formats.text.files import STANDARD_STREAM, bundled, write_atomically
@@ -20,7 +22,13 @@ from toolkit.formats.traces.public import TRACES
 from toolkit.model.notes import counted, printable
 from toolkit.policies.catalogue import DEFAULT, POLICIES, SCHEDULERS
 from toolkit.views import summaries
-from toolkit.views.diagnoses import diagnosis_report, fix_words, lint_report
+from toolkit.views.diagnoses import (
+    audit_report,
+    capacity_report,
+    diagnosis_report,
+    fix_words,
+    lint_report,
+)
 from toolkit.views.explanations import explanation_report
 from toolkit.views.report import Report
 
@@ -261,6 +269,67 @@ def diagnose(
 
 @main.command()
 @paths_argument
+@policy_option
+@assume_option
+@json_option
+def audit(paths: tuple[str, ...], policy: str, assume: bool, as_json: bool) -> None:
+    """Compare our reasons with those of the dump's own schedulers."""
+    found = toolkit.audit(_load_or_example(paths), policy, assume)
+    _print(as_json, found.to_dict, lambda: audit_report(found))
+
+
+@main.command()
+@click.argument("file")
+@paths_argument
+@policy_option
+@assume_option
+@json_option
+def capacity(file: str, paths: tuple[str, ...], policy: str, assume: bool, as_json: bool) -> None:
+    """Say how many more copies of the workload in FILE start now, and what runs out."""
+    workload = toolkit.load(file)
+    found = toolkit.capacity(_load_or_example(paths), workload, policy, assume)
+    _print(as_json, found.to_dict, lambda: capacity_report(found))
+
+
+@main.command()
+@paths_argument
+@click.option("-o", "--output", required=True, metavar="FILE", help="The HTML file.")
+@policy_option
+@assume_option
+@force_option
+def report(paths: tuple[str, ...], output: str, policy: str, assume: bool, force: bool) -> None:
+    """Write one page with the pools, the queues, and all that is pending, with fixes."""
+    toolkit.report(_load_or_example(paths), output, policy, assume, overwrite=force)
+    _name_the_example(err=True)
+
+
+@main.command("what-if")
+@paths_argument
+@click.option("--drain", multiple=True, metavar="NODE", help="As `kubectl drain`.")
+@click.option("--add-nodes", multiple=True, metavar="LIKE=COUNT", help="More nodes like that one.")
+@click.option("--apply", "applied", multiple=True, metavar="FILE", help="Create or replace these.")
+@click.option("--delete", multiple=True, metavar="NAME", help="With all it owns; or KIND/NAME.")
+@click.option("--replicas", multiple=True, metavar="NAME=N", help="Scale a workload.")
+@click.option("--min-member", multiple=True, metavar="GANG=N", help="Set a gang's minimum.")
+@click.option("--cpu-ratio", type=float, metavar="R", help="Amplify every node's CPUs.")
+@policy_option
+@assume_option
+@json_option
+def what_if(paths: tuple[str, ...], policy: str, assume: bool, as_json: bool, **asked: Any) -> None:
+    """Print which pods start, stop or move after some changes. Each option may be repeated."""
+    if all(own in (None, ()) for own in asked.values()):
+        raise toolkit.InputError("what-if needs a change, such as --drain NODE; see --help")
+    scenario = _load_or_example(paths)
+    runs = [
+        toolkit.simulate(own, policy, assume=assume)
+        for own in (scenario, changed(scenario, **asked))
+    ]
+    found = toolkit.diff(*runs)
+    _print(as_json, found.to_dict, lambda: summaries.what_if_report(found, *runs))
+
+
+@main.command()
+@paths_argument
 @click.option("--policy", help="Check gang labels against it, not against each schedulerName.")
 @assume_option
 @json_option
@@ -296,6 +365,9 @@ def lab(arguments: tuple[str, ...]) -> None:
 
     sys.argv[1:] = []  # JupyterLab reads these too
     options = [f"--ServerApp.root_dir={folder}", *arguments[named:]]
+    # Jupyter would drop an upload of over 10 MiB without a word.
+    settings = {"websocket_max_message_size": MAX_FILE_BYTES}
+    options.insert(0, f"--ServerApp.tornado_settings={settings}")
     options.append("--LabApp.default_url=/lab/tree/notebooks/00-playground.ipynb")
     LabApp.launch_instance(options)  # type: ignore[no-untyped-call]
 

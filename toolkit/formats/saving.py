@@ -36,6 +36,17 @@ def save_objects(objects: Iterable[Raw], path: StrPath) -> None:
         data = (json.dumps(document, indent=1) if as_json else write_yaml([document])).encode()
     except UnicodeError:
         raise InputError(f"{path}: some text is not valid Unicode; save it as .json") from None
+    _write_sealed(data, path)
+
+
+def save_page(html: str, path: StrPath) -> None:
+    """With a digest in a comment, so that only an untouched one is ever replaced."""
+    seal = f'<!doctype html>\n<!-- {DIGEST}: "{_BLANK.decode()}" -->\n'
+    _write_sealed((seal + html).encode(errors="backslashreplace"), path)
+
+
+def _write_sealed(data: bytes, path: StrPath) -> None:
+    name = os.fspath(path).lower()
     data = data.replace(_BLANK, hashlib.sha256(data).hexdigest().encode(), 1)
     write_atomically(path, gzip.compress(data, mtime=0) if name.endswith(".gz") else data)
 

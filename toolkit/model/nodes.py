@@ -59,6 +59,7 @@ class Topology:
     ratios: Mapping[str, float] | None  # if given, the zones are amplified already
     numa_policy: NumaPolicy
     full_cores_only: bool
+    wants_one_zone: bool  # its kubelet refuses a pod that no one zone can hold
 
 
 @dataclass(frozen=True, slots=True)

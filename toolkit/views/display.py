@@ -4,6 +4,8 @@ from functools import singledispatch
 from typing import Any
 
 from toolkit.analysis.fixes.remedy import Fix
+from toolkit.analysis.questions.audit import Audit
+from toolkit.analysis.questions.capacity import Capacity
 from toolkit.analysis.questions.diagnose import Diagnosis
 from toolkit.analysis.questions.diff import Diff
 from toolkit.analysis.questions.explain import Explanation
@@ -44,6 +46,8 @@ report.register(Scenario, summaries.scenario_report)
 report.register(Result, summaries.result_report)
 report.register(Simulation, lambda run: summaries.brief_report(run.result))
 report.register(Diagnosis, diagnoses.diagnosis_report)
+report.register(Audit, diagnoses.audit_report)
+report.register(Capacity, diagnoses.capacity_report)
 report.register(Fix, lambda fix: Report(diagnoses.fix_words(fix)))
 report.register(Lint, diagnoses.lint_report)
 report.register(Demand, studies.demand_report)

@@ -8,7 +8,7 @@ from toolkit.views.charts import shapes
 from toolkit.views.charts.colours import PALETTE
 from toolkit.views.charts.picture import Chart
 from toolkit.views.charts.shapes import Box
-from toolkit.views.report import Report, Table, short
+from toolkit.views.report import Block, Report, Table, short
 
 MAX_NODES = 20
 _SHORT_NAMES = {
@@ -62,7 +62,7 @@ def explanation_report(explanation: Explanation, limit: int = MAX_NODES) -> Repo
         (name, "; ".join(nodes[name]["reasons"]), _listed(nodes[name]["victims"]) or "-")[:width]
         for name in names[len(fitting) :]
     ]
-    blocks: list[Table | str] = [
+    blocks: list[Block] = [
         explanation.unknown or "",
         scores,
         Table(("not on", "why", "unless it removes")[:width], reasons, limit=limit),

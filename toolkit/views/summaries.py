@@ -18,7 +18,7 @@ from toolkit.results.result import Result
 from toolkit.results.unknowns import ASSUME
 from toolkit.scenario import Scenario
 from toolkit.views.charts.picture import Chart
-from toolkit.views.report import Report, Table, short
+from toolkit.views.report import Block, Report, Table, short
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,7 +125,7 @@ def queues_table(result: Result, limit: int) -> Table:
     return Table(("queue", f"{unit} used", "share", "limit"), shown, (1, 2, 3), limit)
 
 
-def _unplaced(result: Result, limit: int = 8) -> list[Table | str]:
+def _unplaced(result: Result, limit: int = 8) -> list[Block]:
     advice = (
         "An unknown pod has room, but might not start. With `--assume`, or `assume=True`, it does."
     )
@@ -156,7 +156,7 @@ def result_report(result: Result, *, placements: bool = False) -> Report:
         for key, gang in history.gangs.items()
     ]
     header = "gang", *counts, "started"
-    blocks: list[Table | str] = [_placements(result)] if placements else []
+    blocks: list[Block] = [_placements(result)] if placements else []
     blocks.append(Table(header, gangs, range(1, len(header)), limit))
     blocks += [queues_table(result, limit)] if history.queues else []
     blocks += _unplaced(result, limit)
@@ -207,6 +207,7 @@ def diff_report(change: Diff) -> Report:
         "unknown": change.unknown,
         "preempted": (*change.preempted,),
         "evicted": change.evicted,
+        "start at another time": (*change.retimed,),
     }
     said = [
         f"{len(pods):,} {verb} ({some_of([*map(short, pods)])})"
@@ -214,3 +215,21 @@ def diff_report(change: Diff) -> Report:
         if pods
     ]
     return Report(", ".join(said) or "no pod started, stopped or moved")
+
+
+def what_if_report(change: Diff, before: Result, after: Result) -> Report:
+    old, new = before.to_dict()["pods"], after.to_dict()["pods"]
+    pods = dict.fromkeys([*change.started, *change.stopped, *change.moved, *change.retimed])
+    pods |= {key: None for key in after.reasons if key not in old}
+
+    def place(row: dict[str, Any] | None) -> str:
+        if not row or row["state"] in ("pending", "deleted"):
+            return row["state"] if row else "-"
+        return f"{row['node']}" + f" at {format_number(row['start'] or 0)} s" * bool(row["start"])
+
+    rows = [(short(key), place(old.get(key)), place(new.get(key))) for key in pods]
+    blocks: list[Block] = [f"Before: {headline(before)}", f"After: {headline(after)}"]
+    blocks += Table(("pod", "before", "after"), rows, limit=50), pending_table(after)
+    return Report(
+        diff_report(change).headline, blocks, [n for n in after.notes if n not in before.notes]
+    )

@@ -1,6 +1,7 @@
-"""Shows a figure and words. Its whole state is two strings, so a reloaded page is right too."""
+"""Shows a figure and words. Its whole state is in its traits, so a reloaded page is right too."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ class Canvas(anywidget.AnyWidget):
     _esm = Path(__file__).with_name("plot.js").read_text(encoding="utf-8")
     figure = traitlets.Unicode("{}").tag(sync=True)
     words = traitlets.Unicode().tag(sync=True)
+    working = traitlets.Bool(False).tag(sync=True)
 
     def __init__(self) -> None:
         super().__init__()
@@ -23,7 +25,7 @@ class Canvas(anywidget.AnyWidget):
     def show(self, picture: Picture | None, report: Report) -> None:
         with self.hold_sync():  # one message, so the two never disagree
             self.figure = json.dumps(picture.as_plotly() if picture else {}, separators=(",", ":"))
-            self.words = report.html()
+            self.words, self.working = replace(report, whole=True).html(), False
 
     def _send_plotly(self, *_: Any) -> None:
         from plotly.offline import get_plotlyjs

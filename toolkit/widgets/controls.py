@@ -1,6 +1,6 @@
 """From plain data, such as a range or a list, to a control."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,9 +10,11 @@ import traitlets
 from toolkit.model.errors import InputError
 from toolkit.policies.catalogue import DEFAULT, SCHEDULERS
 from toolkit.policies.policy import Policy
+from toolkit.results.groups import NODE_GROUPS, POD_GROUPS
 
 MAX_CHOICES = 10_000
 MAX_MENU = 2000  # names of nodes or gangs
+_MARGIN = "2px 24px 2px 0"
 
 
 class _Slider(widgets.SelectionSlider):  # type: ignore[misc]
@@ -25,9 +27,9 @@ def control_for(name: str, choices: Any, default: Any = None) -> Any:
     if isinstance(choices, widgets.ValueWidget):
         return choices
     look = {"description": name.replace("_", " "), "style": {"description_width": "initial"}}
-    look["layout"] = {"margin": "2px 24px 2px 0", "width": "300px"}
+    look["layout"] = {"margin": _MARGIN, "width": "300px"}
     if isinstance(choices, bool):
-        look["layout"] = {"margin": "2px 24px 2px 0", "width": "auto"}
+        look["layout"] = {"margin": _MARGIN, "width": "auto"}
         return widgets.Checkbox(value=choices, indent=False, **look)
     if isinstance(choices, tuple) and len(choices) in (2, 3) and all(map(_is_number, choices)):
         choices = _steps(name, *choices)
@@ -41,7 +43,7 @@ def control_for(name: str, choices: Any, default: Any = None) -> Any:
     index = values.index(default) if default in values else 0
     if all(map(_is_number, values)):
         return _Slider(options=options, index=index, **look)
-    look["layout"] = {"margin": "2px 24px 2px 0", "width": "auto", "max_width": "360px"}
+    look["layout"] = {"margin": _MARGIN, "width": "auto", "max_width": "360px"}
     return widgets.Dropdown(options=options, index=index, **look)
 
 
@@ -51,6 +53,36 @@ def policy_menu(chosen: str | Policy) -> Any:
         getattr(chosen, "name", chosen): chosen
     }
     return control_for("policy", policies, chosen)
+
+
+def text_box(name: str, hint: str) -> Any:
+    """It counts once Enter is pressed, or it is left."""
+    look = {"style": {"description_width": "initial"}, "layout": {"margin": _MARGIN}}
+    return widgets.Text(description=name, placeholder=hint, continuous_update=False, **look)
+
+
+def button(text: str, action: Callable[[], object]) -> Any:
+    made = widgets.Button(description=text, layout={"margin": _MARGIN, "width": "auto"})
+    made.on_click(lambda _: action())
+    return made
+
+
+def look_controls() -> dict[str, Any]:
+    """For the picture of a cluster."""
+    return {
+        "colour": control_for("colour by", list(POD_GROUPS)),
+        "group": control_for("group by", list(NODE_GROUPS)),
+        "find": text_box("find", "a pod, workload or node"),
+    }
+
+
+def offer(menu: Any, options: Sequence[tuple[str, Any]]) -> Any:
+    """Give a menu those options. Returns its value, which stays if it is still among them."""
+    if list(menu.options) != list(options):
+        chosen, values = menu.value, [value for _, value in options]
+        menu.options = options
+        menu.value = chosen if chosen in values else next(iter(values), None)
+    return menu.value
 
 
 def _is_number(value: object) -> bool:

@@ -1,7 +1,7 @@
 """From a function of some parameters to controls and a live view."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from toolkit.analysis.questions.diff import Diff, diff
@@ -18,7 +18,7 @@ from toolkit.views import display, summaries
 from toolkit.views.charts.picture import Picture
 from toolkit.views.explanations import scores_chart
 from toolkit.views.report import Code, Report
-from toolkit.widgets.controls import control_for
+from toolkit.widgets.controls import button, control_for
 from toolkit.widgets.panel import Frame, Panel
 
 
@@ -62,31 +62,49 @@ def explore(
     framer = Framer((lambda result, _: view(result)) if view else display.result_picture, assume)
 
     def draw(**values: Any) -> Frame:
+        setting = ", ".join(
+            f"{name} {made[name].label if hasattr(made[name], 'label') else value}"
+            for name, value in values.items()
+        )
         values |= fixed
         policy = values.get("policy", DEFAULT) if own_policy else values.pop("policy", DEFAULT)
-        return framer.frame(function(**values), policy)
+        return framer.frame(function(**values), policy, setting)
 
     made = {
         name: control_for(name, choices, defaults.get(name)) for name, choices in controls.items()
     }
-    return Panel(draw, made)
+    return framer.panel(draw, made)
 
 
 class Framer:
-    """Turns what a function returned into a frame, and marks what changed since the last one."""
+    """Turns what a function returned into a frame, and marks what differs from the baseline."""
 
     def __init__(self, view: Callable[[Result, Diff | None], Picture], assume: bool) -> None:
         self.view, self.assume = view, assume
-        self.previous: Result | None = None
+        self._baseline: tuple[Result, str] | None = None  # the first result, until it is reset
 
-    def frame(self, returned: Any, policy: str | Policy = DEFAULT) -> Frame:
+    def panel(self, draw: Callable[..., Frame], controls: Mapping[str, Any]) -> Panel:
+        def reset() -> None:
+            self._baseline = None
+            panel.refresh()
+
+        resetter = button("Make this the baseline", reset)
+        panel = Panel(draw, controls, after=[resetter])
+        resetter.layout.display = None if self._baseline else "none"
+        return panel
+
+    def frame(self, returned: Any, policy: str | Policy, setting: str) -> Frame:
+        """`setting` says in words how the controls stand."""
         parts = list(returned) if isinstance(returned, tuple | list) else [returned]
         parts = [
             simulate(part, policy, assume=self.assume) if isinstance(part, Scenario) else part
             for part in parts
         ]
         results = [part for part in parts if isinstance(part, Result)]
-        change = diff(self.previous, results[0]) if self.previous and len(results) == 1 else None
+        change, before = None, ""
+        if len(results) == 1:
+            baseline, before = self._baseline = self._baseline or (results[0], setting)
+            change = diff(baseline, results[0]) if setting != before else None
         pictures = [part for part in parts if isinstance(part, Picture)]
         if not pictures:
             drawn = [self.view(result, change) for result in results]
@@ -97,8 +115,7 @@ class Framer:
         reports = [_report(part) for part in parts if not isinstance(part, Picture)]
         report = Report.joined(reports)
         if change:
-            report.blocks.insert(0, f"The last move: {change!r}.")
-        self.previous = results[0] if len(results) == 1 else None
+            report.blocks.insert(0, f"Against the baseline ({before}): {change!r}.")
         picture = Picture.stacked(pictures) if pictures else None
         values = [part for part in parts if not isinstance(part, Picture)] or parts
         return Frame(values[0] if len(values) == 1 else tuple(values), picture, report)

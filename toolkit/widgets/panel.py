@@ -13,6 +13,7 @@ from toolkit.views.report import Report, escaped
 from toolkit.widgets.canvas import Canvas
 
 SLOW = 0.5  # seconds; a slower panel redraws when a slider is let go, not all along the drag
+NOTICEABLE = 0.15  # a quicker one would only flicker if it said that it is working
 
 
 class Frame(NamedTuple):
@@ -39,13 +40,17 @@ class Panel(widgets.VBox):  # type: ignore[misc]
     """
 
     def __init__(
-        self, draw: Callable[..., Frame], controls: Mapping[str, Any], extras: Sequence[Any] = ()
+        self,
+        draw: Callable[..., Frame],
+        controls: Mapping[str, Any],
+        extras: Sequence[Any] = (),
+        after: Sequence[Any] = (),
     ) -> None:
         self.controls, self._draw = dict(controls), draw
         self._canvas, self._error = Canvas(), widgets.HTML()
         self._frame: Frame | None = None
-        self._busy = False
-        row = widgets.HBox([*extras, *controls.values()], layout={"flex_flow": "row wrap"})
+        self._busy, self._took = False, 0.0
+        row = widgets.HBox([*extras, *controls.values(), *after], layout={"flex_flow": "row wrap"})
         super().__init__([row, self._error, self._canvas])
         for control in controls.values():
             control.observe(self._update, "value")
@@ -74,9 +79,15 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         assert self._frame is not None
         return self._frame
 
-    def _update(self, _: object = None) -> None:
+    def refresh(self) -> None:
+        """Draw it again, as its controls stand."""
+        self._update()
+
+    def _update(self, change: Any = None) -> None:
         if self._busy:
             return
+        is_drag = change and isinstance(change.owner, widgets.SelectionSlider)
+        self._canvas.working = self._took > NOTICEABLE or not is_drag
         self._busy, began = True, perf_counter()
         try:
             frame = self._draw(**{name: control.value for name, control in self.controls.items()})
@@ -87,12 +98,15 @@ class Panel(widgets.VBox):  # type: ignore[misc]
             self._error.value = (
                 f"<div role='alert' class='mathjax_ignore' style='{style}'>{text}</div>"
             )
+            self._frame = None
+            self._canvas.show(None, Report(""))
             raise
         finally:
             self._busy = False
         self._frame, self._error.value = frame, ""
         self._canvas.show(frame.picture, frame.report)
-        if perf_counter() - began > SLOW and _ is not None:
+        self._took = perf_counter() - began
+        if self._took > SLOW and change is not None:
             for control in self.controls.values():
                 if hasattr(control, "continuous_update"):
                     control.continuous_update = False

@@ -1,11 +1,10 @@
-"""The ratio and minMember sliders, on any scenario."""
+"""Sliders for what operators ask, on any scenario."""
 
 from collections import Counter
 from typing import Any
 
 from toolkit.analysis.questions.diff import Diff
 from toolkit.analysis.studies.usage import resources_of
-from toolkit.formats.edit.minimums import defined_gangs
 from toolkit.formats.text.sources import Source
 from toolkit.model.nodes import Node
 from toolkit.model.units import CPU
@@ -14,12 +13,14 @@ from toolkit.policies.policy import Policy
 from toolkit.results.result import Result
 from toolkit.run import simulate
 from toolkit.scenario import Scenario, as_scenario
-from toolkit.views.charts.cluster import cluster_chart
+from toolkit.views.charts.cluster import Look, cluster_chart
 from toolkit.views.charts.node import node_chart
 from toolkit.views.charts.picture import Picture
+from toolkit.views.charts.queues import queues_chart
 from toolkit.views.charts.timeline import gantt_chart
 from toolkit.views.report import short
-from toolkit.widgets.controls import MAX_CHOICES, MAX_MENU, control_for, policy_menu
+from toolkit.widgets import dials
+from toolkit.widgets.controls import MAX_MENU, control_for, look_controls, policy_menu
 from toolkit.widgets.explore import Framer
 from toolkit.widgets.panel import Frame, Panel
 
@@ -30,7 +31,7 @@ NO_NODE = "(none)"
 def playground(
     scenario: Scenario | Source | None = None, policy: str | Policy = DEFAULT, assume: bool = False
 ) -> Panel:
-    """Sliders for the CPU ratio and a gang's minMember, over a live picture of the cluster.
+    """Sliders for the CPU ratio, minMember, nodes, replicas and quota, over a live picture.
 
     Takes a scenario or anything that `load` does; by default, the built-in example.
 
@@ -39,7 +40,7 @@ def playground(
     [np.int64(0), np.int64(6)]
     """
     state = _Playground(as_scenario(scenario), policy, assume)
-    return Panel(state.draw, state.controls)
+    return state.framer.panel(state.draw, state.controls)
 
 
 class _Playground:
@@ -50,50 +51,50 @@ class _Playground:
         self.framer = Framer(self._picture, assume)
         first = simulate(scenario, policy)
         nodes = [value for value in scenario.contents.values if type(value) is Node]
+        self.names = [node.key for node in nodes]
         ratios = Counter(max(node.ratios.get(CPU, 1.0), 1.0) for node in nodes)
         self.ratio = ratios.most_common(1)[0][0] if nodes else 1.0
-        editable = set(defined_gangs(scenario.contents))
-        jobs = [job for job in first.history.jobs if job.is_gang and job.key in editable]
-        jobs = sorted(jobs, key=lambda job: job.start is not None)[:MAX_MENU]  # stuck ones first
-        self.sizes = {job.key: max(len(job.lives), job.minimum) for job in jobs}
-        self.given = {job.key: job.minimum for job in jobs}
-        self.minimums = dict(self.given)
-        self.gang = jobs[0].key if jobs else None
+        self.dials = {
+            ("min_member", "gang"): dials.minimum_dial(first),
+            ("more_nodes", "like"): dials.nodes_dial(first),
+            ("replicas", "workload"): dials.replicas_dial(first),
+            ("quota", "queue"): dials.quota_dial(first),
+        }
         self.controls: dict[str, Any] = {
-            "ratio": control_for("CPU ratio", sorted({*RATIOS, self.ratio}), self.ratio),
-            "min_member": control_for("minMember", self._range(), self.given.get(self.gang or "")),
-            "gang": control_for(
-                "of gang", {short(key): key for key in self.sizes} or {"(no gang)": None}
-            ),
+            "ratio": control_for("CPU ratio", sorted({*RATIOS, self.ratio}), self.ratio)
+        }
+        for (amount, choice), dial in self.dials.items():
+            if dial.spans or choice == "gang":
+                self.controls |= {amount: dial.slider, choice: dial.menu}
+        self.controls |= {
+            "drain": control_for("drain", [NO_NODE, *self.names[:MAX_MENU]]),
             "policy": policy_menu(policy),
             "resource": control_for("show", resources_of(first)),
-            "node": control_for("open node", [NO_NODE, *[node.key for node in nodes[:MAX_MENU]]]),
+            **look_controls(),
+            "node": control_for("open node", [NO_NODE, *self.names[:MAX_MENU]]),
         }
-        self.controls["min_member"].disabled = self.controls["gang"].disabled = not jobs
 
-    def _range(self) -> list[int]:
-        size = self.sizes[self.gang] if self.gang else 1
-        steps = range(1, size + 1, size // MAX_CHOICES * 2 + 1)
-        return sorted({*steps, self.minimums.get(self.gang or "", 1)})
-
-    def draw(
-        self, ratio: float, min_member: int, gang: str | None, policy: str | Policy, **_: str
-    ) -> Frame:
-        if gang != self.gang and gang:
-            self.gang, slider = gang, self.controls["min_member"]
-            slider.options = [(str(count), count) for count in self._range()]
-            slider.value = self.minimums[gang]
-        elif gang:
-            self.minimums[gang] = min_member
-        scenario = self.scenario if ratio == self.ratio else self.scenario.with_cpu_ratio(ratio)
-        for key, minimum in self.minimums.items():
-            if minimum != self.given[key]:
-                scenario = scenario.with_min_member(minimum, key)
-        return self.framer.frame(scenario, policy)
+    def draw(self, ratio: float, drain: str, policy: str | Policy, **_: Any) -> Frame:
+        scenario, changes = self.scenario, []
+        for dial in self.dials.values():
+            scenario = dial.applied_to(scenario)
+            amount, of = dial.words
+            changes += [f"{amount} {n} {of} {short(key)}" for key, n in dial.changes.items()]
+        if ratio != self.ratio:
+            scenario, changes = scenario.with_cpu_ratio(ratio), [f"CPU ratio {ratio:g}", *changes]
+        if drain != NO_NODE:
+            scenario, changes = scenario.with_drained(drain), [*changes, f"{drain} drained"]
+        setting = ", ".join(
+            [*(changes or ["as given"]), f"under {getattr(policy, 'name', policy)}"]
+        )
+        return self.framer.frame(scenario, policy, setting)
 
     def _picture(self, result: Result, change: Diff | None) -> Picture:
-        resource, node = self.controls["resource"].value, self.controls["node"].value
-        charts = [cluster_chart(result, resource, change)]
-        charts += [node_chart(result, node)] if node != NO_NODE else []
+        names = "resource", "node", *Look._fields
+        resource, node, *look = (self.controls[name].value for name in names)
+        node = look[-1] if node == NO_NODE and look[-1] in self.names else node
+        charts = [cluster_chart(result, resource, change, Look(*look))]
+        charts += [node_chart(result, node, resource=resource)] if node != NO_NODE else []
+        charts += [queues_chart(result, resource)] if len(result.history.queues) > 2 else []
         charts += [gantt_chart(result)] if result.time else []
         return Picture(*[[chart] for chart in charts])

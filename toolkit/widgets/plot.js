@@ -27,6 +27,18 @@ function captionsOf({ annotations, font, margin, width, height }) {
   return annotations.map(place).join("");
 }
 
+function copyButton(code) {
+  const className = "jupyter-widgets jupyter-button";
+  const button = Object.assign(document.createElement("button"), { className, textContent: "Copy" });
+  button.onclick = async () => {
+    getSelection().selectAllChildren(code); // a page served over plain HTTP has no clipboard
+    if (!navigator.clipboard) return (button.textContent = "Selected: press Ctrl+C");
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+  };
+  return button;
+}
+
 function render({ model, el }) {
   const child = (parent, className) =>
     parent.appendChild(Object.assign(document.createElement("div"), { className }));
@@ -34,6 +46,9 @@ function render({ model, el }) {
     child(el, name),
   );
   const plot = child(stage, "");
+  const sign = Object.assign(child(el, ""), { role: "status", textContent: "Working…" });
+  el.style.position = "relative";
+  sign.style.cssText = "position:absolute;top:0;right:8px;font-weight:bold;color:var(--jp-widgets-color)";
   captions.style.position = "relative";
   stage.style.contain = "size layout style"; // drawing then never lays the page out again
   words.style.cssText = "color:var(--jp-widgets-color);font-size:var(--jp-widgets-font-size)";
@@ -61,6 +76,14 @@ function render({ model, el }) {
 
   function write() {
     words.innerHTML = model.get("words");
+    for (const code of words.querySelectorAll("details pre")) code.before(copyButton(code));
+  }
+
+  function showWork() {
+    const working = model.get("working");
+    sign.hidden = !working;
+    el.ariaBusy = working;
+    for (const part of [stage, words]) part.style.opacity = working ? 0.4 : "";
   }
 
   const resizes = new ResizeObserver(() => {
@@ -71,7 +94,9 @@ function render({ model, el }) {
   resizes.observe(stage);
   model.on("change:figure", draw);
   model.on("change:words", write);
+  model.on("change:working", showWork);
   write();
+  showWork();
   loadPlotly(model).then((loaded) => {
     Plotly = loaded;
     draw();
@@ -81,6 +106,7 @@ function render({ model, el }) {
     resizes.disconnect();
     model.off("change:figure", draw);
     model.off("change:words", write);
+    model.off("change:working", showWork);
     Plotly?.purge(plot);
   };
 }

@@ -10,6 +10,8 @@ from toolkit.workloads.workload import Plan, Progress, Workload, pod_sets_of
 
 @dataclass(frozen=True, kw_only=True)
 class AppWrapper(Workload):
+    scales = False
+
     pods: tuple[Pod, ...]  # those among its components; the others are its `parts`
 
     @property

@@ -22,6 +22,7 @@ class Entry(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class JobSet(Workload):
     makes = ("Job", "JobSet")
+    scales = False
 
     entries: dict[str, Entry]
     targets: tuple[str, ...]  # the entries whose Jobs make it succeed

@@ -16,6 +16,7 @@ GROUP, GROUP_KEY, SUBGROUP, SUBGROUP_KEY = "$group", "$group-key", "$subgroup", 
 class LeaderWorkerSet(Workload):
     makes = ("StatefulSet", "Pod")
     waits_at_gate = True
+    scales = False
 
     leader: Pod
     worker: Pod

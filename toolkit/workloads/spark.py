@@ -11,6 +11,7 @@ from toolkit.workloads.workload import ENDED, Plan, Progress, Workload
 @dataclass(frozen=True, kw_only=True)
 class SparkApplication(Workload):
     makes = ("Pod",)
+    scales = False
     keeps_surplus = True  # by dynamic allocation
 
     driver: Replicas

@@ -89,6 +89,7 @@ class Workload(ABC):
     makes: ClassVar[tuple[str, ...]] = ()
     keeps_surplus: ClassVar[bool] = False  # a dump may show more pods than its spec asks for
     follows_nodes: ClassVar[bool] = False  # its plan changes with them
+    scales: ClassVar[bool] = True  # `with_replicas` sets the size of its largest pod set
     minds_starts: ClassVar[bool] = True  # its plan may change when one of its pods starts
     waits_at_gate: ClassVar[bool] = False  # Kueue holds its pods back, rather than suspending it
 

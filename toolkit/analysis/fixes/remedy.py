@@ -79,7 +79,7 @@ class Remedy:
             list(self.delete.values()),
             list(displaces),
             [printable(text) for text in dict.fromkeys(self._cautions)],
-            None if self._by_hand else commands.script(self._commands),
+            None if self._by_hand or not self._commands else commands.script(self._commands),
             copy.deepcopy(self._changes),
         )
 
@@ -93,6 +93,9 @@ class Remedy:
         self._by_hand = True
         self._cautions.append(why)
         self._changes += [change] if change else []
+
+    def caution(self, text: str) -> None:
+        self._cautions.append(text)
 
     def create(self, raw: Raw) -> None:
         self.suppose(raw)
@@ -261,7 +264,7 @@ def _is_mutable(raw: Raw, change: Difference) -> bool:
     if _redefines_gang([change]):
         return False
     if kind == ("", "Pod"):
-        return path[1] in ("tolerations", "schedulingGates")
+        return path[1] in ("tolerations", "schedulingGates", "labels")
     if kind == ("batch", "Job"):
         return path[1] in ("parallelism", "suspend")
     return _is_templated(raw) or QUORUM_FIELDS.get(kind, ())[: len(path)] == path

@@ -1,13 +1,18 @@
 """Why a gang has not started by the end of a run, and how many of its members would fit."""
 
+import copy
+import math
+from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from toolkit.analysis.fixes.lineage import Lineage
 from toolkit.analysis.questions.cpu_sums import numa_rule
-from toolkit.cluster.pods import DELETED, LIVE, RUNNING, WAITING, PodState
+from toolkit.analysis.questions.subjects import Subject
+from toolkit.analysis.questions.wording import bare, barrier, unmatched, why_so_few
+from toolkit.cluster.pods import LIVE, RUNNING, WAITING, PodState
 from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import describe
@@ -17,127 +22,21 @@ from toolkit.framework.plugin import Plugin
 from toolkit.framework.trial import Trial, would_fit
 from toolkit.framework.verdicts import Verdicts
 from toolkit.kernels.amplification import amplify_one
-from toolkit.kernels.arrays import Ints
+from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.doubts import Scope
-from toolkit.model.events import Ref
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.sharing.kueue import QUEUE_LABEL
 from toolkit.model.sharing.queues import Standing
-from toolkit.model.sharing.quotas import Refusal
-from toolkit.model.units import CPU, PODS, SECOND, display_unit, format_amount, format_number
+from toolkit.model.units import CPU, GPU, PODS, SECOND, format_amount, format_number
+from toolkit.plugins.cards import CardLedger, cards_of
 from toolkit.plugins.taints import CORDON, NodeUnschedulable
 from toolkit.results.history import Life
 from toolkit.results.reasons import why_untried
 from toolkit.results.replay import Replay
 from toolkit.results.result import Result
-from toolkit.results.workloads import standings_of
-from toolkit.scenario import resolve
 from toolkit.workloads.workload import Workload
-
-
-class Subject(NamedTuple):
-    """A gang, a pod that has none, or a workload that has none and needs all its pods."""
-
-    key: str
-    is_gang: bool
-    workload: Ref | None = None
-
-    def lives(self, result: Result) -> list[Life]:
-        pods = result.history.pods
-        if self.is_gang:
-            return [life for life in pods.values() if life.gang == self.key]
-        if self.workload:
-            lives = [life for life in _owned(result).get(self.workload, ()) if not _is_over(life)]
-            return [life for life in lives if not life.removal] or lives
-        return [pods[self.key]] if self.key in pods else []
-
-    def minimum(self, result: Result) -> int | None:
-        if not self.is_gang:
-            return max(sum(life.state in LIVE for life in self.lives(result)), 1)
-        spec = result.history.specs.get(self.key)
-        return spec.min_member if spec else None
-
-    def _needed(self, result: Result) -> int:
-        needed = result.history.minimums.get(self.key) if self.is_gang else None
-        return needed or max(len(self.lives(result)), 1)
-
-    def start(self, result: Result) -> int | None:
-        """When its minimum had started, be it only by a guess. Victims do not count."""
-        ran = [life for life in self.lives(result) if life.start is not None or life.pod.ended]
-        starts, needed = (
-            sorted(life.start or 0 for life in ran if not life.removal),
-            self._needed(result),
-        )
-        is_whole = len(starts) >= needed and (self.is_gang or not self.refusal(result))
-        return starts[needed - 1] if is_whole else None
-
-    def refusal(self, result: Result) -> Refusal | None:
-        """Why some of its pods do not even exist."""
-        for ref, refusal in result.history.refusals.items():
-            owners = result.scenario.contents.family.line_of(ref)
-            if refusal.gang == self.key if self.is_gang else self.workload in owners:
-                return refusal
-        return None
-
-    def standing(self, result: Result) -> Standing | None:
-        """With the queue that manages it, if one does."""
-        history, lives = result.history, self.lives(result)
-        by_owner = standings_of(history, result.scenario.contents)
-        owners = [self.workload] if self.workload else [life.pod.owner for life in lives[:1]]
-        found = [history.standings.get(self.key), *[by_owner.get(ref) for ref in owners if ref]]
-        return min(filter(None, found), key=lambda own: own.admitted, default=None)
-
-    def has_started(self, result: Result) -> bool:
-        return self.start(result) is not None
-
-    def doubt(self, result: Result) -> str | None:
-        """Why it may not start after all."""
-        lives = self.lives(result)
-        sure = sum((life.start is not None or life.pod.ended) and not life.doubt for life in lives)
-        doubts = sorted(filter(None, (life.doubt for life in lives)), key=len)  # not a partner's
-        return doubts[0] if doubts and sure < self._needed(result) else None
-
-
-def subject_named(result: Result, name: str) -> Subject:
-    """A gang, a pod (which stands for its gang), or a workload, perhaps as `job.batch/NAME`."""
-    history, workloads, owned = result.history, result.scenario.contents.workloads, _owned(result)
-    suspended = {workload.ref for workload in workloads if workload.suspended}
-    queued = {own.owner: key for key, own in history.standings.items() if own.owner}
-    refs = dict.fromkeys([*owned, *suspended, *history.refusals, *queued])
-    owners = {ref.key: ref for ref in reversed(refs)}
-    owners |= {w.title: w.ref for w in workloads if w.ref in refs}
-    key = resolve("gang or pod", name, [*history.gangs, *history.pods, *owners])
-    if key in history.gangs:
-        return Subject(key, True)
-    owner = None if key in history.pods else owners[key]
-    lives = owned.get(owner, []) if owner else [history.pods[key]]
-    life = min(lives, key=lambda x: (x.pod.ended, x.start is not None, not x.doubt), default=None)
-    if life and life.gang and not (owner in suspended and life.pod.ended):
-        return Subject(life.gang, True)
-    if owner and not lives and queued.get(owner) in history.gangs:
-        return Subject(queued[owner], True)
-    return Subject(owner.key if owner else key, False, owner)
-
-
-def _owned(result: Result) -> dict[Ref, list[Life]]:
-    """The pods under each owner, be it in the input or not."""
-    family = result.scenario.contents.family
-    owned: dict[Ref, list[Life]] = {}
-    for life in result.history.pods.values():
-        owners, tag = family.line_of(life.pod.owner), life.pod.labels.get("pod-template-hash")
-        if tag and [owner.kind for owner in owners] == ["ReplicaSet"]:  # both are missing
-            owners = [*owners, Ref("Deployment", owners[0].key.removesuffix(f"-{tag}"))]
-        for owner in owners:
-            owned.setdefault(owner, []).append(life)
-    return owned
-
-
-def _is_over(life: Life) -> bool:
-    """Whether it failed, or was given up before it could start."""
-    dropped = life.pod.terminating or (life.start is None and life.state == DELETED)
-    return dropped or life.pod.phase == "Failed"
 
 
 class Case:
@@ -173,6 +72,31 @@ class Case:
                     self.misfit, self.verdicts = pod, Verdicts(placer, pod)
                     self.failure = placer.failure
                     self.message = str(self.failure or self.verdicts.summary())
+
+    @cached_property
+    def workload(self) -> Workload | None:
+        """The one that makes its pods, if that is in the input."""
+        family, refusals = self.result.scenario.contents.family, self.result.history.refusals
+        refs = [self.subject.workload, self.standing and self.standing.owner]
+        refs += [life.pod.owner for life in self.members[:1]]
+        refs += [ref for ref, own in refusals.items() if own.gang == self.subject.key]
+        tops = (family.controller_of(ref) for ref in refs if ref)
+        return next((family.workloads[ref] for ref in tops if ref in family.workloads), None)
+
+    @property
+    def titles(self) -> list[str]:
+        return [self.workload.title] if self.workload else []
+
+    @property
+    def refused(self) -> int:
+        """How many of its pods the API server turns away."""
+        return refusal.pods if (refusal := self.subject.refusal(self.result)) else 0
+
+    def whole(self) -> "Case":
+        """As if it needed all its pods."""
+        twin = copy.copy(self)
+        twin.minimum, twin.needed = len(self.members), len(self.unstarted)
+        return twin
 
     def _members_to_be(self, standing: Standing) -> list[Life]:
         """The pods that a workload will make once it is admitted."""
@@ -226,7 +150,7 @@ class Case:
             return "none", f"It started{f' at {format_number(start / SECOND)} s' * bool(start)}."
         if not self.result.policy.assume and (unseen := self._unseen()):
             return "unknown", unseen
-        cause, words = self._obstacle()
+        cause, words = self.obstacle()
         words += self._preemption()
         if stuck := [pod.key for pod in self.stuck()]:
             words += f" Stuck terminating, and still holding room: {some_of(stuck)}."
@@ -267,7 +191,7 @@ class Case:
                 return f"Its PodGroup may exist, but {lack}: `toolkit dump` fetches them."
         return None
 
-    def _obstacle(self) -> tuple[str, str]:
+    def obstacle(self) -> tuple[str, str]:
         if self.suspended:
             return "suspended", f"{some_of([*map(describe, self.suspended)])} is suspended."
         if refusal := self.subject.refusal(self.result):
@@ -298,7 +222,8 @@ class Case:
                 f"Its pods name the gang, but there is no PodGroup {self.subject.key}.",
             )
         if len(self.members) < max(self.minimum, 1):
-            return "members", f"It needs {self.minimum} members, and has {len(self.members)}."
+            few = why_so_few(self.workload) if self.workload else ""
+            return "members", f"It needs {self.minimum} members, and has {len(self.members)}{few}."
         if self.fit - self.running >= self.needed:
             reasons, keys = self.result.reasons, [pod.key for pod in self.unstarted]
             keys = [key for key in keys if key in reasons]
@@ -341,30 +266,70 @@ class Case:
         is_about_pod = self.verdicts.is_about_pod or self.failure
         if not own or not (is_about_pod or self._fits_without(lambda plugin: plugin.is_storage)):
             return None
-        pod = self.misfit.pod
-        keys = [mount.claim_of(pod.key) for mount in pod.mounts]
-        keys += [entry.claim_of(pod.key) for entry in pod.claims]
-        names = some_of([key.partition("/")[2] for key in keys]) or "its disk"
         where = "" if is_about_pod else " on any node that has room"
-        return f"It cannot have {names}{where}: {'; '.join(own[-1:] if self.failure else own)}."
+        reasons = "; ".join(own[-1:] if self.failure else own)
+        return f"It cannot have {self.claims()}{where}: {reasons}."
+
+    def claims(self) -> str:
+        """The names of the first misfit's."""
+        pods = [self.misfit.pod] if self.misfit else []
+        keys = [mount.claim_of(pod.key) for pod in pods for mount in pod.mounts]
+        keys += [entry.claim_of(pod.key) for pod in pods for entry in pod.claims]
+        return some_of([key.partition("/")[2] for key in keys]) or "its disk"
 
     def _constraint(self, *, cordons: bool) -> str | None:
         """`cordons` count only where the other nodes have too little room in total."""
+        rejected = self.verdicts.rejected if self.verdicts else {}
+        own_rules = {why.plugin for why in rejected if why.code is Code.OWN_RULE}
 
         def is_left_out(plugin: Plugin) -> bool:
-            return (plugin.is_constraint or plugin.is_storage) and (
+            return (plugin.is_constraint or plugin.is_storage or plugin.name in own_rules) and (
                 cordons or type(plugin) is not NodeUnschedulable
             )
 
         if not self.verdicts or not self._fits_without(is_left_out):
             return None
-        broken = dict.fromkeys(why.text for why in self.verdicts.rejected if not why.resources)
+        roomy = self._roomy()
+        barred = {why: nodes[roomy[nodes]] for why, nodes in rejected.items() if not why.resources}
+        barred = {why: nodes for why, nodes in barred.items() if len(nodes)} or {
+            why: nodes for why, nodes in rejected.items() if not why.resources
+        }
+        broken = dict.fromkeys(barrier(self.verdicts, *pair) for pair in barred.items())
+        if missing := unmatched(self.verdicts):
+            return f"There is room, but no node has a label that it selects: {'; '.join(missing)}."
         words = f"There is room, but not on nodes that it may use: {'; '.join(broken)}."
         asked = self.misfit.shape.request if self.misfit else {}
         for taint in (t for why in self.verdicts.rejected for t in why.taints if t.key in asked):
             adder = "A cluster with ExtendedResourceToleration, as managed ones have, would add"
             return f"{words} {adder} the toleration for {taint.key} itself."
         return words
+
+    def _roomy(self) -> Bools:
+        """The nodes that have room for the first misfit, whether or not it may use them."""
+        assert self.misfit is not None
+        cluster, asked = self.replay.cluster, self.misfit.shape.request.items()
+        enough = [cluster.resource(name).free >= n for name, n in asked if n]
+        roomy: Bools = np.logical_and.reduce([cluster.nodes.present, *enough])
+        return roomy
+
+    def allowed(self) -> Bools:
+        """The nodes that the first misfit may use, were they empty."""
+        allowed = self.replay.cluster.nodes.present.copy()
+        barring = Code.FORBIDDEN, Code.STORAGE, Code.OWN_RULE
+        for reason, nodes in self.verdicts.rejected.items() if self.verdicts else ():
+            allowed[nodes] &= reason.curable or reason.code not in barring
+        return allowed
+
+    def lacking(self) -> list[str]:
+        """As `scarce`, but on the nodes that are large enough for it, if any is."""
+        if not (self.verdicts and self.misfit):
+            return []
+        cluster, counts = self.replay.cluster, Counter[str]()
+        sizes = [cluster.resource(r).allocatable >= n for r, n in self.misfit.shape.request.items()]
+        large = np.logical_and.reduce([cluster.nodes.present, *sizes])
+        for reason, nodes in self.verdicts.rejected.items():
+            counts.update(dict.fromkeys(reason.resources, int(large[nodes].sum())))
+        return [name for name, count in counts.most_common() if count] or self.scarce()
 
     def scarce(self) -> list[str]:
         """The resources for which nodes turn the first misfit away, the commonest first."""
@@ -394,27 +359,39 @@ class Case:
     def _shortage(self) -> str | None:
         asked = [name for pod in self.unstarted for name in pod.shape.request]
         for resource in dict.fromkeys([*self.scarce(), *asked, PODS]):
-            costs = sorted(self.cost(pod, resource) for pod in self.unstarted)
-            needs, free = sum(costs[: self.needed]), sum(self.free(resource).tolist())
-            if needs > free:
-                amount = format_amount(resource, needs)
-                return (
-                    f"It needs {amount}, and all nodes together have {_bare(resource, free)} free."
-                )
+            if self._need(resource) > sum(self.free(resource).tolist()):
+                return self._lack_of(resource)
+        if any(pod.shape.gpu_share for pod in self.unstarted):
+            cluster = self.replay.cluster
+            shares = sorted(math.prod(cards_of(pod.shape)) for pod in self.unstarted)
+            cards = np.maximum(cluster.ledger(CardLedger).free, 0)[cluster.nodes.present]
+            if (needs := sum(shares[: self.needed])) > (free := int(cards.sum())):
+                amount, left = format_amount(GPU, needs / 1000), format_number(free / 1000)
+                return f"It needs {amount} in shares, and all cards together have {left} free."
         return None
+
+    def _need(self, resource: str) -> int:
+        return sum(sorted(self.cost(pod, resource) for pod in self.unstarted)[: self.needed])
+
+    def _lack_of(self, resource: str) -> str:
+        usable = self.allowed()
+        free, count = bare(resource, sum(self.free(resource)[usable].tolist())), int(usable.sum())
+        nodes = f"the {counted(count, 'node')} that it may use {'has' if count == 1 else 'have'}"
+        if count == self.replay.cluster.nodes.present.sum():
+            nodes = "all nodes together have"
+        needs = format_amount(resource, self._need(resource))
+        return f"It needs {needs}, and {f'{nodes} {free} free' if count else 'may use no node'}."
 
     def _fragmentation(self) -> str:
         assert self.misfit is not None
-        for resource in self.scarce():
-            free, cost = self.free(resource), self.cost(self.misfit, resource)
+        for resource in self.lacking():
+            free, cost = self.free(resource) * self.allowed(), self.cost(self.misfit, resource)
             total = f"{format_amount(resource, sum(free.tolist()))} are free"
+            if not self.allowed()[self.replay.cluster.nodes.present].all():
+                total += f" on the {counted(int(self.allowed().sum()), 'node')} that it may use"
             if free.max() < cost:
-                most, needs = _bare(resource, int(free.max())), _bare(resource, cost)
+                most, needs = bare(resource, int(free.max())), bare(resource, cost)
                 return f"{total}, but no node has more than {most}; a pod needs {needs}."
             if (pods := int((free // max(cost, 1)).clip(max=self.needed).sum())) < self.needed:
                 return f"{total}, but in pieces that hold only {pods} of that size."
         return f"The room is there in total, but not together where a pod needs it: {self.message}"
-
-
-def _bare(resource: str, amount: int) -> str:
-    return format_number(amount / display_unit(resource)[0])

@@ -3,9 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+from toolkit.analysis.fixes.advice import advice
+from toolkit.analysis.fixes.proof import Prover
 from toolkit.analysis.fixes.remedy import Fix
-from toolkit.analysis.fixes.search import Search
-from toolkit.analysis.questions.causes import Case, subject_named
+from toolkit.analysis.fixes.search import fixes
+from toolkit.analysis.questions.audit import Audit, audit_behind
+from toolkit.analysis.questions.causes import Case
+from toolkit.analysis.questions.remarks import by_chance, remarks
+from toolkit.analysis.questions.subjects import Subject, subject_named
 from toolkit.formats.collector import collector_paused
 from toolkit.model.notes import printable
 from toolkit.model.shown import Shown
@@ -35,6 +40,8 @@ class Diagnosis(Shown):
     first_misfit: tuple[str, str] | None  # the pod, and the scheduler's message for it
     fixes: tuple[Fix, ...]
     notes: tuple[str, ...]
+    advice: tuple[str, ...] = ()  # what to create or correct; no run has proved it
+    audit: Audit | None = None  # of the dump that it is about
 
     def to_dict(self) -> dict[str, Any]:
         """The same as plain values."""
@@ -48,6 +55,8 @@ class Diagnosis(Shown):
             "explanation": self.explanation,
             "firstMisfit": misfit,
             "fixes": [fix.to_dict() for fix in self.fixes],
+            "advice": list(self.advice),
+            "audit": self.audit.to_dict() if self.audit else None,
             "notes": list(self.notes),
         }
 
@@ -55,7 +64,7 @@ class Diagnosis(Shown):
 def diagnose(
     scenario: Scenario, gang: str, policy: str | Policy = DEFAULT, assume: bool = False
 ) -> Diagnosis:
-    """Why a gang, or a pod that has none, has not started by the end of the run, with fixes.
+    """Why a gang, a workload or a pod has not started by the end of the run, with fixes.
 
     >>> import toolkit
     >>> found = diagnose(toolkit.example(), "default/train")
@@ -65,24 +74,47 @@ def diagnose(
     'Lower minMember from 6 to 5'
     """
     with collector_paused():
-        result = simulate(scenario, policy, assume=assume)
-        case = Case(result, subject_named(result, gang))
+        doctor = Doctor(scenario, policy, assume)
+        return doctor.diagnose(subject_named(doctor.result, gang))
+
+
+class Doctor:
+    """One run, for any number of diagnoses."""
+
+    def __init__(self, scenario: Scenario, policy: str | Policy, assume: bool) -> None:
+        self.result, self._policy = simulate(scenario, policy, assume=assume), policy
+        self.audit = audit_behind(self.result, is_auto=policy == DEFAULT)
+
+    def diagnose(self, subject: Subject, *, with_fixes: bool = True) -> Diagnosis:
+        case = Case(self.result, subject)
         cause, explanation = case.cause()
-        search = None if cause in ("none", "unknown") else Search(case)
-        fixes = search.fixes() if search else []
-    doubts = (
-        [f"Changes that might start it are left out. {search.doubt}"]
-        if search and search.doubt
-        else []
-    )
-    return Diagnosis(
-        gang=case.subject.key,
-        min_member=case.minimum,
-        members=len(case.members),
-        fit=case.fit,
-        cause=cause,
-        explanation=printable(explanation),
-        first_misfit=(case.misfit.key, case.message) if case.misfit else None,
-        fixes=tuple(fixes),
-        notes=(*doubts, *result.notes),
-    )
+        if cause != "unknown" and (dissent := self._dissent(case)):
+            cause, explanation = "unknown", dissent
+        prover = Prover(case, self._policy)
+        found = fixes(prover, cause) if with_fixes else []
+        hints = advice(case, cause, explanation, has_fix=bool(found) or not with_fixes)
+        more = [*remarks(case), by_chance(case) if with_fixes and cause != "unknown" else ""]
+        doubts = [f"Changes that might start it are left out. {prover.doubt}"] * bool(prover.doubt)
+        return Diagnosis(
+            gang=subject.key,
+            min_member=case.minimum,
+            members=len(case.members),
+            fit=case.fit,
+            cause=cause,
+            explanation=printable(" ".join(filter(None, [explanation, *more]))),
+            first_misfit=(case.misfit.key, case.message) if case.misfit else None,
+            fixes=tuple(found),
+            notes=(*doubts, *self.result.notes),
+            advice=tuple(f"{printable(hint)}." for hint in hints),
+            audit=self.audit,
+        )
+
+    def _dissent(self, case: Case) -> str:
+        """Where the cluster itself says something else of it."""
+        if self.audit is None or self.result.policy.assume or self._policy != DEFAULT:
+            return ""
+        keys = [*case.titles, *[life.pod.key for life in case.subject.lives(self.result)]]
+        for key in (key for key in keys if key in self.audit.differ):
+            theirs, ours = self.audit.differ[key].values()
+            return f'The cluster says of {key}: "{theirs}" The toolkit would say: "{ours}"'
+        return ""

@@ -5,6 +5,7 @@ from typing import Any
 
 from toolkit.model.errors import InputError
 from toolkit.model.shown import Shown
+from toolkit.model.units import SECOND
 from toolkit.results.history import Life
 from toolkit.results.result import Result
 
@@ -23,15 +24,17 @@ class Diff(Shown):
     unknown: tuple[str, ...] = ()  # they would be among those, but one of their states is a guess
     preempted: dict[str, str] = field(default_factory=dict)  # only after: each with its preemptor
     evicted: tuple[str, ...] = ()  # only after
+    retimed: dict[str, tuple[float, float]] = field(default_factory=dict)  # each one's two starts
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as lists; `unknown`, `preempted` and `evicted` only if there are any."""
+        """The fields as lists; those after `moved` only if they have anything."""
         moved = {pod: list(nodes) for pod, nodes in self.moved.items()}
         found = {"started": list(self.started), "stopped": list(self.stopped), "moved": moved}
         more = {
             "unknown": [*self.unknown],
             "preempted": {**self.preempted},
             "evicted": [*self.evicted],
+            "retimed": {pod: list(starts) for pod, starts in self.retimed.items()},
         }
         return found | {key: pods for key, pods in more.items() if pods}
 
@@ -50,7 +53,9 @@ def diff(before: Result, after: Result) -> Diff:
         if not isinstance(result, Result):
             found = type(result).__name__
             raise InputError(f"diff compares two results of simulate, not a {found}")
-    old, new = map(_nodes_of, (before, after), _differing(before, after))
+    lives = _differing(before, after)
+    old, new = map(_nodes_of, (before, after), lives)
+    was, now = ({x.pod.key: x.start / SECOND for x in own if x.start is not None} for own in lives)
     guesses = before.history.unknown.keys() | after.history.unknown.keys()
     unknown = sorted(pod for pod in guesses if old.pop(pod, None) != new.pop(pod, None))
     moved = sorted([pod for pod, node in old.items() if new.get(pod, node) != node])
@@ -65,6 +70,7 @@ def diff(before: Result, after: Result) -> Diff:
         unknown=tuple(unknown),
         preempted=preempted,
         evicted=tuple(sorted(lost.keys() - preempted.keys())),
+        retimed={p: (was[p], now[p]) for p in sorted(old.keys() & new.keys()) if was[p] != now[p]},
     )
 
 

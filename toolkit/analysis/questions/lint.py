@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from toolkit import build
+from toolkit.analysis.questions.wording import why_so_few
 from toolkit.formats.contents import NO_NODES
 from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
 from toolkit.formats.edit.minimums import gangs_defined_by
@@ -26,13 +27,8 @@ from toolkit.results.reasons import why_untried
 from toolkit.results.result import Result
 from toolkit.run import check_scenario, simulate
 from toolkit.scenario import Scenario
-from toolkit.workloads.deployment import ReplicaSet
-from toolkit.workloads.job import Job
-from toolkit.workloads.job_set import JobSet
-from toolkit.workloads.leader_worker_set import LeaderWorkerSet
 from toolkit.workloads.mpijob import MPIJob
 from toolkit.workloads.volcano_job import VolcanoJob
-from toolkit.workloads.workload import Workload
 
 
 @dataclass(frozen=True, repr=False)
@@ -155,32 +151,11 @@ def _never_forms(result: Result, key: str, lives: list[Life]) -> Iterator[str]:
     elif len(live) < spec.min_member:
         owners = {life.pod.owner for life in live}
         workloads = [w for w in result.scenario.contents.workloads if w.ref in owners]
-        why = "".join(dict.fromkeys(map(_why_so_few, workloads)))
+        why = "".join(dict.fromkeys(map(why_so_few, workloads)))
         yield f"minMember is {spec.min_member}, but it has only {counted(len(live), 'pod')}{why}"
     elif live:
         reason = result.reasons.get(last := live[-1].pod.key)
         yield reason.sentence(last) if reason else "its pods wait for ever"
-
-
-def _why_so_few(workload: Workload) -> str:
-    if isinstance(workload, MPIJob) and workload.waits_for_workers:
-        return (
-            ": with WaitForWorkersReady the launcher waits for the workers, and they for it; "
-            f"set minAvailable to {len(workload.workers.numbers)}"
-        )
-    if isinstance(workload, ReplicaSet) and workload.pods.in_order:
-        return ": an ordered StatefulSet makes one at a time; set podManagementPolicy to Parallel"
-    if isinstance(workload, Job) and workload.waves.parallelism < len(workload.waves.pods.numbers):
-        return ": a Job makes only `parallelism` pods at a time"
-    if isinstance(workload, VolcanoJob) and any(task.after for task in workload.tasks.values()):
-        return ": a task with dependsOn is made only once the others run"
-    entries = workload.entries.values() if isinstance(workload, JobSet) else ()
-    is_exclusive = isinstance(workload, LeaderWorkerSet) and workload.exclusive_topology
-    if is_exclusive or any(entry.exclusive_topology for entry in entries):
-        return ": with exclusive-topology the other pods are made only once the first is bound"
-    if any(entry.after for entry in entries):
-        return ": with dependsOn or InOrder, a job is made only once those before it run"
-    return ""
 
 
 def _declared_by(life: Life) -> str:

@@ -22,6 +22,7 @@ from toolkit.formats.kinds.constraints import PREFERRED, REQUIRED
 from toolkit.formats.kinds.known import KNOWN_PLUGINS, RESOURCES
 from toolkit.formats.kinds.objects import type_of
 from toolkit.formats.kinds.sharing import elastic_quota
+from toolkit.formats.kinds.verdicts import PASSING, causes_in, verdict_on
 from toolkit.formats.kinds.workloads import (
     job_set,
 )
@@ -156,6 +157,14 @@ class _Scrubber:
     def address(self, address: Any) -> str:
         return self.addresses.setdefault(str(address), f"2001:db8::{len(self.addresses):x}")
 
+    def condition(self, given: Any) -> Raw:
+        """Of a scheduler's verdict only the causes stay, which `audit` compares."""
+        found: Raw = kept(given, plain("type status reason lastTransitionTime"))
+        if message := verdict_on(Field({"status": {"conditions": [given]}})):
+            causes = causes_in(message, self.resource, self.name)
+            found["message"] = "; ".join(sorted(causes)) or PASSING
+        return found
+
     def roles(self, roles: Raw, schema: Schema) -> Raw:
         return {
             (r if r.lower() in KEYWORDS else self.name(r.lower())): kept(role, schema)
@@ -273,10 +282,9 @@ class _Scrubber:
                 "containerStatuses": [size],
                 "initContainerStatuses": [size],
                 "conditions": lambda listed: [
-                    c
-                    for c in kept(listed, [plain("type status reason lastTransitionTime")]) or ()
-                    if c
-                    and c.get("type") in ("PodResizePending", "DisruptionTarget", "PodScheduled")
+                    self.condition(own.value)
+                    for own in Field(listed)
+                    if own["type"].value in ("PodResizePending", "DisruptionTarget", "PodScheduled")
                 ],
             },
         }

@@ -9,7 +9,7 @@ from toolkit.formats.edit.redaction import KUEUE_CONFIG
 from toolkit.formats.edit.schemas import KEEP, Schema, alike, hidden, kept, plain
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.sharing import kueue, volcano
-from toolkit.formats.kinds.sharing.kueue_records import UNWELCOME, domains_of
+from toolkit.formats.kinds.sharing.kueue_records import domains_of
 from toolkit.formats.text.wrappers import VOLCANO_CONFIG, Raw
 
 
@@ -17,6 +17,8 @@ class QueueRenamer(WorkloadRenamer, Protocol):
     def selected_key(self, value: Any) -> str: ...
 
     def amounts(self, amounts: Any) -> Raw: ...
+
+    def condition(self, given: Any) -> Raw: ...
 
     def quota_keys(self, hard: Any) -> Raw: ...
 
@@ -122,12 +124,6 @@ def _record(names: QueueRenamer, pod: Schema) -> Schema:
             "domains": [{"values": [*map(names.name, own)], "count": n} for own, n in domains],
         }
 
-    def condition(given: Any) -> Raw:
-        found: Raw = kept(given, plain("type status lastTransitionTime"))
-        return found | (
-            {"message": UNWELCOME} if UNWELCOME in Field(given)["message"].text() else {}
-        )
-
     request = alike("required preferred podSetSliceRequiredTopology", names.selected_key)
     counted = {"name": names.name, "count": KEEP}
     pod_set = counted | {"minCount": KEEP, "template": pod}
@@ -141,7 +137,7 @@ def _record(names: QueueRenamer, pod: Schema) -> Schema:
         "spec": plain("priority active") | {"queueName": names.name, "podSets": [pod_set]},
         "status": {
             "admission": {"clusterQueue": names.name, "podSetAssignments": [allotment]},
-            "conditions": [condition],
+            "conditions": [names.condition],
             "reclaimablePods": [counted],
             "schedulingStats": {"evictions": [plain("count reason")]},
         },

@@ -54,7 +54,8 @@ def differences(
 
 
 def patch(raw: Raw, changes: Sequence[Difference]) -> str:
-    return _kubectl("patch", *_names([raw]), *_patch_options(changes))
+    status = ["--subresource=status"] * (changes[0].path[0] == "status")
+    return _kubectl("patch", *_names([raw]), *status, *_patch_options(changes))
 
 
 def create(raw: Raw) -> str:

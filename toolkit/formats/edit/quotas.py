@@ -26,13 +26,13 @@ _DEFAULT = {
 }
 
 
-def _merged(raw: Raw, field: str, amounts: Raw) -> Raw:
+def merged(raw: Raw, field: str, amounts: Raw) -> Raw:
     changed: Raw = patched(raw, ("spec", field), Field(raw)["spec"][field].mapping() | amounts)
     return changed
 
 
 def _of_volcano(raw: Raw, amounts: Raw) -> Raw:
-    return _merged(raw, "capability", amounts)
+    return merged(raw, "capability", amounts)
 
 
 def _of_koordinator(raw: Raw, amounts: Raw) -> Raw:
@@ -41,7 +41,7 @@ def _of_koordinator(raw: Raw, amounts: Raw) -> Raw:
         most = Field(raw)["spec"]["max"].mapping()
         weights = json.dumps({name: str(amount) for name, amount in (amounts | most).items()})
         raw = patched(raw, ("metadata", "annotations", WEIGHT), weights)
-    return _merged(raw, "max", amounts)
+    return merged(raw, "max", amounts)
 
 
 def _of_kueue(raw: Raw, amounts: Raw) -> Raw:
@@ -68,25 +68,39 @@ def _of_kueue(raw: Raw, amounts: Raw) -> Raw:
     return raw
 
 
-_EDITS: dict[type, Callable[[Raw, Raw], Raw]] = {
+EDITS: dict[type, Callable[[Raw, Raw], Raw]] = {
     Queue: _of_volcano,
     ElasticQuota: _of_koordinator,
     ClusterQueue: _of_kueue,
 }
 
 
+def figures_of(queue: object) -> list[tuple[str, str, int]]:
+    """Those that its edit can change: each one's name there, its resource and its amount."""
+    if isinstance(queue, ClusterQueue):
+        return [("/".join(cell), cell[1], own.nominal) for cell, own in queue.quotas.items()]
+    limits = (
+        queue.capability
+        if isinstance(queue, Queue)
+        else queue.most
+        if isinstance(queue, ElasticQuota)
+        else {}
+    )
+    return [(resource, resource, amount) for resource, amount in limits.items()]
+
+
 def with_quota(contents: Contents, name: str, amounts: Mapping[str, Any]) -> list[Raw]:
     """Each object of that name that has a quota, with those resources changed."""
     given = Root(dict(amounts) if isinstance(amounts, Mapping) else amounts, "quota").required()
     texts = {resource: _text(resource, amount) for resource, amount in given.items()}
-    queues = [item for item in contents.items if item.value and type(item.value) in _EDITS]
+    queues = [item for item in contents.items if item.value and type(item.value) in EDITS]
     found = [
-        _EDITS[type(item.value)](item.raw, texts)
+        EDITS[type(item.value)](item.raw, texts)
         for item in queues
         if item.value and item.value.key == name
     ]
     if not found and name == DEFAULT_QUEUE:  # Volcano makes that one itself
-        return [_EDITS[Queue](_DEFAULT, texts)]
+        return [EDITS[Queue](_DEFAULT, texts)]
     if not isinstance(name, str):
         raise InputError(f"expected the name of a queue, found {name!r:.70}")
     if not found:

@@ -115,6 +115,7 @@ def read_topology(topology: Field) -> Topology:
         reserved=kubelet["reservedCPUs"].cpus() | _reserved_cpus(annotations),
         ratios=_ratios(annotations[RATIOS]) if RATIOS in annotations else None,
         numa_policy=next(filter(None, reported), NumaPolicy.NONE),
+        wants_one_zone=any("SingleNUMANode" in own for own in topology["topologyPolicies"].texts()),
         full_cores_only=kubelet["policy"].text() == "static"
         and kubelet["options"]["full-pcpus-only"].text() == "true",
     )

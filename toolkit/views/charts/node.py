@@ -3,15 +3,22 @@
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from toolkit.analysis.questions.cpu_sums import Sum, node_sum, numa_rule
+from toolkit.analysis.studies.usage import amount_of
+from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import PENDING, RUNNING, WAITING
+from toolkit.framework.verdicts import Verdicts
 from toolkit.kernels.amplification import amplify_one
 from toolkit.kernels.cpusets import Layout, cpus_in
 from toolkit.model.errors import unknown
-from toolkit.model.units import CPU, format_number
+from toolkit.model.units import CPU, display_unit, format_number
 from toolkit.plugins.numa.books import Books
 from toolkit.plugins.numa.demand import demand_of
+from toolkit.results.groups import pod_groups
 from toolkit.results.history import Life
+from toolkit.results.replay import Replay
 from toolkit.results.result import Result
 from toolkit.scenario import resolve
 from toolkit.views.charts import shapes
@@ -40,19 +47,27 @@ class Holding(NamedTuple):
     cpus: int  # a set of CPUs
 
 
-def node_chart(result: Result, name: str, pod: str | None = None) -> Chart:
-    """`pod` is the pending pod to outline; by default, the first that asks for CPU."""
+def node_chart(result: Result, name: str, pod: str | None = None, resource: str = CPU) -> Chart:
+    """`pod` is the pending pod to outline; by default, the first that asks for the resource."""
     replay = result.replay().advance(result.end)
     cluster = replay.cluster
     if name not in (present := [node.key for node in cluster.nodes if node]):
         raise unknown("node", name, present)
     number, numa = cluster.nodes.index[name], numa_rule(replay.placer)
-    books, asking = cluster.ledger(Books) if numa else Books(cluster), _pending_pod(result, pod)
+    books, asking = (
+        cluster.ledger(Books) if numa else Books(cluster),
+        _pending_pod(result, pod, resource),
+    )
+    barrier = _barrier(replay, asking, number) if asking else ""
+    if resource != CPU:
+        return _amounts_chart(
+            _Drawing(result, number, 1, asking, barrier), cluster, number, resource
+        )
     default_bind = numa.arguments.default_cpu_bind_policy if numa else ""
     demand = demand_of(asking.pod.shape, asking.priority, default_bind) if asking else None
     sums, page = node_sum(books, number, demand), books.pages.get(number)
     ratio = float(books.node_ratio[number]) if numa else 1
-    drawing = _Drawing(result, number, ratio, asking)
+    drawing = _Drawing(result, number, ratio, asking, barrier)
     layout = page.layout if page else None
     whole = drawing.holdings(None, layout.cpus if layout else 0)
     booked = any(life.grant and life.grant.zones for life in drawing.lives)
@@ -67,7 +82,7 @@ def node_chart(result: Result, name: str, pod: str | None = None) -> Chart:
     drawing.room("node amplified" if sums.node.ratio > 1 else "node", sums.node, whole, owners)
     key = shapes.key(
         "pinned CPUs widen by the ratio" if layout else "no CPU topology, so no cpusets",
-        "dotted: a pending pod, ✕ where it overflows" if asking else "",
+        drawing.outline_key,
         "crossed: unknown" if any(life.doubt for life in drawing.lives) else "",
     )
     traces = [shapes.bars(drawing.boxes), *drawing.outlines]
@@ -75,11 +90,37 @@ def node_chart(result: Result, name: str, pod: str | None = None) -> Chart:
     return Chart(_title(name, sums.node), traces, *axes, 50 * len(drawing.rows), key)
 
 
-def _pending_pod(result: Result, name: str | None) -> Life | None:
+def _amounts_chart(drawing: "_Drawing", cluster: Cluster, node: int, resource: str) -> Chart:
+    """For a resource other than CPU: a row for each zone that has some, and one for the node."""
+    topology, (scale, unit) = cluster.nodes.topologies[node], display_unit(resource)
+    for zone, sizes in enumerate(topology.zones if topology else ()):
+        if topology and resource in sizes:
+            name = _zone_name(topology.layout, zone) if topology.layout else f"zone {zone}"
+            grants = {life: life.grant.zones.get(zone, {}) for life in drawing.lives if life.grant}
+            held = {life: amounts.get(resource, 0) / scale for life, amounts in grants.items()}
+            drawing.amounts(name, sizes[resource] / scale, held)
+    size = int(cluster.resource(resource).allocatable[node]) / scale
+    held = {life: amount_of(life.pod.shape, resource) / scale for life in drawing.lives}
+    asked = amount_of(drawing.asking.pod.shape, resource) / scale if drawing.asking else 0
+    drawing.amounts("node", size, held, asked)
+    left = f"{format_number(size - sum(held.values()))} of {format_number(size)} {unit} left"
+    traces = [shapes.bars(drawing.boxes), *drawing.outlines]
+    axes = shapes.axis(unit, drawing.width * 1.01), shapes.rows_axis(drawing.rows)
+    title = f"{cluster.nodes.names[node]}: {left}"
+    return Chart(title, traces, *axes, 50 * len(drawing.rows), shapes.key(drawing.outline_key))
+
+
+def _barrier(replay: Replay, life: Life, node: int) -> str:
+    """Why the node would turn the pod away, whatever room it had."""
+    rejected = Verdicts(replay.placer, replay.pods[life.pod.key], np.array([node])).rejected
+    return next((why.text.removeprefix("node(s) ") for why in rejected if not why.resources), "")
+
+
+def _pending_pod(result: Result, name: str | None, resource: str) -> Life | None:
     pending = {key: life for key, life in result.history.pods.items() if life.state is PENDING}
     if name is not None:
         return pending[resolve("pending pod", name, pending)]
-    return next((life for life in pending.values() if life.pod.shape.request.get(CPU)), None)
+    return next((life for life in pending.values() if amount_of(life.pod.shape, resource)), None)
 
 
 def _cpus(millicores: float) -> str:
@@ -102,12 +143,17 @@ def _title(name: str, total: Sum) -> str:
 class _Drawing:
     """Rows of boxes, from the top down."""
 
-    def __init__(self, result: Result, node: int, ratio: float, asking: Life | None) -> None:
-        self.ratio, self.asking = ratio, asking
+    def __init__(
+        self, result: Result, node: int, ratio: float, asking: Life | None, barrier: str
+    ) -> None:
+        self.ratio, self.asking, self.barrier = ratio, asking, barrier
+        crossed = f"barred: {clipped(barrier, 50)}" if barrier else "where it overflows"
+        self.outline_key = f"dotted: a pending pod, ✕ {crossed}" if asking else ""
         pods = result.history.pods.values()
         self.lives = [p for p in pods if p.node == node and p.state in (RUNNING, WAITING)]
         by_gang = Colours(gang_keys(result.scenario))
-        self.colours = {life: by_gang(life.gang) for life in self.lives}
+        kin_of = pod_groups(result, "workload")
+        self.colours = {life: by_gang(kin_of(life)) for life in self.lives}
         # A pinned pod without a gang needs a colour too, to be told from its neighbours.
         spare = [colour for colour in PALETTE if colour not in self.colours.values()] or PALETTE
         loners = [life for life in self.lives if not life.gang and life.grant and life.grant.cpus]
@@ -181,6 +227,22 @@ class _Drawing:
         if self.asking and total.needs:
             self._outline(self.asking, row, left, total.needs / 1000, size)
 
+    def amounts(self, name: str, size: float, held: dict[Life, float], asked: float = 0) -> None:
+        row, left = len(self.rows), 0.0
+        for life, amount in held.items():
+            text = f"{clipped(life.pod.name, 16)}: {format_number(amount)}"
+            look = self.colours[life], STYLES[life.known_state]
+            hover = [short(life.pod.key), text]
+            self.boxes += [Box(row, left, amount, *look, text, hover, height=ROOM_HEIGHT)] * bool(
+                amount
+            )
+            left += amount
+        self.boxes.append(Box(row, min(left, size), max(size - left, 0), FREE, height=ROOM_HEIGHT))
+        self.rows.append(name)
+        self.width = max(self.width, size, left)
+        if self.asking and asked:
+            self._outline(self.asking, row, left, asked, size)
+
     def _ribbons(self, box: Box, life: Life, owners: list[Life | None]) -> None:
         """From each run of the pod's CPUs down to its box."""
         top, bottom = box.row - 1 + CORES_HEIGHT / 2, box.row - ROOM_HEIGHT / 2
@@ -197,7 +259,7 @@ class _Drawing:
 
     def _outline(self, life: Life, row: int, left: float, cost: float, size: float) -> None:
         right, top, bottom = left + cost, row - ROOM_HEIGHT / 2 - 0.06, row + ROOM_HEIGHT / 2 + 0.06
-        fits = right <= size + 1e-9
+        fits = right <= size + 1e-9 and not self.barrier
         line = {"dash": "dot", "width": 2, "color": GREEN if fits else VERMILION}
         corners = (left, top), (right, top), (right, bottom), (left, bottom)
         name = f"{clipped(life.pod.name, 16)}: {format_number(cost)}"
