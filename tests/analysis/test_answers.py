@@ -41,7 +41,7 @@ def test_the_audit_agrees_on_a_real_dump_and_on_its_anonymised_copy(name, tmp_pa
 def test_the_audit_differs_where_a_verdict_was_tampered_with(name):
     items = items_of(name)
     for condition in (c for o in items for c in o.get("status", {}).get("conditions", ())):
-        if condition["type"] in ("PodScheduled", "QuotaReserved") and condition.get("message"):
+        if condition.get("type") in ("PodScheduled", "QuotaReserved") and condition.get("message"):
             condition["message"] = "0/1 nodes are available: 1 Insufficient example.com/fpga."
     assert toolkit.audit(toolkit.load(items)).agree == 0
 
@@ -64,7 +64,8 @@ def test_where_we_differ_the_cause_is_unknown_but_a_what_if_is_answered():
 def test_all_that_waits_in_a_dump_has_a_cause_and_a_way_out_that_works(name):
     scenario = toolkit.load(items_of(name))
     result = toolkit.simulate(scenario)
-    assert (names := [own.label(result) for own in waiting_in(result)])
+    names = [own.label(result) for own in waiting_in(result)]
+    assert names
     for own in names:
         found = toolkit.diagnose(scenario, own)
         assert found.cause not in ("none", "unknown") and (found.fixes or found.advice), own

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tests.loopback import free_port, wait_until
 
+CONTROLLERS = "deployment,replicaset,statefulset,job,garbagecollector,resourcequota"
 PROGRAMS = ("openssl", "etcd", "kube-apiserver", "kube-scheduler")
 WITHOUT_NAMESPACE = (
     "Node PriorityClass Namespace PersistentVolume StorageClass CSINode DeviceClass ResourceSlice"
@@ -122,7 +123,7 @@ class ControlPlane:
         (path := self.folder / "kubeconfig").write_text(json.dumps(access))
         return path
 
-    def controllers(self, names="deployment,replicaset,statefulset,job,garbagecollector"):
+    def controllers(self, names=CONTROLLERS):
         own = flags(
             kubeconfig=self.kubeconfig,
             secure_port=0,

@@ -71,7 +71,7 @@ def act_as_kubelets(plane, stop):
 def plane():
     require(*PROGRAMS, "kube-controller-manager", "kubectl")
     with control_plane() as plane, ExitStack() as stack:
-        stack.enter_context(plane.scheduler({}))
+        stack.enter_context(plane.scheduler({}, preempts=True))
         stack.enter_context(plane.controllers())
         kubelets = threading.Thread(target=act_as_kubelets, args=(plane, stop := threading.Event()))
         kubelets.start()

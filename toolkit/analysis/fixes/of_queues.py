@@ -12,6 +12,7 @@ from toolkit.analysis.fixes.remedy import Remedy
 from toolkit.formats.edit import quotas
 from toolkit.formats.edit.edits import patched
 from toolkit.formats.kinds.objects import Parsed, describe
+from toolkit.formats.kinds.pods import QUEUE
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.gangs import PodGroup
 from toolkit.model.notes import some_of
@@ -21,6 +22,7 @@ from toolkit.model.sharing.elastic_quota import ElasticQuota
 from toolkit.model.sharing.queues import ROOT, Queue
 from toolkit.model.sharing.quotas import ResourceQuota
 from toolkit.model.units import format_quantity
+from toolkit.workloads.volcano_job import VolcanoJob
 
 MAX_WEIGHT = 32  # times the present one
 
@@ -183,6 +185,11 @@ def _to_volcano_queue(prover: Prover, remedy: Remedy, name: str) -> None:
     """A Job's own queue cannot change, but its PodGroup's can, and stays."""
     if item := prover.items.get((PodGroup.kind, prover.case.subject.key)):
         remedy.patch(item.raw, patched(item.raw, ("spec", "queue"), name))
+    elif type(prover.case.workload) is not VolcanoJob:
+        prover.edit_pods(remedy, lambda pod: patched(pod, ("metadata", "annotations", QUEUE), name))
+    elif job := prover.lineage.top(prover.case.members[0].pod) if prover.case.members else None:
+        remedy.suppose(patched(job, ("spec", "queue"), name))
+        remedy.advise(f"Set spec.queue of {describe(job)} before you submit it")
 
 
 def higher_priority(prover: Prover) -> Remedy | None:

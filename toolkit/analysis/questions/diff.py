@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from toolkit.cluster.pods import DELETED
 from toolkit.model.errors import InputError
 from toolkit.model.shown import Shown
 from toolkit.model.units import SECOND
@@ -83,7 +84,10 @@ def _differing(before: Result, after: Result) -> tuple[list[Life], list[Life]]:
     pairs = [
         (a, b)
         for a, b in zip(old.lives, new.lives)
-        if a.pod is not b.pod or a.node != b.node or a.start != b.start or a.removal or b.removal
+        if a.pod is not b.pod
+        or a.node != b.node
+        or a.start != b.start
+        or DELETED in (a.state, b.state)
     ]
     return [a for a, _ in pairs], [b for _, b in pairs]
 
@@ -94,4 +98,5 @@ def _nodes_of(result: Result, lives: list[Life]) -> dict[str, str]:
         life.pod.key: names[life.node]
         for life in lives
         if life.start is not None and not life.removal
+        if not (life.state is DELETED and life.end == life.start)
     }

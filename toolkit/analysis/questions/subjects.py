@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from toolkit.cluster.pods import DELETED, LIVE, PENDING, UNKNOWN, WAITING
+from toolkit.model.errors import InputError
 from toolkit.model.events import Ref
 from toolkit.model.sharing.queues import Standing
 from toolkit.model.sharing.quotas import Refusal
@@ -95,8 +96,20 @@ def subject_named(result: Result, name: str) -> Subject:
     queued = {own.owner: key for key, own in history.standings.items() if own.owner}
     refs = dict.fromkeys([*owned, *suspended, *history.refusals, *queued])
     owners = {ref.key: ref for ref in reversed(refs)}
-    owners |= {w.title: w.ref for w in workloads if w.ref in refs}
-    key = resolve("gang or pod", name, [*history.gangs, *history.pods, *owners])
+    known = [w for w in workloads if w.ref in refs]
+    titles = {
+        w.key.replace("/", f"/{kind}/"): w.ref
+        for w in known
+        for kind in (w.kind.lower(), w.full_kind)
+    }
+    if has_kind := any(str(name).endswith(title.partition("/")[2]) for title in titles):
+        owners |= titles
+    key = resolve(
+        "gang or pod", name, titles if has_kind else [*history.gangs, *history.pods, *owners]
+    )
+    rivals = {w.title: None for w in known if w.key == key and not w.owner}
+    if len(rivals) > 1 and key not in history.gangs:
+        raise InputError(f"{name} is ambiguous: name one of {', '.join(rivals)}")
     if key in history.gangs:
         return Subject(key, True)
     owner = None if key in history.pods else owners[key]
