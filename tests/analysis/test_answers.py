@@ -241,3 +241,11 @@ def test_a_report_is_whole_keeps_names_as_text_and_overwrites_only_its_own(tmp_p
     page.write_text(text + "my own remark")
     with pytest.raises(toolkit.InputError, match="not as the toolkit wrote it"):
         toolkit.report(scenario, page)
+
+
+def test_a_deployment_adopts_a_replica_set_that_only_names_it():
+    spec = {"replicas": 2, "template": build.pods("web")[0]}
+    deployment = {"kind": "Deployment", "metadata": {"name": "web"}, "spec": spec}
+    metadata = {"name": "web-1", "ownerReferences": [{"kind": "Deployment", "name": "web"}]}
+    replica_set = {"kind": "ReplicaSet", "metadata": metadata, "spec": spec}
+    assert len(toolkit.simulate(toolkit.load(build.nodes(1), deployment, replica_set)).pods) == 2

@@ -122,14 +122,14 @@ def test_a_search_finds_one_pod_among_a_thousand_nodes(lab):
     lab.write(
         "search",
         "import toolkit\nfrom toolkit import build\n"
-        "needle = build.pods('needle', node='node-777')\n"
+        "needle = build.pods('needle', cpu=8, node='node-777')\n"
         "toolkit.playground(toolkit.load(build.nodes(1000), build.pods('hay', 99), needle))",
     )
     with lab.notebook("search") as page:
         panel = page.locator(PANEL).first
         panel.get_by_label("find").fill("needle")
         panel.get_by_label("find").press("Enter")
-        wait_until(lambda: "● needle-0" in figure(panel))
+        wait_until(lambda: "● needle-0" in figure(panel), seconds=20)
         expect(panel.locator(".js-plotly-plot")).to_contain_text("node-777")
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from toolkit.formats.contents import Contents
 from toolkit.formats.fields import Field
+from toolkit.formats.kinds.metadata import is_controller
 from toolkit.formats.kinds.objects import type_of
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.pods import Pod
@@ -43,7 +44,7 @@ class Lineage:
         """One that is not among the objects has only its kind and name."""
         metadata = Field(raw)["metadata"]
         for reference in metadata["ownerReferences"]:
-            if reference["controller"].flag():
+            if is_controller(reference):
                 version, kind, name = map(reference.text_at, ("apiVersion", "kind", "name"))
                 owner = _stand_in(version, kind, name, metadata.text_at("namespace"))
                 tag = metadata["labels"].text_at("pod-template-hash")

@@ -40,9 +40,14 @@ def read_group(item: Field) -> str:
     return (item.text_at("apiVersion").rpartition("/")[0] or usual) if usual else ""
 
 
+def is_controller(owner: Field) -> bool:
+    """A Deployment adopts a ReplicaSet that names it and has no controller."""
+    return owner["controller"].flag(owner.text_at("kind") == "Deployment")
+
+
 def read_controller(metadata: Field, namespace: str) -> Ref | None:
     for owner in metadata["ownerReferences"]:
-        if owner["controller"].flag():
+        if is_controller(owner):
             key = f"{namespace}/{owner.text_at('name')}"
             return Ref(owner.text_at("kind"), key, read_group(owner))
     return None
