@@ -297,9 +297,12 @@ def capacity(file: str, paths: tuple[str, ...], policy: str, assume: bool, as_js
 @policy_option
 @assume_option
 @force_option
-def report(paths: tuple[str, ...], output: str, policy: str, assume: bool, force: bool) -> None:
+@click.option("--fixes", type=int, metavar="N", help="Seek fixes for so many workloads.")
+def report(
+    paths: tuple[str, ...], output: str, policy: str, assume: bool, force: bool, fixes: int | None
+) -> None:
     """Write one page with the pools, the queues, and all that is pending, with fixes."""
-    toolkit.report(_load_or_example(paths), output, policy, assume, overwrite=force)
+    toolkit.report(_load_or_example(paths), output, policy, assume, overwrite=force, fixes=fixes)
     _name_the_example(err=True)
 
 

@@ -12,6 +12,7 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import PENDING
 from toolkit.formats.arguments import time_of
 from toolkit.model.errors import InputError
+from toolkit.model.events import Ref
 from toolkit.model.notes import grouped
 from toolkit.model.reasons import Reason
 from toolkit.model.shown import Shown
@@ -30,7 +31,7 @@ from toolkit.results.sharing_traps import sharing_traps
 from toolkit.results.stalls import Stalls
 from toolkit.results.traps import traps
 from toolkit.results.unknowns import mark_unknown
-from toolkit.results.workloads import COUNTED, workloads_in
+from toolkit.results.workloads import COUNTED, pods_by_owner, workloads_in
 from toolkit.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -210,6 +211,10 @@ class Result(Shown):
         history = History(self.log, self.end)
         mark_unknown(history, self.scenario.contents, self.policy)
         return history
+
+    @cached_property
+    def owned(self) -> dict[Ref, list[Life]]:
+        return pods_by_owner(self.history, self.scenario.contents)
 
     @cached_property
     def all_findings(self) -> list[Finding]:

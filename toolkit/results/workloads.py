@@ -7,7 +7,7 @@ from toolkit.cluster.pods import FINISHED, PENDING, RUNNING, UNKNOWN, WAITING
 from toolkit.formats.contents import Contents
 from toolkit.model.events import Ref
 from toolkit.model.sharing.queues import Standing
-from toolkit.results.history import History
+from toolkit.results.history import History, Life
 
 COUNTED = (PENDING, RUNNING, FINISHED, UNKNOWN)
 
@@ -56,3 +56,16 @@ def standings_of(history: History, contents: Contents) -> dict[Ref, Standing]:
     for owner, key in sorted(jobs, key=weight):
         found |= dict.fromkeys(contents.family.line_of(owner), history.standings[key])
     return found
+
+
+def pods_by_owner(history: History, contents: Contents) -> dict[Ref, list[Life]]:
+    """The pods under each owner, be it in the input or not."""
+    family = contents.family
+    owned: dict[Ref, list[Life]] = {}
+    for life in history.pods.values():
+        owners, tag = family.line_of(life.pod.owner), life.pod.labels.get("pod-template-hash")
+        if tag and [owner.kind for owner in owners] == ["ReplicaSet"]:  # both are missing
+            owners = [*owners, Ref("Deployment", owners[0].key.removesuffix(f"-{tag}"))]
+        for owner in owners:
+            owned.setdefault(owner, []).append(life)
+    return owned

@@ -8,11 +8,12 @@ from toolkit.analysis.questions.diagnose import Diagnosis, Doctor
 from toolkit.analysis.questions.pools import pools_of, stranded_gpus
 from toolkit.analysis.questions.subjects import waiting_in
 from toolkit.analysis.questions.wording import bare
+from toolkit.formats.arguments import whole_number
 from toolkit.formats.collector import collector_paused
 from toolkit.formats.saving import save_page
 from toolkit.formats.text.files import StrPath
 from toolkit.model.notes import counted
-from toolkit.model.units import CPU, GPU, MEMORY, display_unit
+from toolkit.model.units import CPU, GPU, MEMORY, display_unit, format_number
 from toolkit.policies.catalogue import DEFAULT
 from toolkit.policies.policy import Policy
 from toolkit.progress import Progress
@@ -25,7 +26,7 @@ from toolkit.views.report import Block, Fold, Gauge, Report, Table, escaped, htm
 from toolkit.views.summaries import headline
 
 # Each kind of fix takes several runs of the whole cluster. This is the pods of all diagnoses.
-FIX_BUDGET, MIN_FIXED = 100_000, 5
+FIX_BUDGET, MAX_OPEN = 30_000, 5
 _STYLE = """
 :root { color-scheme: light dark; font: 15px/1.4 system-ui, sans-serif }
 body { max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
@@ -43,10 +44,12 @@ def report(
     assume: bool = False,
     *,
     overwrite: bool = False,
+    fixes: int | None = None,
 ) -> None:
     """Write a page with the pools, the queues, and all that is pending, by cause and with fixes.
 
-    It replaces a file only where `Scenario.save` would.
+    On a large cluster only the first few workloads get `fixes`, unless you say how many. It
+    replaces a file only where `Scenario.save` would.
 
     >>> import pathlib, tempfile, toolkit
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -56,8 +59,9 @@ def report(
     """
     check_scenario(scenario)
     scenario.check_target(path, overwrite=overwrite)
+    count = None if fixes is None else whole_number(fixes, "fixes")
     with collector_paused():
-        body = "\n".join(_sections(Doctor(scenario, policy, assume)))
+        body = "\n".join(_sections(Doctor(scenario, policy, assume), count))
     save_page(
         "<html lang='en'><meta charset='utf-8'><meta name='viewport' content='width=device-width'>"
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
@@ -66,9 +70,9 @@ def report(
     )
 
 
-def _sections(doctor: Doctor) -> Iterator[str]:
+def _sections(doctor: Doctor, fixed: int | None) -> Iterator[str]:
     result, moment = doctor.result, doctor.result.scenario.contents.time_zero
-    cluster = result.replay().advance(result.end).cluster
+    cluster = doctor.ends.shared().cluster
     when = f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC, " if moment else ""
     yield "<h1>Scheduling report</h1>"
     yield audit_report(doctor.audit).html() if doctor.audit else ""
@@ -82,7 +86,7 @@ def _sections(doctor: Doctor) -> Iterator[str]:
         "Pools", Table(("pool", "nodes", *[display_unit(r)[1] for r in resources]), pools, (1,))
     )
     yield _section("Queues", _queues(result)) if result.history.queues else ""
-    yield from _pending(doctor)
+    yield from _pending(doctor, fixed)
     if cluster.resource(GPU).allocatable.any():
         stranded = stranded_gpus(result, cluster)
         total = counted(sum(own.gpus for own in stranded), "free GPU")
@@ -98,9 +102,8 @@ def _section(title: str, *blocks: Block) -> str:
 
 
 def _gauge(resource: str, used: float, size: float | None) -> str:
-    if not size:
-        return bare(resource, used) if used else ""
-    return Gauge(f"{bare(resource, used)} of {bare(resource, size)}", used / size)
+    taken, whole = (format_number(n / display_unit(resource)[0], 1) for n in (used, size or 0))
+    return Gauge(f"{taken} of {whole}", used / size) if size else taken
 
 
 def _queues(result: Result) -> Table:
@@ -120,10 +123,10 @@ def _queues(result: Result) -> Table:
     return Table(("queue", "resource", "used, of its share", "limit"), rows, (3,), 40)
 
 
-def _pending(doctor: Doctor) -> Iterator[str]:
+def _pending(doctor: Doctor, fixed: int | None) -> Iterator[str]:
     result, found = doctor.result, []
     subjects = waiting_in(result)
-    fixed = max(FIX_BUDGET // max(len(result.history.lives), 1), MIN_FIXED)
+    fixed = FIX_BUDGET // max(len(result.history.lives), 1) if fixed is None else fixed
     with Progress("report", len(subjects)) as progress:
         for number, subject in enumerate(subjects):
             own = doctor.diagnose(subject, with_fixes=number < fixed)
@@ -133,7 +136,7 @@ def _pending(doctor: Doctor) -> Iterator[str]:
     for cause, group in groupby(sorted(found, key=lambda own: own[:2]), key=lambda own: own[0]):
         folds = [_fold(*own[1:]) for own in group]
         yield f"<h3>{cause} ({len(folds):,})</h3>"
-        yield from (html_of(fold._replace(is_open=len(found) <= MIN_FIXED)) for fold in folds)
+        yield from (html_of(fold._replace(is_open=len(found) <= MAX_OPEN)) for fold in folds)
 
 
 def _fold(name: str, found: Diagnosis, has_fixes: bool) -> Fold:

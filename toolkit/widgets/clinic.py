@@ -60,7 +60,9 @@ class _Clinic(Panel):
             "files": Picker(),
             "path": text_box("or a path", "on the kernel's machine"),
             "policy": policy_menu(policy),
-            "pending": widgets.Select(description="pending", rows=4, layout={"width": "420px"}),
+            "pending": widgets.Select(
+                description="pending", rows=4, layout={"width": "420px", "margin": "2px 24px 2px 0"}
+            ),
             "fix": control_for("try", [None]),
             "resource": control_for("show", [None]),
             **look_controls(),

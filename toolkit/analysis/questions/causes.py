@@ -39,11 +39,29 @@ from toolkit.results.result import Result
 from toolkit.workloads.workload import Workload
 
 
+class Ends:
+    """The cluster as a run left it, perhaps without some filters. Cases can share these."""
+
+    def __init__(self, result: Result) -> None:
+        self._result, self.lineage = result, Lineage(result.scenario.contents)
+        self._shared: dict[frozenset[str], Replay] = {}
+
+    def fresh(self, without: frozenset[str]) -> Replay:
+        result = self._result
+        policy = result.policy.without_filters(without) if without else result.policy
+        return Replay(result.scenario.contents, policy, result.log).advance(result.end)
+
+    def shared(self, without: frozenset[str] = frozenset()) -> Replay:
+        if without not in self._shared:
+            self._shared[without] = self.fresh(without)
+        return self._shared[without]
+
+
 class Case:
     """The subject in the cluster as the run left it, with its own holds given back."""
 
-    def __init__(self, result: Result, subject: Subject) -> None:
-        self.result, self.subject = result, subject
+    def __init__(self, result: Result, subject: Subject, ends: Ends | None = None) -> None:
+        self.result, self.subject, self._ends = result, subject, ends or Ends(result)
         self.minimum = subject.minimum(result)
         self.members = [life for life in subject.lives(result) if life.state in LIVE]
         self.standing = subject.standing(result)
@@ -52,10 +70,10 @@ class Case:
             self.minimum = self.minimum if subject.is_gang else max(len(self.members), 1)
         self.running = sum(life.state is RUNNING for life in self.members)
         self.needed = max(self.minimum or 0, 1) - self.running
-        self.lineage = Lineage(result.scenario.contents)
+        self.lineage = self._ends.lineage
         self.suspended = [] if self.members or self.standing else self._suspended_owners()
         self.is_paused = bool(self.suspended) and subject.workload is not None
-        self.replay = result.replay()
+        self.replay = self._end_state()
         self.unstarted = self._prepare(self.replay)
         self.misfit: PodState | None = None
         self.verdicts: Verdicts | None = None
@@ -107,7 +125,7 @@ class Case:
             for own in (workload.pod_sets if workload else ())
             for number in range(own.pods)
         ]
-        classes = self.result.replay().advance(self.result.end).cluster.priority_class
+        classes = self._ends.shared().cluster.priority_class
         return [Life(pod, pod.priority or classes(pod.priority_class).value, 0) for pod in pods]
 
     def _suspended_owners(self) -> list[Raw]:
@@ -130,8 +148,12 @@ class Case:
         stuck = self.result.scenario.contents.stuck
         return [pod for pod in stuck if pod.key in live and index.get(pod.node or "") in full]
 
+    def _end_state(self, without: frozenset[str] = frozenset()) -> Replay:
+        """Its own, if it has holds to give back."""
+        holds = any(life.state is WAITING for life in self.members)
+        return self._ends.fresh(without) if holds else self._ends.shared(without)
+
     def _prepare(self, replay: Replay) -> list[PodState]:
-        replay.advance(self.result.end)
         pods = [
             replay.pods.get(life.pod.key) or PodState(life.pod, life.priority, 0)
             for life in self.members
@@ -248,11 +270,8 @@ class Case:
         return "fragmentation", self._fragmentation()
 
     def _fits_without(self, is_left_out: Callable[[Plugin], bool]) -> bool:
-        policy, plugins = self.result.policy, self.replay.placer.of(self.unstarted[0]).rules.plugins
-        names = {rule.name for rule, plugin in plugins if is_left_out(plugin)}
-        relaxed = Replay(
-            self.result.scenario.contents, policy.without_filters(names), self.result.log
-        )
+        plugins = self.replay.placer.of(self.unstarted[0]).rules.plugins
+        relaxed = self._end_state(frozenset(r.name for r, plugin in plugins if is_left_out(plugin)))
         return would_fit(relaxed.placer, self._prepare(relaxed), self.needed)
 
     def _storage(self) -> str | None:
@@ -298,6 +317,8 @@ class Case:
         if missing := unmatched(self.verdicts):
             return f"There is room, but no node has a label that it selects: {'; '.join(missing)}."
         words = f"There is room, but not on nodes that it may use: {'; '.join(broken)}."
+        if (usable := int(self.allowed().sum())) and (lacking := self.lacking()):
+            words += f" On the {counted(usable, 'node')} that it may use, {lacking[0]} is short."
         asked = self.misfit.shape.request if self.misfit else {}
         for taint in (t for why in self.verdicts.rejected for t in why.taints if t.key in asked):
             adder = "A cluster with ExtendedResourceToleration, as managed ones have, would add"

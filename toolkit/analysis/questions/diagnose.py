@@ -8,7 +8,7 @@ from toolkit.analysis.fixes.proof import Prover
 from toolkit.analysis.fixes.remedy import Fix
 from toolkit.analysis.fixes.search import fixes
 from toolkit.analysis.questions.audit import Audit, audit_behind
-from toolkit.analysis.questions.causes import Case
+from toolkit.analysis.questions.causes import Case, Ends
 from toolkit.analysis.questions.remarks import by_chance, remarks
 from toolkit.analysis.questions.subjects import Subject, subject_named
 from toolkit.formats.collector import collector_paused
@@ -83,10 +83,11 @@ class Doctor:
 
     def __init__(self, scenario: Scenario, policy: str | Policy, assume: bool) -> None:
         self.result, self._policy = simulate(scenario, policy, assume=assume), policy
+        self.ends = Ends(self.result)
         self.audit = audit_behind(self.result, is_auto=policy == DEFAULT)
 
     def diagnose(self, subject: Subject, *, with_fixes: bool = True) -> Diagnosis:
-        case = Case(self.result, subject)
+        case = Case(self.result, subject, self.ends)
         cause, explanation = case.cause()
         if cause != "unknown" and (dissent := self._dissent(case)):
             cause, explanation = "unknown", dissent

@@ -26,7 +26,7 @@ class Subject(NamedTuple):
         if self.is_gang:
             return [life for life in pods.values() if life.gang == self.key]
         if self.workload:
-            lives = [life for life in _owned(result).get(self.workload, ()) if not _is_over(life)]
+            lives = [life for life in result.owned.get(self.workload, ()) if not _is_over(life)]
             return [life for life in lives if not life.removal] or lives
         return [pods[self.key]] if self.key in pods else []
 
@@ -91,7 +91,7 @@ class Subject(NamedTuple):
 
 def subject_named(result: Result, name: str) -> Subject:
     """A gang, a pod (which stands for its gang), or a workload, perhaps as `job.batch/NAME`."""
-    history, workloads, owned = result.history, result.scenario.contents.workloads, _owned(result)
+    history, workloads, owned = result.history, result.scenario.contents.workloads, result.owned
     suspended = {workload.ref for workload in workloads if workload.suspended}
     queued = {own.owner: key for key, own in history.standings.items() if own.owner}
     refs = dict.fromkeys([*owned, *suspended, *history.refusals, *queued])
@@ -152,19 +152,6 @@ def waiting_in(result: Result, *, whole: bool = False) -> list[Subject]:
         return gangs[own.key]["running"] < (gangs[own.key]["minMember"] or 1)  # type: ignore[operator]
 
     return sorted(filter(waits, found), key=lambda own: not own.is_gang)
-
-
-def _owned(result: Result) -> dict[Ref, list[Life]]:
-    """The pods under each owner, be it in the input or not."""
-    family = result.scenario.contents.family
-    owned: dict[Ref, list[Life]] = {}
-    for life in result.history.pods.values():
-        owners, tag = family.line_of(life.pod.owner), life.pod.labels.get("pod-template-hash")
-        if tag and [owner.kind for owner in owners] == ["ReplicaSet"]:  # both are missing
-            owners = [*owners, Ref("Deployment", owners[0].key.removesuffix(f"-{tag}"))]
-        for owner in owners:
-            owned.setdefault(owner, []).append(life)
-    return owned
 
 
 def _is_over(life: Life) -> bool:

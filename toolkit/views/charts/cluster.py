@@ -86,9 +86,11 @@ class _Scene:
         found = [life for lives in self.placed.values() for life in lives if matches(life)]
         self.symbols = dict.fromkeys([life.pod.key for life in found], "●") | self.symbols
         names, holders = self.cluster.nodes.names, {life.node for life in found}
-        self.nodes = [n for n in self.nodes if n in holders or text in names[n].lower()]
-        self.placed = {number: self.placed[number] for number in self.nodes}
+        self.keep([n for n in self.nodes if n in holders or text in names[n].lower()])
         self.pending = list(filter(matches, self.pending))
+
+    def keep(self, nodes: list[int]) -> None:
+        self.nodes, self.placed = nodes, {number: self.placed[number] for number in nodes}
 
     @cached_property
     def _numa(self) -> NodeNUMAResource | None:
@@ -279,6 +281,7 @@ def _spots(scene: _Scene, across: int) -> tuple[list[tuple[int, int]], dict[int,
 
 
 def _cells(scene: _Scene) -> Chart:
+    scene.keep([number for number in scene.nodes if scene.sizes[number]] or scene.nodes)
     across = math.ceil(math.sqrt(3 * len(scene.nodes)) / 10) * 10
     spots, titles = _spots(scene, across)
     down = spots[-1][0] + 1
