@@ -120,7 +120,7 @@ class _Scrubber:
     def labels(self, labels: Raw) -> Raw:
         read = {
             k: v
-            for k, v in labels.items()
+            for k, v in (labels.items() if isinstance(labels, dict) else ())
             if k in self.keys or k in public_words.NAMING or k in public_words.SETTINGS
         }
         return {self.key(key): self.value_of(key, value) for key, value in read.items()}
