@@ -7,10 +7,11 @@ from .analysis.questions.explain import Explanation, explain
 from .analysis.questions.lint import Lint, lint
 from .analysis.studies.demand import Demand, demand
 from .analysis.studies.intervals import intervals
-from .analysis.studies.metrics import compare, jobs, metrics
+from .analysis.studies.metrics import compare, jobs, metrics, metrics_by
 from .analysis.studies.optimum import Optimum, optimum
 from .analysis.studies.pack import Packing, pack
 from .analysis.studies.sweep import sweep
+from .analysis.studies.venus import venus
 from .formats.kinds.workloads.kubeflow import pod_group
 from .formats.text.exports import save_csv
 from .model.errors import InputError
@@ -19,6 +20,7 @@ from .policies.policy import Policy
 from .results.result import Result
 from .run import Simulation, simulate
 from .scenario import Scenario, example, load
+from .schedulers.custom.baselines import run_the_first, slower_across_racks
 from .traces import load_trace, synthetic_trace
 from .views.charts.picture import Picture
 from .views.exercise import exercise
@@ -65,6 +67,7 @@ __all__ = [
     "load",
     "load_trace",
     "metrics",
+    "metrics_by",
     "optimum",
     "pack",
     "playground",
@@ -72,9 +75,12 @@ __all__ = [
     "pod_group",
     "policy",
     "report",
+    "run_the_first",
     "save_csv",
     "scrub",
     "simulate",
+    "slower_across_racks",
     "sweep",
     "synthetic_trace",
+    "venus",
 ]

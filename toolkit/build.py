@@ -24,7 +24,7 @@ from toolkit.formats.text.wrappers import API_VERSION
 from toolkit.kernels.amplification import amplified_allocatable
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.gangs import KOORDINATOR_LABEL
-from toolkit.model.nodes import HOSTNAME
+from toolkit.model.nodes import HOSTNAME, RACK, ZONE
 from toolkit.model.units import CPU, GPU, MAX_CPU_ID, MEMORY, format_quantity, whole_units
 
 __all__ = ["at", "gang", "in_turns", "job", "mpijob", "nodes", "pods", "priority_class", "queue"]
@@ -47,11 +47,14 @@ def nodes(
     ratio: float | Mapping[str, float] = 1,
     numa_policy: str | None = None,
     labels: Mapping[str, str] | None = None,
+    racks: int = 0,
+    zones: int = 0,
 ) -> list[Object]:
     """`count` nodes, either of so much `cpu` (16) or of `sockets` with `cores` each.
 
     The second kind comes with a NodeResourceTopology, a zone for each socket, and so can give
-    cpusets. `ratio` is for CPU, or a mapping that may name memory too.
+    cpusets. `ratio` is for CPU, or a mapping that may name memory too. `racks` and `zones` part
+    the nodes evenly, by the labels `scheduling.toolkit/rack` and `topology.kubernetes.io/zone`.
 
     >>> nodes(1, cpu=8, ratio=1.5)[0]["status"]["allocatable"]["cpu"]
     '12'
@@ -70,10 +73,14 @@ def nodes(
         cpu = _count(layout[0] * layout[1] * layout[2], "sockets × cores × threads", 1, MAX_CPU_ID)
     capacity = _resources(16 if cpu is None else cpu, memory, gpus) | {"pods": "110"}
     policy = {node_keys.NUMA_POLICY: numa_policy} if numa_policy else {}
-    made = []
+    made, domains = (
+        [],
+        [(RACK, "rack", _count(racks, "racks")), (ZONE, "zone", _count(zones, "zones"))],
+    )
     for number in range(_count(count, "count")):
         node = f"{name}-{number}"
-        named = {HOSTNAME: node, **policy, **(labels or {})}
+        places = {key: f"{word}-{number * parts // count}" for key, word, parts in domains if parts}
+        named = {HOSTNAME: node, **places, **policy, **(labels or {})}
         status = {"capacity": dict(capacity), "allocatable": dict(capacity)}
         made.append(_object("v1", "Node", {"name": node, "labels": named}, status=status))
         _amplify(made[-1], ratio if isinstance(ratio, Mapping) else {CPU: ratio})

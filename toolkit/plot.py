@@ -15,6 +15,7 @@ from toolkit.scenario import Scenario
 from toolkit.views.charts.cluster import Look, cluster_chart
 from toolkit.views.charts.frames import heatmap_chart, intervals_chart
 from toolkit.views.charts.node import node_chart
+from toolkit.views.charts.papers import distribution_chart, tenants_chart
 from toolkit.views.charts.picture import Picture
 from toolkit.views.charts.queue import queue_chart
 from toolkit.views.charts.queues import queues_chart, queues_over_time_chart
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "cluster",
+    "distribution",
     "gantt",
     "heatmap",
     "intervals",
@@ -36,6 +38,7 @@ __all__ = [
     "queues",
     "scores",
     "side_by_side",
+    "tenants",
     "utilisation",
 ]
 
@@ -100,6 +103,28 @@ def utilisation(run: Result | Scenario, *, resource: str | None = None) -> Pictu
     ['running', '+ pending', 'allocatable']
     """
     return Picture([utilisation_chart(as_result(run), resource)])
+
+
+def distribution(
+    first: Result | Scenario, *others: Result | Scenario, of: str = "completion"
+) -> Picture:
+    """The share of jobs within each completion time, or within each value `of` another figure.
+
+    >>> import toolkit
+    >>> distribution(toolkit.example("hand-over"), of="wait")
+    Picture: jobs by wait
+    """
+    return Picture([distribution_chart([*map(as_result, (first, *others))], of)])
+
+
+def tenants(run: Result | Scenario, *, resource: str | None = None) -> Picture:
+    """Each tenant's share of a resource over time.
+
+    >>> import toolkit
+    >>> tenants(toolkit.simulate(toolkit.example("hand-over"), "drf"))
+    Picture: drf: each tenant's share
+    """
+    return Picture([tenants_chart(as_result(run), resource)])
 
 
 def queue(run: Simulation | Result | Scenario) -> Picture:

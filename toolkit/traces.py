@@ -3,7 +3,7 @@
 import math
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from toolkit.formats.arguments import positive_number, whole_number
@@ -12,9 +12,18 @@ from toolkit.formats.contents import each_once
 from toolkit.formats.kinds.objects import Parsed
 from toolkit.formats.limits import MAX_NODES, MAX_PODS
 from toolkit.formats.text.files import StrPath, files_at, read_texts
-from toolkit.formats.traces import alibaba, public, swf
-from toolkit.formats.traces.jobs import COLUMNS, Job, Jobs, as_objects, read_jobs
-from toolkit.formats.traces.table import Table, read_table
+from toolkit.formats.traces import alibaba, history, later_alibaba, public, swf
+from toolkit.formats.traces.jobs import (
+    ALIASES,
+    COLUMNS,
+    Job,
+    Jobs,
+    as_objects,
+    on_machines,
+    read_jobs,
+)
+from toolkit.formats.traces.later_alibaba import Machines
+from toolkit.formats.traces.table import Table, column_name, read_table
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.notes import Note
 from toolkit.model.units import SECOND
@@ -23,7 +32,7 @@ from toolkit.scenario import Scenario
 if TYPE_CHECKING:
     import pandas as pd
 
-_COLUMNS = tuple(dict.fromkeys(alibaba.COLUMNS + COLUMNS))
+_COLUMNS = tuple(dict.fromkeys(alibaba.COLUMNS + COLUMNS + history.COLUMNS + later_alibaba.COLUMNS))
 
 
 def load_trace(
@@ -33,11 +42,12 @@ def load_trace(
     gpus_per_node: int = 8,
     cpus_per_node: int | None = None,
     whole_gpus: bool = False,
+    columns: Mapping[str, str] | None = None,
 ) -> Scenario:
     """Read a trace from files, from a DataFrame, or by a public name such as `itp-cluster04`.
 
     `nodes` sizes the cluster where the trace has none. `whole_gpus` ignores shares of a card and
-    GPU models. docs/research.md has the formats.
+    GPU models. `columns` gives your own name for any of ours. docs/research.md has the formats.
 
     >>> import pandas as pd
     >>> mine = pd.DataFrame({"submission_time": [0, 5], "duration": [60, 60], "num_gpu": [12, 4]})
@@ -49,14 +59,24 @@ def load_trace(
         if size is not None or name == "gpus_per_node":
             whole_number(size, name, 1, MAX_NODES)
     with collector_paused(lasting=True):
-        parts = [part for source in (path, *more) for part in _parts(source)]
+        parts = list(_parts([path, *more], _checked(columns)))
         credits = tuple(dict.fromkeys(part for part in parts if isinstance(part, Note)))
         tables = [part for part in parts if isinstance(part, Table)]
         traces = [part for part in parts if isinstance(part, Jobs)]
-        if len(traces) + bool(tables) > 1:
-            origins = ", ".join(part.origin for part in parts if not isinstance(part, Note))
+        machines = [part for part in parts if isinstance(part, Machines)]
+        if of_2020 := list(filter(later_alibaba.is_of_2020, tables)):
+            traces.append(later_alibaba.read_2020(of_2020))
+            tables = [table for table in tables if table not in of_2020]
+        origins = ", ".join(part.origin for part in parts if not isinstance(part, Note))
+        if len(traces) + bool(tables) > 1 or len(machines) + bool(tables) > 1:
             raise InputError(f"{origins}: these are different traces; load one at a time")
-        if traces:
+        if machines and (nodes is not None or not traces):
+            raise InputError(f"{origins}: a list of machines needs its jobs, and no `nodes`")
+        if traces and whole_gpus:
+            traces = [traces[0]._replace(jobs=list(map(_in_whole_gpus, traces[0].jobs)))]
+        if machines:
+            items = list(on_machines(traces[0], machines[0].sizes))
+        elif traces:
             items = _from_jobs(traces[0], nodes, gpus_per_node, cpus_per_node)
         else:
             items = _from_alibaba(tables, nodes, whole_gpus)
@@ -64,34 +84,72 @@ def load_trace(
         return Scenario(items)
 
 
-def _parts(source: Any) -> Iterator[Table | Jobs | Note]:
+def jobs_in(source: "StrPath | pd.DataFrame") -> Jobs:
+    """For the rest of the package: a trace's jobs, on no cluster yet."""
+    if len(traces := [part for part in _parts(source, {}) if isinstance(part, Jobs)]) != 1:
+        raise InputError(f"expected one table of jobs, found {len(traces)}")
+    return traces[0]
+
+
+def _checked(columns: object) -> Mapping[str, str]:
+    if not isinstance(columns, Mapping | None):
+        raise InputError('columns: expected a mapping such as {"num_gpu": "cards"}')
+    for name in (name for name in columns or () if name not in ALIASES):
+        raise unknown("column", name, ALIASES)
+    return columns or {}
+
+
+def _in_whole_gpus(job: Job) -> Job:
+    return job._replace(
+        roles=tuple((n, own._replace(gpu_share=0, models=())) for n, own in job.roles)
+    )
+
+
+def _parts(source: Any, columns: Mapping[str, str]) -> Iterator[Table | Jobs | Machines | Note]:
     if hasattr(source, "itertuples"):
         cells = source.astype(object).where(source.notna(), "").itertuples(index=False)
         rows = [(number, [str(cell) for cell in row]) for number, row in enumerate(cells)]
-        yield _recognised(Table("the DataFrame", list(source.columns), rows))
+        yield _recognised(Table("the DataFrame", list(source.columns), rows), columns)
     elif isinstance(source, list | tuple) and source:
-        yield from (part for item in source for part in _parts(item))
+        yield from (part for item in source for part in _parts(item, columns))
     elif not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a path, a trace's name or a DataFrame, found {source!r:.70}")
     elif source in public.TRACES:
         origin, files = public.TRACES[str(source)]
         yield Note(origin.credit)
-        yield from (part for file in files for part in _parts(public.fetch(origin, file)))
+        yield from (part for file in files for part in _parts(public.fetch(origin, file), {}))
     elif str(source).replace("-", "").isalnum() and not os.path.exists(source):
         raise unknown("file or trace", source, public.TRACES)
     else:
         for file in files_at(source, (".csv", ".swf")):
             for name, text in read_texts(file, (".csv", ".swf")):
-                is_swf = swf.is_swf(text, name)
-                yield (
-                    swf.read_swf(text, name)
-                    if is_swf
-                    else _recognised(read_table(text, name, _COLUMNS))
-                )
+                if swf.is_swf(text, name):
+                    yield swf.read_swf(text, name)
+                elif history.is_philly(text):
+                    yield history.read_philly(text, name)
+                else:
+                    known = *_COLUMNS, *map(column_name, columns.values())
+                    table = read_table(later_alibaba.with_header(text, name), name, known)
+                    yield _recognised(table, columns)
 
 
-def _recognised(table: Table) -> Table | Jobs:
-    return table if alibaba.is_alibaba(table) else read_jobs(table)
+def _recognised(table: Table, columns: Mapping[str, str]) -> Table | Jobs | Machines:
+    """A table that stays one is part of a trace with several."""
+    if columns:
+        table.rename(columns, [alias for name in columns for alias in ALIASES[name]])
+    elif alibaba.is_alibaba(table) or later_alibaba.is_of_2020(table):
+        return table
+    elif machines := later_alibaba.read_machines(table):
+        return machines
+    elif history.is_cluster_log(table):
+        return history.read_cluster_log(table)
+    elif "jobid" in table and not any(name in table for name in ALIASES["duration"]):
+        return history.read_sacct(table)
+    elif "worker_num" in table:
+        return later_alibaba.read_2026(table)
+    elif "instance_sn" in table:
+        return later_alibaba.read_2025(table)
+    return read_jobs(table)
 
 
 def _from_alibaba(tables: list[Table], nodes: int | None, whole_gpus: bool) -> list[Parsed]:
@@ -115,8 +173,11 @@ def _from_jobs(trace: Jobs, nodes: int | None, gpus: int, cpus: int | None) -> l
         how = "as in cpus_per_node=64 or --cpus-per-node 64"
         raise InputError(f"{trace.origin}: say how many CPUs a node has, {how}")
     if cpus is None:
-        pods = [max(math.ceil(job.gpus / gpus), 1) for job in trace.jobs]
-        if cpus := max(math.ceil(job.cpus / count) for job, count in zip(trace.jobs, pods)):
+        asked = [
+            job.cpus / max(math.ceil(job.gpus / gpus), job.least_pods, 1) for job in trace.jobs
+        ]
+        asked += [(own.cpu or 0) / 1000 for job in trace.jobs for _, own in job.roles]
+        if cpus := math.ceil(max(asked)):
             text = f"Each node has {cpus:,} CPUs, as the largest pod needs; cpus_per_node sets that"
             trace = trace._replace(notes=(*trace.notes, Note(text)))
     return list(as_objects(trace, nodes, gpus, cpus or 1, total))

@@ -1,6 +1,7 @@
 """Each speed target: its name, what it may take in P and in MB, and how to set the work up."""
 
 import multiprocessing
+import os
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -61,6 +62,15 @@ def itp(policy):
     return run(toolkit.load_trace, policy, "itp-cluster04", nodes=80)
 
 
+def venus(policy):
+    path = Path(os.environ.get("TOOLKIT_TRACES", ""), "helios-venus-2020", "jobs.csv")
+    return partial(toolkit.simulate, toolkit.load_trace(path, nodes=135), policy)
+
+
+def synthetic():
+    return toolkit.metrics(toolkit.simulate(toolkit.synthetic_trace(100_000), "easy"))
+
+
 TARGETS = {
     "the trace, kube": (0.45, None, run(checked_trace, "kube")),
     "the trace, one more resource": (0.6, None, run(trace_with_rdma, "kube")),
@@ -84,6 +94,9 @@ TARGETS = {
     "5,000 jobs in 50 queues of Kueue": (10, None, run(workloads.shared_by_kueue, "kube")),
     "the same at 98% load": (None, None, run(workloads.shared_by_kueue, "kube", 5000, 0.98)),
     "50,000 jobs in the same queues": (None, None, run(workloads.shared_by_kueue, "kube", 50_000)),
+    "Venus, fifo": (6, None, partial(venus, "fifo")),
+    "Venus, tiresias": (15, None, partial(venus, "tiresias")),
+    "100,000 synthetic jobs: made, run and measured": (45, None, lambda: synthetic),
     "loading 50 MB of JSON": (1.5, None, partial(loading, "json")),
     "loading 50 MB of YAML": (20, 400, partial(loading, "yaml")),
     "diagnose, 64 pods on 1,000 nodes": (

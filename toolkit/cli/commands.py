@@ -116,7 +116,8 @@ def _is_piped() -> bool:
 def _load(paths: tuple[str, ...], **sizes: Any) -> toolkit.Scenario:
     sizes = {name: size for name, size in sizes.items() if size is not None}
     endings = [Path(path.lower().removesuffix(".gz")).suffix for path in paths]
-    if {".csv", ".swf"} & set(endings) or TRACES.keys() & set(paths):
+    is_log = any(Path(path).name.startswith(("cluster_job_log", "sacct")) for path in paths)
+    if {".csv", ".swf"} & set(endings) or is_log or TRACES.keys() & set(paths):
         return toolkit.load_trace(*paths, **sizes)
     for name in sizes:
         option = name.replace("_", "-")

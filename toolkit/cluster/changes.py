@@ -42,6 +42,8 @@ class Watcher:
 
     def pod_started(self, pod: PodState) -> None: ...
 
+    def pod_paced(self, pod: PodState) -> None: ...
+
     def pod_changed(self, pod: PodState, freed_room: bool) -> None:
         """It was applied again."""
 
@@ -75,6 +77,7 @@ class Watchers:
     def __init__(self) -> None:
         self.pod_added: list[Callable[[PodState], None]] = []
         self.pod_started: list[Callable[[PodState], None]] = []
+        self.pod_paced: list[Callable[[PodState], None]] = []
         self.pod_changed: list[Callable[[PodState, bool], None]] = []
         self.pod_left: list[Callable[[PodState, State], None]] = []
         self.pod_refused: list[Callable[[PodState, Callable[[], Collection[Reason]]], None]] = []

@@ -52,8 +52,8 @@ class Entry:
 
 class PodState(Entry):
     __slots__ = (
-        "age", "bound", "due", "gang", "grant", "key", "node", "pod", "removal", "shape", "start",
-        "state", "worked",
+        "age", "bound", "due", "gang", "grant", "key", "node", "pod", "rate", "removal", "shape",
+        "start", "state", "worked",
     )  # fmt: skip
     removal: Removal | None  # set as it ends
 
@@ -64,13 +64,21 @@ class PodState(Entry):
         self.state = PENDING
         self.node = self.start = self.due = -1  # of its current run or hold
         self.bound = 0  # where in the log that began
-        self.worked = 0  # for how long its earlier runs lasted
+        self.worked = 0  # how much of its duration was done, were this run all at its `rate`
+        self.rate: float = 1
         self.grant: Grant | None = None
         self.gang: Gang | None = None
 
     @property
     def pods(self) -> list["PodState"]:
         return [self]
+
+    def work_done(self, now: int) -> int:
+        return (
+            self.worked + round((now - self.start) * self.rate)
+            if self.state is RUNNING
+            else self.worked
+        )
 
     @property
     def can_be_tried(self) -> bool:

@@ -95,6 +95,13 @@ class Roster:
         for tell in self.watchers.pod_started:
             tell(pod)
 
+    def pace(self, pod: PodState, rate: float) -> None:
+        """A running pod goes on at another rate."""
+        now = self.clock.now
+        pod.worked, pod.rate = pod.work_done(now) - round((now - pod.start) * rate), rate
+        for tell in self.watchers.pod_paced:
+            tell(pod)
+
     def nominate(self, pod: PodState, node: int) -> None:
         self.log.append((self.clock.now, log.NOMINATED, pod.key, node, None))
         self.cluster.nominate(pod, node)
@@ -113,7 +120,7 @@ class Roster:
             self.drop_hold(pod, reason)
         else:
             self.log.append((clock.now, log.RELEASED, pod.key, pod.node, reason))
-            pod.state, pod.worked, pod.start = PENDING, pod.worked + clock.now - pod.start, -1
+            pod.worked, pod.state, pod.start, pod.rate = pod.work_done(clock.now), PENDING, -1, 1
             if gang := pod.gang:
                 gang.running -= 1
                 gang.unstarted = {p: None for p in gang.members if p.state is not RUNNING}

@@ -17,7 +17,8 @@ class Kubelet(Actor):
     def pod_started(self, pod: PodState) -> None:
         if (duration := pod.pod.duration) is None:
             return
-        pod.due = time = pod.start + duration - pod.worked
+        left = duration - pod.worked
+        pod.due = time = pod.start + (left if pod.rate == 1 else round(left / pod.rate))
         if time < self._clock.now:  # its duration was cut
             pod.due = time = self._clock.now
         if time in self._ending:
@@ -32,8 +33,11 @@ class Kubelet(Actor):
         duration = pod.pod.duration
         end = -1 if duration is None else pod.start + duration - pod.worked
         if pod.state is RUNNING and end != pod.due:
-            self.pod_left(pod, RUNNING)
-            self.pod_started(pod)
+            self.pod_paced(pod)
+
+    def pod_paced(self, pod: PodState) -> None:
+        self.pod_left(pod, RUNNING)
+        self.pod_started(pod)
 
     def pod_left(self, pod: PodState, was: State) -> None:
         if pod.due >= 0:  # before its time

@@ -8,7 +8,8 @@ from typing import ClassVar
 from toolkit.kernels.cpusets import Layout
 from toolkit.model.selectors import Taint
 
-HOSTNAME = "kubernetes.io/hostname"
+HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+RACK = "scheduling.toolkit/rack"
 
 Amounts = Mapping[str, int]  # CPU in millicores, everything else in its base unit
 

@@ -16,6 +16,7 @@ from toolkit.model.storage.devices import Allocation, ClaimEntry
 from toolkit.model.storage.volumes import Disk, Mount, Volume
 
 DEFAULT_SCHEDULER = "default-scheduler"
+TENANT = "scheduling.toolkit/tenant"
 NODE_OWNERS = ("DaemonSet", "Node")  # their pods belong to a node: the second's are static
 
 
@@ -133,6 +134,10 @@ class Pod(NamedTuple):
     @property
     def name(self) -> str:
         return self.key.partition("/")[2]
+
+    @property
+    def tenant(self) -> str:
+        return self.labels.get(TENANT) or self.namespace
 
     @property
     def minds_others(self) -> bool:

@@ -28,6 +28,7 @@ class Code(StrEnum):
     RACKS = auto()  # no one domain has room for its gang
     HALTED = auto()  # the scheduler places nothing at all
     REJECTED = auto()
+    PREEMPTED = auto()  # by a user's scheduler, with the overhead as what is `missing`
     TIMEOUT = auto()
     STRANDED = auto()  # the scheduler has lost sight of it
     GAVE_UP = auto()

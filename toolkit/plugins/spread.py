@@ -11,7 +11,7 @@ from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score, Toll
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.events import Plain
-from toolkit.model.nodes import HOSTNAME
+from toolkit.model.nodes import HOSTNAME, ZONE
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.selectors import Requirement, Selector, Spread, selects
@@ -33,7 +33,6 @@ from toolkit.workloads.workload import Workload
 _TEXT = "node(s) didn't match pod topology spread constraints"
 SKEWED = Reason("PodTopologySpread", Code.NEIGHBOURS, _TEXT, curable=True)
 UNLABELLED = Reason(SKEWED.plugin, Code.FORBIDDEN, f"{_TEXT} (missing required label)")
-ZONE = "topology.kubernetes.io/zone"
 SYSTEM_DEFAULTS = Spread(None, HOSTNAME, 3), Spread(None, ZONE, 5)
 
 

@@ -10,6 +10,7 @@ from toolkit.formats.contents import Contents
 from toolkit.framework.placer import Placer
 from toolkit.model.pods import Pod
 from toolkit.policies.policy import Policy
+from toolkit.schedulers.custom.timing import Pacer
 from toolkit.schedulers.kueue.manager import Kueue
 from toolkit.schedulers.moves import Moves
 from toolkit.schedulers.scheduler import Scheduler
@@ -44,4 +45,5 @@ def assemble(contents: Contents, policy: Policy, seed: int | None = None) -> Ass
         made.begin()
     Agenda(roster.clock, actors).run_until(0)
     actors += [helper for made in schedulers for helper in made.helpers]
+    actors[:0] = [Pacer(roster, policy.speed)] if policy.speed else []
     return Assembly(roster, schedulers, Agenda(roster.clock, [*actors, *schedulers]))

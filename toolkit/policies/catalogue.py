@@ -40,7 +40,7 @@ from toolkit.policies.policy import Policy
 from toolkit.policies.volcano import configured_volcano
 from toolkit.schedulers.coscheduling.gangs import Coscheduling
 from toolkit.schedulers.coscheduling.messages import LonePods
-from toolkit.schedulers.custom.baselines import easy_backfilling, shortest_first, strictly_in_order
+from toolkit.schedulers.custom import baselines
 from toolkit.schedulers.koordinator.cycles import Cycles
 from toolkit.schedulers.koordinator.heap import LiveQueue
 from toolkit.schedulers.koordinator.preemption import JobPreemption
@@ -154,9 +154,15 @@ _REAL = (
     _VOLCANO,
 )
 _TEXTBOOK = (
-    _KUBE.with_scheduler(strictly_in_order).named("fifo"),
-    _KUBE.with_scheduler(strictly_in_order).with_order(shortest_first).named("sjf"),
-    _KUBE.with_scheduler(easy_backfilling).named("easy"),
+    _KUBE.with_scheduler(baselines.strictly_in_order).named("fifo"),
+    _KUBE.with_scheduler(baselines.strictly_in_order)
+    .with_order(baselines.shortest_first)
+    .named("sjf"),
+    _KUBE.with_scheduler(baselines.easy_backfilling).named("easy"),
+    _KUBE.with_scheduler(baselines.conservative_backfilling).named("conservative"),
+    _KUBE.with_scheduler(baselines.shortest_remaining_first).named("srtf"),
+    _KUBE.with_scheduler(baselines.least_attained_service).named("tiresias"),
+    _KUBE.with_scheduler(baselines.dominant_resource_fairness).named("drf"),
     _packing("random", packing.RandomCard, random_ties=True),
     _packing("best-fit", packing.BestFit),
     _packing("dot-product", packing.DotProduct),

@@ -16,6 +16,7 @@ from toolkit.model.settings import SchedulerConfig, VolcanoConfig
 from toolkit.schedulers.custom.functions import FunctionRule, NodeFunction
 from toolkit.schedulers.custom.instant import Instant
 from toolkit.schedulers.custom.scheduler import FunctionScheduler
+from toolkit.schedulers.custom.timing import Speed
 from toolkit.schedulers.moves import Moves
 from toolkit.schedulers.ordering import Order, name_of
 from toolkit.schedulers.scheduler import Scheduler
@@ -39,6 +40,7 @@ class Policy(Profile):
     post_filters: tuple[PostFilter, ...] = ()
     preemption: bool = True  # False outranks the scheduler's own choice, and a configuration's
     order: Order | None = None  # None leaves it to the scheduler
+    speed: Speed | None = None
     weights: tuple[tuple[str, int], ...] = ()  # the user's, which outrank a configuration's
     notes: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()  # from its configuration
@@ -119,6 +121,16 @@ class Policy(Profile):
             function, scheduler=scheduler, program=program, post_filters=(), follows_names=False
         )
 
+    def with_speed(self, function: Speed) -> "Policy":
+        """With a job's rate by its placement: `function(job, nodes)` gives 1 for full speed.
+
+        >>> import toolkit
+        >>> scenario = toolkit.load(toolkit.build.nodes(1), toolkit.build.pods("p", duration=60))
+        >>> toolkit.simulate(scenario, toolkit.policy().with_speed(lambda job, nodes: 0.5)).time
+        120.0
+        """
+        return self._with(function, speed=function)
+
     def _with(self, function: object, /, **changes: Any) -> "Policy":
         if not callable(function):
             raise InputError(f"expected a function, found {function!r:.70}")
@@ -136,7 +148,7 @@ class Policy(Profile):
 
         >>> import toolkit
         >>> toolkit.policy("kube").with_weights(NodeResourcesFit=5, TaintToleration=0).name
-        'kube'
+        'kube with NodeResourcesFit=5, TaintToleration=0'
         """
         names = [rule.name for rule in self.rules]
         for name, weight in weights.items():
@@ -147,7 +159,14 @@ class Policy(Profile):
             rule._replace(weight=int(weights.get(rule.name, rule.weight))) for rule in self.rules
         )
         own = dict(self.weights) | {name: int(weight) for name, weight in weights.items()}
-        return replace(self, rules=tuple(rules), weights=tuple(own.items()), configs=None)
+        name = f"{self.name} with {', '.join(f'{key}={n}' for key, n in weights.items())}"
+        return replace(
+            self,
+            name=name if weights else self.name,
+            rules=tuple(rules),
+            weights=tuple(own.items()),
+            configs=None,
+        )
 
     @property
     def everyone(self) -> list["Policy"]:

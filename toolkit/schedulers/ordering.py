@@ -10,6 +10,7 @@ from toolkit.cluster.pods import Entry, PodState
 from toolkit.kernels.arrays import Column, Floats, Ints
 from toolkit.model.errors import InputError
 from toolkit.model.units import SECOND
+from toolkit.schedulers.custom.faults import FunctionError
 
 
 class QueueTable:
@@ -52,6 +53,10 @@ class QueueTable:
         """Seconds that it asked for, or else will run; infinity for a pod that never ends."""
         return np.array([max(map(expected_time, pods)) / SECOND for pods in self._pods])
 
+    @property
+    def tenant(self) -> Column:
+        return np.array([pods[0].pod.tenant for pods in self._pods])
+
     def request(self, resource: str) -> Floats:
         """What its pods ask for together: CPU in millicores, the rest in base units."""
         sums = [sum(pod.shape.request.get(resource, 0) for pod in pods) for pods in self._pods]
@@ -66,7 +71,7 @@ def expected_time(pod: PodState) -> float:
     known = pod.pod.duration if pod.pod.estimate is None else pod.pod.estimate
     if known is None:
         return float("inf")
-    return max(known - pod.worked, 0) if pod.worked else known
+    return max(known - pod.worked, 0) / pod.rate if pod.worked or pod.rate != 1 else known
 
 
 def name_of(function: object) -> str:
@@ -79,7 +84,7 @@ def keys_from(order: Order, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
         keys = order(QueueTable(entries))
         columns = [np.asarray(key) for key in (keys if isinstance(keys, tuple | list) else [keys])]
     except Exception as error:
-        raise InputError(f"the order {name_of(order)} raised {error!r}") from error
+        raise FunctionError(f"the order {name_of(order)}", error) from error
     for column in columns:
         if column.shape != (len(entries),) or column.dtype.kind not in "biufU":
             raise InputError(

@@ -198,7 +198,13 @@ def frame_table(frame: "pd.DataFrame", limit: int = 100) -> Table:
     flat = frame.reset_index() if any(frame.index.names) else frame
     numeric = [place for place, kind in enumerate(flat.dtypes) if kind.kind in "iuf"]
     rows = [[cell(value) for value in row] for row in flat.itertuples(index=False)]
-    return Table([str(name) for name in flat.columns], rows, numeric, limit)
+    units = frame.attrs.get("units", {})
+    named = (
+        (name, units.get(name) or units.get(name.rpartition("_")[0]))
+        for name in map(str, flat.columns)
+    )
+    header = [f"{name} ({unit})" if unit and unit != "ratio" else name for name, unit in named]
+    return Table(header, rows, numeric, limit)
 
 
 def diff_report(change: Diff) -> Report:

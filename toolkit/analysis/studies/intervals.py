@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from toolkit.analysis.studies.metrics import with_unit
 from toolkit.kernels.arrays import Floats
 from toolkit.model.errors import InputError, unknown
+from toolkit.model.units import GPU
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,7 +19,8 @@ def intervals(
     """The mean of `metric` for each setting and policy of a sweep, with a bootstrap interval.
 
     With a `baseline` policy it is the mean *difference* from that policy, seed by seed. Pairing
-    takes out the luck of the workload, so those intervals are much narrower.
+    takes out the luck of the workload, so those intervals are much narrower. Where a run has
+    `failed`, or lacks the figure, there is no mean.
 
     >>> import toolkit
     >>> table = toolkit.sweep(toolkit.synthetic_trace, ["fifo", "easy"], range(8), jobs=[60])
@@ -42,17 +45,25 @@ def intervals(
         values = values.merge(base, on=[*settings, "seed"], suffixes=("", "_base"))
         values["value"] -= values["value_base"]
     rows = [
-        (*key, *_interval(group["value"].dropna().to_numpy(), confidence))
+        (*key, *_interval(group["value"].to_numpy(), confidence), int(group["value"].isna().sum()))
         for key, group in values.groupby([*settings, "policy"], sort=False, dropna=False)
     ]
-    found = pd.DataFrame(rows, columns=[*settings, "policy", "mean", "low", "high", "seeds"])
+    found = pd.DataFrame(
+        rows, columns=[*settings, "policy", "mean", "low", "high", "seeds", "failed"]
+    )
     found.attrs["metric"] = metric if baseline is None else f"{metric}, less that of {baseline}"
+    resources = table["resource"].dropna() if "resource" in columns else ()
+    found.attrs["axis"] = with_unit(metric, next(iter(resources), GPU)) + found.attrs[
+        "metric"
+    ].removeprefix(metric)
     return found
 
 
 def _interval(values: Floats, confidence: float) -> tuple[float, float, float, int]:
     from scipy import stats
 
+    if np.isnan(values).any():  # the runs that fail are seldom a fair sample
+        return np.nan, np.nan, np.nan, int((~np.isnan(values)).sum())
     if len(values) < 2:
         return float(values[0]) if len(values) else np.nan, np.nan, np.nan, len(values)
     options = {

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from toolkit.analysis.studies.fates import Fate, fates, finish_time_fairness
 from toolkit.analysis.studies.usage import amount_of, main_resource, usage
-from toolkit.kernels.arrays import Floats
-from toolkit.model.errors import InputError
+from toolkit.kernels.arrays import Column
+from toolkit.model.errors import InputError, unknown
 from toolkit.model.units import SECOND, display_unit
 from toolkit.policies.catalogue import DEFAULT, SCHEDULERS
 from toolkit.policies.policy import Policy
 from toolkit.progress import Progress
-from toolkit.results.history import Job
+from toolkit.results.findings import Finding
 from toolkit.results.result import Result
 from toolkit.run import as_result, simulate
 from toolkit.scenario import Scenario
@@ -25,20 +26,53 @@ PERCENTILES = (50, 95, 99)
 NAN = float("nan")
 
 
-def _scheduled(result: Result) -> list[Job]:
-    """Those that were not simply found running."""
-    return [job for job in result.history.jobs if not all(life.pod.node for life in job.lives)]
+def figures_by_job(result: Result) -> dict[str, Column]:
+    """For the rest of the package: the columns of `jobs`."""
+    resource, found = main_resource(result), fates(result, main_resource(result))
+    own = {name: [fate[place] for fate in found] for place, name in enumerate(Fate._fields)}
+    arrival, start, end, duration, queued, lost = (
+        np.array(own[name], dtype=np.float64) / SECOND
+        for name in ("arrival", "start", "end", "duration", "queued", "lost")
+    )
+    size, scale = np.array(own["size"], dtype=np.float64), display_unit(resource)[0]
+    total = max(float(result.empty_cluster().resource(resource).allocatable.sum()), 1)
+    return {
+        "job": np.array(own["key"], dtype=object),
+        "tenant": np.array(own["tenant"], dtype=object),
+        "pods": np.array(own["pods"], dtype=np.int64),
+        "size": size / scale,
+        "resource": np.full(len(found), resource, dtype=object),
+        **{
+            name: np.array(own[f"is_{name}"], dtype=np.bool_)
+            for name in ("unknown", "killed", "partial")
+        },
+        "arrival": arrival,
+        "start": start,
+        "end": end,
+        "wait": start - arrival,
+        "completion": end - arrival,
+        "slowdown": np.maximum((end - arrival) / np.maximum(duration, SLOWDOWN_BOUND), 1),
+        "queued": np.where(np.isnan(start), NAN, queued),
+        "preemptions": np.array(own["preemptions"], dtype=np.int64),
+        "lost": lost / scale,
+        "rho": finish_time_fairness(arrival, end, duration, size / total),
+        "can_end": np.array(own["can_end"], dtype=np.bool_),
+    }
 
 
-def _times(scheduled: list[Job]) -> dict[str, Floats]:
-    moments = [
-        (job.arrival, None, None) if job.is_unknown else (job.arrival, job.start, job.end)
-        for job in scheduled
-    ]
-    arrival, start, end = np.array(moments, dtype=np.float64).reshape(-1, 3).T / SECOND
-    slowdown = np.maximum((end - arrival) / np.maximum(end - start, SLOWDOWN_BOUND), 1)
-    found = {"arrival": arrival, "start": start, "end": end, "wait": start - arrival}
-    return found | {"completion": end - arrival, "slowdown": slowdown}
+def units_of(resource: str) -> dict[str, str]:
+    """Of the figures that have one, by their names up to any `_mean` or `_p95`."""
+    unit = display_unit(resource)[1]
+    seconds = "arrival start end wait completion queued makespan".split()
+    ratios = "slowdown rho utilisation fragmentation fairness".split()
+    amounts = {"size": unit, "lost": f"{unit} × s", "held_idle": f"{unit} × s"}
+    return dict.fromkeys(seconds, "s") | dict.fromkeys(ratios, "ratio") | amounts
+
+
+def with_unit(figure: str, resource: str) -> str:
+    units = units_of(resource)
+    unit = units.get(figure) or units.get(figure.rpartition("_")[0])
+    return f"{figure} ({unit})" if unit else figure
 
 
 def jobs(run: Result | Scenario) -> "pd.DataFrame":
@@ -54,17 +88,65 @@ def jobs(run: Result | Scenario) -> "pd.DataFrame":
     import pandas as pd
 
     result = as_result(run)
-    scheduled, resource = _scheduled(result), main_resource(result)
-    sizes = [sum(amount_of(life.pod.shape, resource) for life in job.lives) for job in scheduled]
-    columns: dict[str, Any] = {"pods": [len(job.lives) for job in scheduled]}
-    columns["size"] = np.array(sizes) / display_unit(resource)[0]
-    columns |= {"resource": resource, "unknown": [job.is_unknown for job in scheduled]}
-    names = pd.Index([job.key for job in scheduled], name="job")
-    return pd.DataFrame(columns | _times(scheduled), index=names)
+    table = pd.DataFrame(figures_by_job(result)).set_index("job").drop(columns="can_end")
+    table.attrs["units"] = units_of(main_resource(result))
+    return table
+
+
+def _of_jobs(columns: Mapping[str, Column]) -> tuple[dict[str, Any], dict[str, float]]:
+    """Counts, and figures. One that a job lacks, and should have, is NaN for all."""
+    counts = {"jobs": len(columns["job"])}
+    counts |= {
+        word: int((~np.isnan(columns[time])).sum())
+        for word, time in (("started", "start"), ("ended", "end"))
+    }
+    counts |= {
+        name: int(columns[name].sum()) for name in ("killed", "partial", "unknown", "preemptions")
+    }
+    owed = ~columns["killed"] & columns["can_end"]
+    figures = {}
+    for name, chosen in (
+        ("wait", ~columns["killed"] | ~np.isnan(columns["start"])),
+        ("completion", owed),
+        ("slowdown", owed),
+    ):
+        values = columns[name][chosen] if chosen.any() else np.array([NAN])
+        figures[f"{name}_mean"] = float(values.mean())
+        figures |= {f"{name}_p{p}": float(np.percentile(values, p)) for p in PERCENTILES}
+    rho = columns["rho"][owed & (columns["completion"] != 0)]
+    figures["rho_max"] = float(rho.max()) if len(rho) else NAN
+    figures["unfair"] = (
+        float(np.where(np.isnan(rho), NAN, rho > 1 + 1e-9).mean()) if len(rho) else NAN
+    )
+    return counts, figures | {"lost": float(columns["lost"].sum())}
+
+
+def metrics_by(run: Result | Scenario, by: str = "tenant") -> "pd.DataFrame":
+    """The figures of the jobs of each `tenant`, or of each `size`.
+
+    >>> import toolkit
+    >>> metrics_by(toolkit.example("hand-over"), "size")[["jobs", "wait_mean"]]
+          jobs  wait_mean
+    size
+    2.0      2       85.0
+    """
+    import pandas as pd
+
+    if by not in ("tenant", "size"):
+        raise unknown("grouping", by, ("tenant", "size"))
+    columns, rows = figures_by_job(result := as_result(run)), {}
+    for value in sorted(set(columns[by])):
+        counts, figures = _of_jobs(
+            {name: own[columns[by] == value] for name, own in columns.items()}
+        )
+        rows[value] = counts | (dict.fromkeys(figures, NAN) if result.cut_short else figures)
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(by)
+    table.attrs["units"] = units_of(main_resource(result))
+    return table
 
 
 def metrics(run: Result | Scenario) -> dict[str, Any]:
-    """The figures of a whole run. Waits cover the jobs that started, the rest those that ended.
+    """The figures of a whole run. One that some job lacks, since it never started, is NaN.
 
     Where a job is unknown, or `max_events` cut the run short, all but the counts are NaN.
 
@@ -74,35 +156,22 @@ def metrics(run: Result | Scenario) -> dict[str, Any]:
     (85.0, 160.0, 1.0)
     """
     result = as_result(run)
-    scheduled, resource = _scheduled(result), main_resource(result)
-    times = _times(scheduled)
-    known = {name: column[~np.isnan(column)] for name, column in times.items()}
-    counts: dict[str, Any] = {
-        "jobs": len(scheduled),
-        "started": len(known["start"]),
-        "ended": len(known["end"]),
-    }
-    certain = [job for job in scheduled if not job.is_unknown]
-    counts["partial"] = sum(
-        job.start is None and any(life.start is not None for life in job.lives) for job in certain
+    columns, resource = figures_by_job(result), main_resource(result)
+    counts, figures = _of_jobs(columns)
+    counts["resource"], owed = resource, ~columns["killed"] & columns["can_end"]
+    since, until = round(SECOND * min(columns["arrival"], default=0)), result.now
+    slowdowns, ends, steps = (
+        columns["slowdown"][owed],
+        columns["end"][owed],
+        usage(result, resource),
     )
-    counts |= {"unknown": len(scheduled) - len(certain), "resource": resource}
-    figures: dict[str, float] = {}
-    for name in ("wait", "completion", "slowdown"):
-        values = known[name] if len(known[name]) else np.array([NAN])
-        figures[f"{name}_mean"] = float(values.mean())
-        figures |= {f"{name}_p{p}": float(np.percentile(values, p)) for p in PERCENTILES}
-    since, until = min([job.arrival for job in scheduled], default=0), result.now
-    slowdowns, steps = known["slowdown"], usage(result, resource)
     if until <= since:  # nothing took time, so the last state stands for the whole
         since, until = result.horizon, result.horizon + 1
     offered = steps.area(steps.offered, since, until)
     running = steps.area(steps.running, since, until)
     scale = display_unit(resource)[0] * SECOND
     figures |= {
-        "makespan": float(known["end"].max()) - since / SECOND
-        if len(known["end"]) and result.now
-        else NAN,
+        "makespan": float(ends.max()) - since / SECOND if len(ends) and result.now else NAN,
         "utilisation": running / offered if offered else NAN,
         "held_idle": steps.area(steps.held, 0, result.horizon) / scale,
         "fragmentation": _stranded(result, resource, since, until) / (offered - running)
@@ -172,13 +241,22 @@ def compare(
     with Progress("compare", len(chosen)) as progress:
         for name, own, policy in chosen:
             result = simulate(own, policy, until, seed, assume)
-            kinds = dict.fromkeys(finding.kind for finding in result.all_findings)
+            kinds = dict.fromkeys(_word_for(finding, result) for finding in result.all_findings)
             rows.append({"policy": name, **metrics(result), "findings": ", ".join(kinds)})
             notes[name] = list(result.notes)
             progress.update(len(rows), "policies")
     columns = ["jobs", "started", "partial", "wait_mean", "wait_p95", "slowdown_mean", "makespan"]
     columns[3:3] = ["unknown"] if any(row["unknown"] for row in rows) else []
+    columns += ["preemptions", "lost"] if any(row["preemptions"] for row in rows) else []
     columns += "resource", "utilisation", "held_idle", "findings"
     table = pd.DataFrame(rows).set_index("policy")[columns]
-    table.attrs["notes"] = notes
+    table.attrs |= {"notes": notes, "units": units_of(rows[0]["resource"])}
     return table
+
+
+def _word_for(finding: Finding, result: Result) -> str:
+    """Gangs that all start in the end were only stalled."""
+    if finding.kind != "deadlock":
+        return finding.kind
+    stuck = (job for job in result.history.jobs if job.key in finding.gangs and job.start is None)
+    return finding.kind if any(stuck) else "stall"

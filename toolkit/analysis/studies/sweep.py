@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Row = dict[str, Any]
-Task = tuple[int, int, str]  # a position among the settings, a seed, and a policy's name
+Task = tuple[int, int | None, str]  # a position among the settings, a seed, and a policy's name
 MAX_RUNS = 1_000_000
 SMALL_PLAN = 50_000  # bytes; a larger one is sent to a worker only when that worker asks
 
@@ -49,9 +49,11 @@ class _Plan:
     def run(self, task: Task) -> Row:
         setting, seed, policy = task
         try:
-            key, (made_for, scenario) = (setting, seed * self.takes_seed), self._last
+            key, (made_for, scenario) = (setting, (seed or 0) * self.takes_seed), self._last
             if made_for != key:
-                arguments = self.settings[setting] | ({"seed": seed} if self.takes_seed else {})
+                arguments = self.settings[setting] | (
+                    {"seed": seed or 0} if self.takes_seed else {}
+                )
                 scenario = self.make(**arguments) if callable(self.make) else self.make
                 self._last = key, scenario
             result = simulate(scenario, self.policies[policy], seed=seed)
@@ -68,7 +70,7 @@ def sweep(
     make: Scenario | Callable[..., Scenario],
     /,
     policies: Iterable[str | Policy] = (catalogue.DEFAULT,),
-    seeds: Iterable[int] = (0,),
+    seeds: Iterable[int] | None = None,
     *,
     executor: Executor | None = None,
     measure: Callable[[Result], Mapping[str, Any]] = metrics,
@@ -78,8 +80,8 @@ def sweep(
     """A row for each setting of the `parameters`, each seed and each policy.
 
     `make` turns the parameters, and `seed` if it takes one, into a scenario. The seed also breaks
-    ties between nodes. A run that fails has its `error` in its row. After Ctrl-C the table holds
-    the runs that had finished.
+    ties between nodes; without `seeds`, the first node wins, as in `compare`. A run that fails
+    has its `error` in its row. After Ctrl-C the table holds the runs that had finished.
 
     >>> import toolkit
     >>> table = sweep(toolkit.synthetic_trace, ["fifo", "easy"], range(2), jobs=[30], load=[0.5, 2])
@@ -93,7 +95,8 @@ def sweep(
         p if isinstance(p, Policy) else catalogue.policy(p) for p in _listed(policies, "policies")
     ]
     chosen = [replace(policy, assume=True) for policy in chosen] if assume else chosen
-    numbers = [whole_number(seed, "seeds") for seed in _listed(seeds, "seeds")]
+    given = [None] if seeds is None else _listed(seeds, "seeds")
+    numbers = [seed if seeds is None else whole_number(seed, "seeds") for seed in given]
     _check(make, listed, chosen, len(numbers))
     settings = [dict(zip(listed, values)) for values in product(*listed.values())]
     plan = _Plan(make, settings, {policy.name: policy for policy in chosen}, measure)
@@ -112,7 +115,9 @@ def sweep(
         warnings.warn(
             f"the sweep was interrupted after {len(done)} of {len(tasks)} runs", stacklevel=2
         )
-    heads = ((settings[t[0]] | {"policy": t[2], "seed": t[1]}, done[t]) for t in tasks if t in done)
+    heads = (
+        (settings[t[0]] | {"policy": t[2], "seed": t[1] or 0}, done[t]) for t in tasks if t in done
+    )
     table = pd.DataFrame([head | row | head for head, row in heads])
     measured = [name for name in table.columns if name not in (*listed, "policy", "seed", "error")]
     return table.reindex(columns=[*listed, "policy", "seed", *measured, "error"])

@@ -1,5 +1,6 @@
 """How much of a resource was offered, in use and held, over time."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from toolkit.model.errors import unknown
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Shape
 from toolkit.model.units import CPU, GPU, PODS
+from toolkit.results.history import Life
 from toolkit.results.result import Result
 
 
@@ -64,12 +66,13 @@ class Steps(NamedTuple):
         return float(values @ np.diff(edges))
 
 
-def usage(result: Result, resource: str) -> Steps:
+def usage(result: Result, resource: str, lives: Iterable[Life] | None = None) -> Steps:
+    """By all pods, or by some `lives`."""
     offered, running, held, unknown, alive = range(5)
     changes: list[tuple[int, int, float]] = [
         (time, offered, by) for time, by in _offers(result, resource)
     ]
-    for life in result.history.lives:
+    for life in result.history.lives if lives is None else lives:
         if life.pod.ended or not (amount := amount_of(life.pod.shape, resource)):
             continue
         spans = [(life.created, life.end, alive), *[(*hold, held) for hold in life.holds]]

@@ -15,6 +15,8 @@ from toolkit.formats.kinds.workloads import (
     spark,
     templates,
 )
+from toolkit.model.nodes import RACK
+from toolkit.model.pods import TENANT
 from toolkit.model.racks import NODE_LAYER
 from toolkit.model.selectors import RESERVING_TAINTS
 from toolkit.model.sharing.elastic_quota import BUILT_IN, ROOT
@@ -60,7 +62,7 @@ SETTINGS |= {elastic_quota.LENDS, racks.ANYWHERE, racks.SLICE_SIZE, core.MIN_PAR
 NAMING = {key for _, key, _ in gangs.DECLARATIONS}
 NAMING |= {pods.ROLE, pods.QUEUE, QUEUE_LABEL, unmodelled.ELASTIC_QUOTA}
 NAMING |= {elastic_quota.PARENT, elastic_quota.TREE, PRIORITY_LABEL, POD_SET_LABEL}
-NAMING |= {"volcano.sh/queue-name", "ray.io/priority-class-name", "pod-template-hash"}
+NAMING |= {TENANT, RACK, "volcano.sh/queue-name", "ray.io/priority-class-name", "pod-template-hash"}
 NAMING |= {"kubernetes.io/hostname"} | _under("topology.kubernetes.io", "zone region")
 NAMING |= _under("failure-domain.beta.kubernetes.io", "zone region")
 NAMING |= {ray.GROUP_LABEL, ray.GANG_LABEL, "ray.io/node-type", spark.ROLE, job_set.STEP}

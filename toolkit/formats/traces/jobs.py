@@ -1,9 +1,9 @@
 """Traces of jobs over time. Each job becomes a gang of pods no larger than a node."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from decimal import Decimal
-from operator import attrgetter
 from typing import NamedTuple
 
 from toolkit.formats.kinds.objects import Parsed
@@ -21,10 +21,11 @@ ALIASES = {
     "job_id": ("job_id", "job", "name", "id"),
     "submission_time": ("submission_time", "submit_time", "submit", "arrival"),
     "duration": ("duration", "run_time", "runtime"),
-    "num_gpu": ("num_gpu", "gpus", "gpu", "num_gpus"),
+    "num_gpu": ("num_gpu", "gpus", "gpu", "num_gpus", "gpu_num"),
     "num_cpu": ("num_cpu", "cpus", "cpu", "num_cpus"),
     "estimate": ("estimate", "requested_time"),
     "priority": ("priority",),
+    "tenant": ("tenant", "vc", "account", "organization", "team", "user"),
 }
 COLUMNS = tuple(name for names in ALIASES.values() for name in names)
 
@@ -32,11 +33,14 @@ COLUMNS = tuple(name for names in ALIASES.values() for name in names)
 class Job(NamedTuple):
     name: str
     arrival: int
-    duration: int
+    duration: int | None
     gpus: int = 0
     cpus: int = 0
     estimate: int | None = None
     priority: int = 0
+    tenant: str = ""
+    least_pods: int = 1
+    roles: tuple[tuple[int, Size], ...] = ()  # so many pods of each size, where the trace says
 
 
 class Jobs(NamedTuple):
@@ -52,19 +56,39 @@ def microseconds(seconds: Decimal) -> int:
     return round(seconds * SECOND)
 
 
+def from_midnight(moments: Sequence[datetime]) -> list[int]:
+    """Time 0 is the start of the first day."""
+    zero = min(moments).replace(hour=0, minute=0, second=0, microsecond=0)
+    return [round((moment - zero).total_seconds() * SECOND) for moment in moments]
+
+
+def tenants_in(table: Table) -> list[str]:
+    column = next((name for name in ALIASES["tenant"] if name in table), "tenant")
+    return table.texts(column, optional=True)
+
+
+def _arrivals(table: Table, column: str) -> Iterable[int]:
+    if not table.has_dates(column):
+        return map(microseconds, table.numbers(column, high=MAX_SECONDS))
+    if None in (moments := table.moments(column)):
+        raise table.error(moments.index(None), column, "has no date")
+    return from_midnight(list(filter(None, moments)))
+
+
 def read_jobs(table: Table) -> Jobs:
     """Microsoft's ITP files, or a table of one's own with the same columns."""
     found = {usual: [name for name in names if name in table] for usual, names in ALIASES.items()}
     for usual, names in found.items():
-        if len(names) > 1 and usual != "job_id":
+        if len(names) > 1 and usual not in ("job_id", "tenant"):
             raise InputError(f"{table.origin}: the columns {' and '.join(names)} mean the same")
     column = {usual: (names or [usual])[0] for usual, names in found.items()}
     if not (found["num_gpu"] or found["num_cpu"]):
         table.texts("num_gpu")
     numbered = [f"job-{row}" for row in range(len(table.rows))]
-    arrivals, durations, estimates = (
+    arrivals = _arrivals(table, column["submission_time"])
+    durations, estimates = (
         map(microseconds, table.numbers(column[name], default, high=MAX_SECONDS))
-        for name, default in (("submission_time", None), ("duration", None), ("estimate", 0))
+        for name, default in (("duration", None), ("estimate", 0))
     )
     both = 0 if found["num_gpu"] and found["num_cpu"] else None
     gpus, cpus = (
@@ -81,6 +105,7 @@ def read_jobs(table: Table) -> Jobs:
             cpus,
             (estimate or None for estimate in estimates),
             table.integers(column["priority"], 0, low=-MAX_INT32, high=MAX_INT32),
+            tenants_in(table),
         )
     )
     unread = [name for name in table.columns if name and name not in column.values()]
@@ -90,38 +115,73 @@ def read_jobs(table: Table) -> Jobs:
 def as_objects(
     trace: Jobs, nodes: int, gpus_per_node: int, cpus_per_node: int, total_cpus: int | None = None
 ) -> Iterator[Parsed]:
-    """The nodes, and a Timeline in which each job arrives as a PodGroup and its pods.
-
-    With `total_cpus`, the last node has what is left of them.
-    """
-    maker = Maker(trace.origin)
-    has_gpus, has_cpus = (any(map(attrgetter(what), trace.jobs)) for what in ("gpus", "cpus"))
+    """On so many nodes alike. With `total_cpus`, the last has what is left of them."""
+    sizes = [size for job in trace.jobs for _, size in job.roles]
+    has_gpus = any(job.gpus for job in trace.jobs) or any(size.gpus for size in sizes)
+    has_cpus = any(job.cpus for job in trace.jobs) or any(size.cpu for size in sizes)
     size = Size(1000 * cpus_per_node if has_cpus else None, None, gpus_per_node * has_gpus)
-    slots = max(MAX_PODS_ON_NODE, size.gpus, cpus_per_node)
-    last = (
-        size._replace(cpu=1000 * (total_cpus - (nodes - 1) * cpus_per_node)) if total_cpus else size
+    machines = dict.fromkeys([f"node-{number}" for number in range(nodes)], size)
+    if total_cpus:
+        machines[f"node-{nodes - 1}"] = size._replace(
+            cpu=1000 * (total_cpus - (nodes - 1) * cpus_per_node)
+        )
+    return on_machines(trace, machines)
+
+
+def _roles(job: Job, largest: Size) -> Sequence[tuple[int, Size]]:
+    """Without what the nodes do not record."""
+    if job.roles:
+        return [
+            (
+                count,
+                Size(
+                    own.cpu if largest.cpu else None,
+                    own.memory if largest.memory else None,
+                    own.gpus,
+                    own.gpu_share,
+                    own.models if largest.models else (),
+                ),
+            )
+            for count, own in job.roles
+        ]
+    gpus, cpus = largest.gpus or 1, (largest.cpu or 0) // 1000 or job.cpus or 1
+    count = min(
+        max(math.ceil(job.gpus / gpus), math.ceil(job.cpus / cpus), job.least_pods, 1), MAX_PODS + 1
     )
-    for number in range(nodes):
-        yield maker.node(f"node-{number}", size if number < nodes - 1 else last, slots)
-    counts = [
-        max(math.ceil(job.gpus / gpus_per_node), math.ceil(job.cpus / cpus_per_node), 1)
-        for job in trace.jobs
-    ]
-    if sum(counts) > MAX_PODS:
-        raise InputError(f"{trace.origin}: {sum(counts):,} pods exceed the limit of {MAX_PODS:,}")
+    is_even = count == job.least_pods > 1
+    parts = zip(
+        _split(job.gpus, job.gpus if is_even else gpus, count),
+        _split(job.cpus, job.cpus if is_even else cpus, count),
+    )
+    return [(1, Size(1000 * c if largest.cpu else None, None, g)) for g, c in parts]
+
+
+def on_machines(trace: Jobs, machines: Mapping[str, Size]) -> Iterator[Parsed]:
+    """The nodes, and a Timeline in which each job arrives as a PodGroup and its pods."""
+    maker, kinds = Maker(trace.origin), set(machines.values())
+    cpu, memory, gpus = (max(size[part] or 0 for size in kinds) for part in range(3))
+    largest = Size(cpu, memory, gpus, 0, max(size.models for size in kinds))  # type: ignore[arg-type]
+    slots = max(MAX_PODS_ON_NODE, largest.gpus, (largest.cpu or 0) // 1000)
+    yield from (maker.node(name, size, slots) for name, size in machines.items())
+    roles, total = [], 0
+    for job in trace.jobs:
+        roles.append(own := _roles(job, largest))
+        if (total := total + sum(count for count, _ in own)) > MAX_PODS:
+            raise InputError(f"{trace.origin}: its pods exceed the limit of {MAX_PODS:,}")
     written, events = [], []
-    for job, count in zip(trace.jobs, counts):
-        items = [maker.pod_group(job.name, count)]
-        parts = zip(_split(job.gpus, gpus_per_node, count), _split(job.cpus, cpus_per_node, count))
-        for number, (gpus, cpus) in enumerate(parts):
+    for job, own in zip(trace.jobs, roles):
+        sizes = [size for count, size in own for _ in range(count)]
+        items = [maker.pod_group(job.name, len(sizes))]
+        for number, size in enumerate(sizes):
             items.append(
                 maker.pod(
                     f"{job.name}-{number}",
-                    Size(1000 * cpus if has_cpus else None, None, gpus),
+                    size,
                     gang=job.name,
                     duration=job.duration,
                     estimate=job.estimate,
                     priority=job.priority,
+                    tenant=job.tenant,
                 )
             )
         time = format_duration(job.arrival)
@@ -133,6 +193,6 @@ def as_objects(
 
 def _split(total: int, per_node: int, pods: int) -> Sequence[int]:
     """Full nodes, with the last taking the remainder; or evenly, if more pods are needed anyway."""
-    if math.ceil(total / per_node) == pods:
+    if total and math.ceil(total / per_node) == pods:
         return [per_node] * (pods - 1) + [total - per_node * (pods - 1)]
     return [total // pods + (number < total % pods) for number in range(pods)]

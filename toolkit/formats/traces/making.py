@@ -8,7 +8,7 @@ from toolkit.formats.kinds.objects import ObjectReader, Parsed
 from toolkit.formats.kinds.pods import DURATION, ESTIMATE, GPU_SHARE
 from toolkit.model.gangs import KOORDINATOR_GROUP, KOORDINATOR_LABEL, GangSpec, Membership, PodGroup
 from toolkit.model.nodes import HOSTNAME, Node
-from toolkit.model.pods import Pod
+from toolkit.model.pods import TENANT, Pod
 from toolkit.model.units import CPU, GPU, MEMORY, format_duration, format_quantity
 
 GPU_MODEL = "nvidia.com/gpu.product"
@@ -56,6 +56,7 @@ class Maker:
         duration: int | None = None,
         estimate: int | None = None,
         priority: int = 0,
+        tenant: str = "",
     ) -> Parsed:
         if (size, priority) not in self._pods:
             self._pods[size, priority] = self._reader.read(_pod(name, size, priority), self.origin)
@@ -67,7 +68,9 @@ class Maker:
             metadata["annotations"] = metadata.get("annotations", {}) | timed
         pod = like.value._replace(key=f"default/{name}", duration=duration, estimate=estimate)
         if gang:
-            labels = metadata["labels"] = {KOORDINATOR_LABEL: gang}
+            labels = metadata["labels"] = {KOORDINATOR_LABEL: gang} | (
+                {TENANT: tenant} if tenant else {}
+            )
             membership = Membership(f"default/{gang}", KOORDINATOR_LABEL)
             pod = pod._replace(labels=labels, membership=membership)
         return Parsed(like.raw | {"metadata": metadata}, pod, (), self.origin)

@@ -72,9 +72,11 @@ def fetch(origin: Origin, file: str) -> Path:
         return Path(pooch.retrieve(origin.url, checksum, file, cache, downloader=from_archive))
     except (OSError, ValueError, tarfile.TarError) as error:
         cause = "no connection" if "Connection" in type(error).__name__ else str(error)[:200]
+        is_plain = origin.url.endswith("/")
+        get = f"Get {origin.url}{file}" if is_plain else f"Get {origin.url}, unpack {file} from it,"
         raise InputError(
-            f"{file} could not be downloaded ({cause}). Get it from {origin.url} and put it in "
-            f"{cache}, or in a folder that {FOLDER_VARIABLE} names"
+            f"{file} could not be downloaded ({cause}). {get} and put it in the folder {cache} "
+            f"(make that if need be), or in one that {FOLDER_VARIABLE} names"
         ) from None
 
 

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime
 from decimal import Decimal
 from difflib import get_close_matches
 
@@ -13,11 +14,23 @@ from toolkit.model.errors import InputError
 HEADER_WITHIN = 20  # lines
 DELIMITERS = ",;\t|"
 _NUMBER = re.compile(r"[+-]?([0-9]{1,20}\.?[0-9]{0,20}|\.[0-9]{1,20})([eE][+-]?[0-9]{1,2})?")
+_DATE = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 def column_name(text: object) -> str:
     return re.sub(r"[\s-]+", "_", str(text).strip().lower())
+
+
+def moment_of(text: str) -> datetime | None:
+    """None for one that never came. One without an offset is taken as UTC."""
+    if text in ("", "None", "Unknown", "NaT"):
+        return None
+    try:
+        found = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"{text!r:.70} is not a date such as 2025-03-31 09:00:00") from None
+    return found if found.tzinfo else found.replace(tzinfo=UTC)
 
 
 class Table:
@@ -96,6 +109,27 @@ class Table:
             if problem:
                 raise self.error(cells.index(cell), column, f"{cell!r:.70} {problem}")
         return [values[cell] for cell in cells]
+
+    def rename(self, columns: Mapping[str, str], rivals: Collection[str]) -> None:
+        """`columns` gives the table's own name for each of ours. Its `rivals` are not read."""
+        ours = {column_name(own): name for name, own in columns.items()}
+        for own in ours:
+            self.texts(own, optional=own in self)
+        self.columns = [
+            ours.get(own, f"its {own}" if own in rivals else own) for own in self.columns
+        ]
+
+    def has_dates(self, column: str) -> bool:
+        return bool(_DATE.match(self.texts(column)[0]))
+
+    def moments(self, column: str) -> list[datetime | None]:
+        found = []
+        for row, cell in enumerate(self.texts(column, optional=column in self)):
+            try:
+                found.append(moment_of(cell))
+            except ValueError as error:
+                raise self.error(row, column, str(error)) from None
+        return found
 
     def integers(
         self, column: str, default: int | None = None, *, low: int = 0, high: int = 10**12

@@ -11,7 +11,7 @@ from toolkit.framework.trial import Trial
 from toolkit.kernels.arrays import Bools
 from toolkit.model.events import Ref
 from toolkit.model.nodes import Node, Topology
-from toolkit.schedulers.jobs import Job
+from toolkit.schedulers.custom.careers import Job
 from toolkit.schedulers.moves import Moves
 from toolkit.schedulers.ordering import expected_time
 

@@ -15,19 +15,21 @@ from toolkit.kernels.arrays import Bools, Column, Ints
 from toolkit.model.errors import InputError
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.units import SECOND
+from toolkit.schedulers.custom.faults import FunctionError, checked_resource
 from toolkit.schedulers.ordering import expected_time, name_of
 
 
 class PodView:
     """The pod that a rule is asked about."""
 
-    def __init__(self, pod: PodState, *, cached: bool) -> None:
+    def __init__(self, pod: PodState, cluster: Cluster, *, cached: bool) -> None:
+        self._cluster = cluster
         self._pod, self._state = pod.pod, None if cached else pod
         self.priority, self.namespace = pod.priority, pod.pod.namespace
 
     def request(self, resource: str) -> int:
         """CPU in millicores, the rest in base units."""
-        return self._pod.shape.request.get(resource, 0)
+        return self._pod.shape.request.get(checked_resource(self._cluster, resource), 0)
 
     @property
     def labels(self) -> Mapping[str, str]:
@@ -64,10 +66,12 @@ class NodesView:
         return len(self._nodes)
 
     def allocatable(self, resource: str) -> Ints:
-        return self._cluster.resource(resource).allocatable[self._nodes]
+        return self._cluster.resource(checked_resource(self._cluster, resource)).allocatable[
+            self._nodes
+        ]
 
     def free(self, resource: str) -> Ints:
-        return self._cluster.resource(resource).free[self._nodes]
+        return self._cluster.resource(checked_resource(self._cluster, resource)).free[self._nodes]
 
     def label(self, key: str) -> Column:
         """None where a node lacks it."""
@@ -105,7 +109,7 @@ class FunctionRule(Plugin):
         return pod.pod.namespace, *pod.pod.labels.items()
 
     def check(self, pod: PodState) -> Check:
-        view = PodView(pod, cached=self.local)
+        view = PodView(pod, self.cluster, cached=self.local)
         if self.scores:
             return Check(score=Score(lambda nodes: self._points(view, nodes), feasible_only=True))
         reason = Reason(self.name, Code.OWN_RULE, f"node(s) didn't pass {self.name}")
@@ -116,7 +120,7 @@ class FunctionRule(Plugin):
         try:
             column: Any = np.asarray(self.function(pod, nodes))
         except Exception as error:
-            raise InputError(f"{self.title} raised {error!r}") from error
+            raise FunctionError(self.title, error) from error
         if column.shape != (len(nodes),):
             wanted = f"one value for each node, shape ({len(nodes)},)"
             raise InputError(f"{self.title} must return {wanted}; it returned shape {column.shape}")

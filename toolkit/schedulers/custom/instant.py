@@ -1,28 +1,42 @@
 """What a user's scheduler is given at each instant."""
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from toolkit.cluster.nodes import ALL
 from toolkit.cluster.pods import PodState
+from toolkit.formats.arguments import time_of
 from toolkit.framework.needs import Need
 from toolkit.kernels.arrays import Bools
 from toolkit.model.reasons import Code, Reason
-from toolkit.model.units import SECOND
+from toolkit.model.units import MAX_SECONDS, SECOND
+from toolkit.schedulers.custom.board import JobBoard
+from toolkit.schedulers.custom.careers import Job
 from toolkit.schedulers.custom.forecast import Forecast
 from toolkit.schedulers.custom.functions import NodesView
-from toolkit.schedulers.custom.line import Line
-from toolkit.schedulers.jobs import Job, JobBoard
+from toolkit.schedulers.custom.timing import Alarm
 from toolkit.schedulers.moves import Gathering, Moves
+
+_NOT_THERE = Reason("", Code.QUEUE, "fits none of the nodes that its scheduler chose")
+
+
+class Lasting(NamedTuple):
+    """What outlives an instant."""
+
+    forecasts: list[Forecast]  # one for the first reservation, one for the second...
+    alarm: Alarm
+    memory: dict[Any, Any]
 
 
 class Instant:
-    """A job has `name`, `priority`, `duration` and `request`."""
+    """Its `memory` is a dictionary for the function's own use, which lasts for one run."""
 
-    def __init__(
-        self, moves: Moves, board: JobBoard, line: Line, forecasts: list[Forecast]
-    ) -> None:
-        """`forecasts` outlive the instant: one for the first reservation, one for the second..."""
-        self._moves, self._board, self._line, self._forecasts = moves, board, line, forecasts
+    def __init__(self, moves: Moves, board: JobBoard, lasting: Lasting) -> None:
+        self._moves, self._board, self._line = moves, board, board.line
+        self._forecasts, self._alarm, self.memory = lasting
         self._protected: list[Job] = []
         self._reserved: list[Forecast] = []  # for the first few of those jobs
         self._refused: set[Need | None] = set()  # no room that outlasts the reservations
@@ -46,19 +60,55 @@ class Instant:
         """`jobs`, passing at no cost over those that surely have no room now."""
         return filter(self._board.is_current, self._line.hopefuls(self._moves.needs.lacks))
 
+    @property
+    def running(self) -> list[Job]:
+        """In the order of their latest starts. The pods of DaemonSets are no jobs."""
+        return list(self._board.careers.running.values())
+
+    def wake_at(self, time: float) -> None:
+        """Call the function at that later time too."""
+        if not self.now < time <= MAX_SECONDS:
+            raise ValueError(f"wake_at takes a time after now, {self.now:g} s; found {time!r}")
+        self._alarm.set(max(round(time * SECOND), self._moves.clock.now + 1))
+
+    def preempt(self, job: Job, overhead: float = 0) -> None:
+        """Free its nodes at once. It waits again, with `overhead` more seconds of work to do."""
+        careers = self._board.careers
+        if not isinstance(job, Job) or job.subject not in careers.running:
+            raise ValueError(f"{job!r:.70} is not a job that runs")
+        more = time_of(overhead, "overhead") if overhead else 0
+        reason = Reason("", Code.PREEMPTED, "preempted, and waits for its turn", missing=more)
+        for pod in (pods := list((own := careers.running[job.subject]).pods)):
+            self._moves.roster.interrupt(pod, reason)
+            pod.worked -= more
+        own.members, own.sizes = pods, {}
+        careers.preemptions[job.subject] += 1
+        careers.overheads[job.subject] += more
+        self._board.fresh_jobs()
+        self._reserved.clear()
+        self._refused.clear()
+
     def reserve(self, job: Job) -> None:
         """For the rest of this instant, start nothing that is expected to delay `job`.
 
         It is expected to start at the first time that leaves earlier reservations alone.
         """
-        self._check(job)
+        job = self._waiting(job)
         if job not in self._protected:
             self._protected.append(job)
 
-    def start(self, job: Job) -> bool:
-        """Start all of the job's pods that fit, if those make up its minimum."""
-        self._check(job)
-        moves = self._moves
+    def start(self, job: Job, nodes: ArrayLike | None = None) -> bool:
+        """Start all of the job's pods that fit, if those make up its minimum.
+
+        `nodes` has a boolean for each node: whether the job may use it.
+        """
+        job, moves = self._waiting(job), self._moves
+        among = None if nodes is None else np.asarray(nodes)
+        if among is not None and (among.dtype.kind, among.shape) != (
+            "b",
+            (moves.placer.cluster.size,),
+        ):
+            raise ValueError(f"nodes: expected a boolean for each of {len(self.nodes)} nodes")
         if job in self._protected or (job.failures and job.need and moves.needs.lacks(job.need)):
             return False
         if self._protected and len(self._reserved) < len(self._protected):
@@ -66,15 +116,15 @@ class Instant:
         forecasts = self._reserved
         outlasts = bool(forecasts)
         for forecast in forecasts:
-            outlasts = outlasts and forecast.outlasts(job.untried)
+            outlasts = outlasts and forecast.outlasts(job.pods)
         if outlasts and job.need in self._refused:
             return False
         gathering = Gathering(moves)
         for pod in job.pods:
             if forecasts:
-                self._hold_beside_reservations(pod, gathering)
+                self._hold_beside_reservations(pod, gathering, among)
             else:
-                gathering.hold(pod)
+                gathering.hold(pod, among, None if among is None else _NOT_THERE)
         if gathering.holders and job.shortfall() <= 0:
             gathering.start()
             self._board.drop(job.subject)
@@ -82,7 +132,9 @@ class Instant:
                 self._board.touch(job.subject)
             return True
         job.failures += 1
-        if outlasts and job.need and job.need.count == len(job.pods):  # its pods are all alike
+        if (
+            outlasts and among is None and job.need and job.need.count == len(job.pods)
+        ):  # its pods are all alike
             self._refused.add(job.need)
         for forecast in forecasts:
             for pod in gathering.holders:
@@ -90,9 +142,10 @@ class Instant:
         self._board.give_up(job, gathering)
         return False
 
-    def _check(self, job: Job) -> None:
-        if not isinstance(job, Job) or not self._board.is_current(job):
+    def _waiting(self, job: Job) -> Job:
+        if not isinstance(job, Job) or (current := self._board.waiting(job)) is None:
             raise ValueError(f"{job!r:.70} is not a job that waits")
+        return current
 
     def _make_reservations(self) -> None:
         """They are worked out only once something might get in their way."""
@@ -103,8 +156,9 @@ class Instant:
             forecast.reserve(job, [pod for earlier in self._reserved for pod in earlier.reserved])
             self._reserved.append(forecast)
 
-    def _hold_beside_reservations(self, pod: PodState, gathering: Gathering) -> None:
-        allowed: Bools | None = None
+    def _hold_beside_reservations(
+        self, pod: PodState, gathering: Gathering, allowed: Bools | None
+    ) -> None:
         for job, forecast in zip(self._protected, self._reserved):
             if (clear := forecast.allows(pod)) is None:
                 continue

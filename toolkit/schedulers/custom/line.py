@@ -6,12 +6,12 @@ from heapq import heapify, heappop, heapreplace
 from operator import attrgetter
 
 from toolkit.framework.needs import Need
-from toolkit.schedulers.jobs import Job, JobRules
+from toolkit.schedulers.custom.careers import Job
 
 _key = attrgetter("key")
 
 
-class Line(JobRules):
+class Line:
     """It may be walked while jobs leave it."""
 
     def __init__(self) -> None:
@@ -22,7 +22,7 @@ class Line(JobRules):
         for line in (self.jobs, self._by_need.setdefault(job.need, [])):
             insort(line, job, key=_key)
 
-    def job_gone(self, job: Job) -> None:
+    def remove(self, job: Job) -> None:
         for line in (self.jobs, self._by_need[job.need]):
             del line[bisect_left(line, job.key, key=_key)]
         if not self._by_need[job.need]:

@@ -48,6 +48,7 @@ def intervals_chart(table: "pd.DataFrame") -> Chart:
     if not {"policy", "mean", "low", "high"} <= set(columns):
         raise InputError("plot.intervals takes what toolkit.intervals returns")
     metric, table = str(table.attrs.get("metric", "mean")), table.dropna(subset="mean")
+    title = str(table.attrs.get("axis", metric))
     varying = [name for name in columns[: columns.index("policy")] if table[name].nunique() > 1]
     if len(varying) == 1 and table[varying[0]].dtype.kind in "iuf":
         traces = [
@@ -60,7 +61,7 @@ def intervals_chart(table: "pd.DataFrame") -> Chart:
             )
             for turn, (policy, rows) in enumerate(table.groupby("policy", sort=False))
         ]
-        return Chart(metric, traces, shapes.axis(varying[0]), shapes.axis(metric), 280)
+        return Chart(metric, traces, shapes.axis(varying[0]), shapes.axis(title), 280)
     names = [", ".join(map(str, row)) for row in table[[*varying, "policy"]].to_numpy()]
     hovers = {
         (mean, row): f"{name}: {mean:.4g}"
@@ -68,7 +69,7 @@ def intervals_chart(table: "pd.DataFrame") -> Chart:
     }
     trace = shapes.points(hovers, color=BLUE, size=9) | {"error_x": _bars(table)}
     return Chart(
-        metric, [trace], shapes.axis(metric), shapes.rows_axis(names), 30 * max(len(names), 1)
+        metric, [trace], shapes.axis(title), shapes.rows_axis(names), 30 * max(len(names), 1)
     )
 
 
