@@ -214,4 +214,5 @@ def synthetic_trace(
         Job(f"job-{number}", arrival * SECOND, duration * SECOND, size)
         for number, (arrival, duration, size) in enumerate(zip(arrivals, durations, sizes))
     ]
-    return Scenario(as_objects(Jobs("", made), nodes, gpus_per_node, 1))
+    with collector_paused(lasting=True):
+        return Scenario(as_objects(Jobs("", made), nodes, gpus_per_node, 1))

@@ -140,6 +140,19 @@ def dask_client():
         yield client
 
 
+def test_a_preemptive_policy_of_ones_own_sweeps_alike_on_dask(dask_client):
+    def youngest(instant):
+        toolkit.run_the_first(instant, lambda job: -job.created, overhead=7)
+
+    policy = toolkit.policy("kube").with_scheduler(youngest)
+    serial, on_dask = (
+        toolkit.sweep(toolkit.synthetic_trace, [policy], range(2), executor=own, jobs=[40])
+        for own in (None, dask_client.get_executor())
+    )
+    pd.testing.assert_frame_equal(serial, on_dask)
+    assert serial.preemptions.min() > 0
+
+
 def test_a_sweep_is_the_same_serially_in_processes_and_on_dask(dask_client):
     serial = small_sweep()
     assert len(serial) == 12 and serial.error.isna().all()

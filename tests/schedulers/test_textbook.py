@@ -1,7 +1,6 @@
 """The preemptive and fair policies on their worked examples, and the seams under them."""
 
 import os
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -193,16 +192,6 @@ def test_compare_and_sweep_agree_and_failed_runs_leave_no_mean():
     swept = toolkit.sweep(lambda seed: toolkit.synthetic_trace(9 * seed), ["fifo"], range(3))
     row = toolkit.intervals(swept, "wait_mean").iloc[0]
     assert row.failed == 1 and pd.isna(row["mean"])
-
-
-def test_a_preemptive_policy_sweeps_alike_on_other_processes():
-    policy = mine(lambda instant: toolkit.run_the_first(instant, lambda job: -job.created, 7))
-    with ProcessPoolExecutor(2) as pool:
-        tables = [
-            toolkit.sweep(toolkit.synthetic_trace, [policy], range(2), executor=own, jobs=[40])
-            for own in (None, pool)
-        ]
-    assert tables[0].equals(tables[1]) and tables[0].preemptions.min() > 0
 
 
 @pytest.mark.parametrize(

@@ -237,6 +237,8 @@ class Controller:
         if (made := self._made.get(replicas.name)) is None:
             losses = self._losses.setdefault(replicas.name, Losses())
             made = self._made[replicas.name] = MadePods(replicas.attempt, losses)
+        if made.numbers == replicas.numbers and not (made.lost or made.put_off):
+            return
         if (surplus := _without(made.numbers, replicas.numbers)) and self.workload.ranks_pods:
             self._rank(made)
         self._remove(made, surplus)

@@ -1,6 +1,7 @@
 """The batch Job."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from toolkit.model.sharing.kueue import PodSet
@@ -57,7 +58,7 @@ class Job(Workload):
     def replicas(self) -> tuple[Replicas, ...]:
         return (self.waves.pods,)
 
-    @property
+    @cached_property
     def pod_sets(self) -> tuple[PodSet, ...]:
         pods = self.waves.pods.first(self.waves.parallelism)
         return (PodSet("main", pods.template, len(pods.numbers), self.least),)
@@ -77,4 +78,5 @@ class Job(Workload):
         if self.waves.failed_at(seen) is not None:
             return ENDED
         review_at = None if self.waves.is_complete(seen) else self.waves.deadline
-        return self.ungrouped(self.waves.now(seen), seen)._replace(review_at=review_at)
+        plan = self.ungrouped(self.waves.now(seen), seen)
+        return plan if review_at is None else plan._replace(review_at=review_at)

@@ -50,7 +50,7 @@ class Replicas(NamedTuple):
         return self.template.key, self.single
 
     def first(self, count: int) -> "Replicas":
-        return self._replace(numbers=self.numbers[:count])
+        return self if count >= len(self.numbers) else self._replace(numbers=self.numbers[:count])
 
     def renamed(self, key: str) -> "Replicas":
         return self._replace(template=self.template._replace(key=key))

@@ -7,6 +7,7 @@ import numpy as np
 
 from toolkit.analysis.studies.fates import Fate, fates, finish_time_fairness
 from toolkit.analysis.studies.usage import amount_of, main_resource, usage
+from toolkit.formats.collector import collector_paused
 from toolkit.kernels.arrays import Column
 from toolkit.model.errors import InputError, unknown
 from toolkit.model.units import SECOND, display_unit
@@ -26,6 +27,7 @@ PERCENTILES = (50, 95, 99)
 NAN = float("nan")
 
 
+@collector_paused()
 def figures_by_job(result: Result) -> dict[str, Column]:
     """For the rest of the package: the columns of `jobs`."""
     resource, found = main_resource(result), fates(result, main_resource(result))
@@ -145,6 +147,7 @@ def metrics_by(run: Result | Scenario, by: str = "tenant") -> "pd.DataFrame":
     return table
 
 
+@collector_paused()
 def metrics(run: Result | Scenario) -> dict[str, Any]:
     """The figures of a whole run. One that some job lacks, since it never started, is NaN.
 

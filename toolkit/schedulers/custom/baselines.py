@@ -53,24 +53,36 @@ def run_the_first(instant: Instant, rank: Callable[[Job], Any], overhead: float 
     >>> toolkit.metrics(toolkit.simulate(toolkit.synthetic_trace(30), mine))["ended"]
     30
     """
-    running, chosen = set(instant.running), []
-    waiting = list(instant.jobs)
-    ranked = sorted(
-        [*running, *[job for job in waiting if job not in running]],
-        key=lambda job: (rank(job), job.stamp),
-    )
-    left = {name: int(total) for name, total in zip(RESOURCES, _totals(instant)) if total}
-    for job in ranked:
-        if all(job.request(name) <= amount for name, amount in left.items()):
-            left = {name: amount - job.request(name) for name, amount in left.items()}
-            chosen.append(job)
-    for job in sorted(running.difference(chosen), key=lambda job: job.stamp):
-        instant.preempt(job, overhead)
-        running.remove(job)
-    placed = [instant.start(job) for job in chosen if job not in running]
+    waiting, nodes = list(instant.jobs), instant.nodes
+    sizes = {name: sum(job.request(name) for job in waiting) for name in RESOURCES}
+    if all(amount <= nodes.free(name).sum() for name, amount in sizes.items() if amount):
+        running, chosen = {}, sorted(waiting, key=lambda job: (rank(job), job.stamp))
+    else:
+        running = {job.name: job for job in instant.running}
+        everyone = [*running.values(), *[job for job in waiting if job.name not in running]]
+        chosen = _within(_totals(instant), sorted(everyone, key=lambda j: (rank(j), j.stamp)))
+    names = {job.name for job in chosen}
+    for name in [name for name in running if name not in names]:
+        instant.preempt(running.pop(name), overhead)
+    placed = [instant.start(job) for job in chosen if job.name not in running]
     # Room that a chosen job could not use, and a gang's pods beyond its minimum.
-    for job in instant.hopefuls if not all(placed) or not running.isdisjoint(waiting) else ():
-        instant.start(job)
+    if not all(placed) or any(job.name in running for job in waiting):
+        for job in instant.hopefuls:
+            instant.start(job)
+
+
+def _within(totals: Floats, ranked: list[Job]) -> list[Job]:
+    """Each that fits in what those before it leave, by count alone."""
+    left, chosen = {name: total for name, total in zip(RESOURCES, totals.tolist()) if total}, []
+    for job in ranked:
+        for name, amount in left.items():
+            if job.request(name) > amount:
+                break
+        else:
+            chosen.append(job)
+            for name in left:
+                left[name] -= job.request(name)
+    return chosen
 
 
 def shortest_remaining_first(instant: Instant) -> None:
@@ -82,11 +94,11 @@ def least_attained_service(instant: Instant) -> None:
 
     def service_left(job: Job) -> float:
         """In seconds of work, until it drops to the second class."""
-        return FIRST_CLASS / max(job.request(GPU), 1) - job.attained
+        return FIRST_CLASS / (job.request(GPU) or 1) - job.attained
 
     run_the_first(instant, lambda job: service_left(job) < TICK)
-    ahead = [left / job.rate for job in instant.running if (left := service_left(job)) >= TICK]
-    if ahead and any(instant.jobs):
+    rivals = instant.running if any(instant.jobs) else ()
+    if ahead := [left / job.rate for job in rivals if (left := service_left(job)) >= TICK]:
         instant.wake_at(instant.now + min(ahead))
 
 

@@ -102,8 +102,8 @@ class Job(Entry):
     @property
     def attained(self) -> float:
         """Seconds of work that it has done, overhead included."""
-        careers = self._careers
-        done = self.members[0].work_done(careers.clock.now)
+        careers, pod = self._careers, self.members[0]
+        done = pod.worked + (careers.clock.now - pod.start) * pod.rate * (pod.state is RUNNING)
         return (done + careers.overheads.get(self.subject, 0)) / SECOND
 
     @property

@@ -164,7 +164,7 @@ class Instant:
                 continue
             allowed = clear if allowed is None else allowed & clear
             free = self._moves.placer.of(pod).cache.row(pod).totals >= 0
-            if free.any() and not (free & allowed).any():
+            if np.count_nonzero(free) and not np.count_nonzero(free & allowed):
                 self._moves.block(pod, Reason("", Code.QUEUE, f"it would delay {job.name}"))
                 return
         if gathering.hold(pod, allowed):

@@ -30,6 +30,7 @@ class Account:
         self.total = defaultdict(int, {cell: own.nominal for cell, own in spec.quotas.items()})
         self.kept: defaultdict[Cell, int] = defaultdict(int)  # what it never lends
         self.used: defaultdict[Cell, int] = defaultdict(int)
+        self.known_free: dict[Queue, dict[Cell, int]] = {}  # at a root, until its use changes
         self._may_borrow = {
             cell: own.borrowing_limit
             for cell, own in spec.quotas.items()
@@ -49,6 +50,7 @@ class Account:
                 parent.total[cell] += total - self.kept[cell]
 
     def add(self, usage: Usage, sign: int = 1) -> None:
+        self.root.known_free.clear()
         for cell, amount in usage.items():
             amount *= sign
             for account in self.line:
@@ -126,6 +128,11 @@ class Queue(Account):
     @property
     def lowest_priority(self) -> float:
         return min(map(attrgetter("priority"), self.jobs), default=inf)
+
+    def all_free(self) -> dict[Cell, int]:
+        if (found := self.root.known_free.get(self)) is None:
+            found = self.root.known_free[self] = {cell: self.free(cell) for cell in self.quotas}
+        return found
 
     def has_room(self, usage: Usage) -> bool:
         return all(amount <= max(self.free(cell), 0) for cell, amount in usage.items())

@@ -20,11 +20,25 @@ class Outcome(Enum):
 
 
 def settle(offers: list[Offer], assigner: Assigner) -> list[tuple[Offer, Outcome]]:
-    if not any(offer.is_viable for offer in offers):
-        return [(offer, Outcome.REFUSED) for offer in offers]
-    if len(offers) == 1:
-        return [(offers[0], Outcome.ADMITTED if offers[0].grade is FIT else Outcome.PREEMPTS)]
+    viable = [offer for offer in offers if offer.is_viable]
+    if not viable or (len(viable) == 1 and not any(map(_reserves, offers))):  # order cannot matter
+        return [(offer, _unopposed(offer)) for offer in offers]
     return _Cycle(assigner).settle(offers)
+
+
+def _unopposed(offer: Offer) -> Outcome:
+    return (
+        Outcome.ADMITTED
+        if offer.grade is FIT
+        else Outcome.PREEMPTS
+        if offer.victims
+        else Outcome.REFUSED
+    )
+
+
+def _reserves(offer: Offer) -> bool:
+    is_blocked = offer.grade is not NO_FIT and not offer.is_viable
+    return is_blocked and offer.queue.spec.preemption.elsewhere != ANY
 
 
 class _Cycle:
@@ -46,7 +60,7 @@ class _Cycle:
 
     def _outcome(self, offer: Offer) -> Outcome:
         if not offer.is_viable:
-            if offer.grade is not NO_FIT and offer.queue.spec.preemption.elsewhere != ANY:
+            if _reserves(offer):
                 self._book(offer, _reservation(offer))
             return Outcome.REFUSED
         if any(victim.job in self._claimed for victim in offer.victims):
@@ -61,7 +75,7 @@ class _Cycle:
             return Outcome.OUTRUN
         self._claimed |= {victim.job: victim for victim in offer.victims}
         self._book(offer, offer.usage)
-        return Outcome.ADMITTED if offer.grade is FIT else Outcome.PREEMPTS
+        return _unopposed(offer)
 
     def _has_place(self, offer: Offer) -> bool:
         assigner = self._assigner

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
@@ -74,6 +74,11 @@ class Offer:
     victims: list[Victim] = field(default_factory=list)
     lacks_place: bool = False
 
+    def made_to(self, job: Job) -> "Offer":
+        """The same, to a job of the same kin."""
+        found = self.allotments, self.usage, self.short, self.complaints, self.scans
+        return Offer(job, self.queue, self.grade, self.level, *found)
+
     @property
     def is_viable(self) -> bool:
         return self.grade is FIT or bool(self.victims)
@@ -95,19 +100,18 @@ class Assigner:
         self._topologies: dict[str, Levels] = cluster.of_kind(Levels.kind)
         self.has_racks = any(flavor.topology for flavor in self.flavors.values())
         self._asked: dict[Hashable, list[tuple[Cell, int]]] = {}
-        self._refusals: dict[Hashable, Offer] = {}
+        self._offers: dict[Hashable, Offer] = {}
         self._choices: dict[Hashable, list[list[Choice | str]]] = {}
 
     def offer(self, job: Job, queue: Queue) -> Offer:
-        """Most are refusals of a parked job that has been refused in just that way before."""
+        """Most have been made before, to a job of the same kin and on the same facts."""
         if (facts := self._facts(job, queue)) is None:
             return self._best_offer(job, queue)
-        if (known := self._refusals.get(facts)) is None:
+        if (known := self._offers.get(facts)) is None:
             known = self._best_offer(job, queue)
         elif known.job is not job:
-            known = replace(known, job=job)
-        if known.grade is not FIT:
-            self._refusals[facts] = known
+            known = known.made_to(job)
+        self._offers[facts] = known
         return known
 
     def _facts(self, job: Job, queue: Queue) -> Hashable:
@@ -120,8 +124,9 @@ class Assigner:
         if at_home != NEVER and queue.lowest_priority < job.priority + (at_home == LOWER_OR_NEWER):
             return None
         facts: list[object] = [job.kin, queue]
+        frees, used, total = queue.all_free(), queue.used, queue.total
         for cell, amount in asked:
-            free, is_owned = queue.free(cell), queue.used[cell] + amount <= queue.total[cell]
+            free, is_owned = frees[cell], used[cell] + amount <= total[cell]
             if is_owned and free < amount and elsewhere != NEVER:
                 return None
             facts += (free if free < amount else amount), is_owned

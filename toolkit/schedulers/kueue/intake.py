@@ -68,8 +68,10 @@ class Intake(Watcher):
 
     def _submission(self, workload: Workload) -> Submission:
         ref, given = workload.ref, workload.submission
-        config = self._cluster.of_kind(KueueConfig.kind).get("", KueueConfig())
-        if not workload.can_queue or ref.kind.lower() not in (config.kinds or [ref.kind.lower()]):
+        config = self._cluster.of_kind(KueueConfig.kind).get("")
+        if not workload.can_queue or (
+            config and config.kinds and ref.kind.lower() not in config.kinds
+        ):
             return Submission()
         if known := self.jobs.get(ref):
             return given if given.queue else known.submission

@@ -116,7 +116,8 @@ class Kueue(Actor):
                 for job in news:
                     self._review(job)
             stirred, self._stirred = self._stirred, {}
-            heads = list(self._heads(stirred))
+            if not (heads := list(self._heads(stirred))):
+                continue
             for offer, outcome in settle(heads, self._layout.assigner):
                 self._follow(offer, outcome)
             scans = 0 if self._stirred else scans + 1

@@ -91,7 +91,7 @@ class Search:
         outranked: list[Victim] = []
         others: list[Victim] = []
         for borrower in filter(self._still_borrows, self._borrowers()):
-            is_outranked = owned_up_to and queue.branches(borrower)[0] in owned_up_to.line
+            is_outranked = owned_up_to and owned_up_to not in borrower.line
             (outranked if is_outranked else others).extend(self._candidates(borrower))
         is_full = any(queue.used[cell] >= queue.total[cell] for cell in self.short)
         if not (outranked or others) or (is_full and not policy.while_borrowing):
@@ -115,8 +115,8 @@ class Search:
         return None
 
     def _still_borrows(self, other: Queue) -> bool:
-        below = other.line[: other.line.index(self.queue.branches(other)[1]) + 1]
-        return all(account.is_over(self.short) for account in below)
+        """It, and each cohort above it that is not above the preemptor too."""
+        return all(own.is_over(self.short) for own in other.line if own not in self.queue.line)
 
     def _may_evict_to_borrow(self, job: Job) -> bool:
         limit = self.policy.up_to_priority

@@ -39,7 +39,7 @@ def distribution_chart(results: Sequence[Result], figure: str) -> Chart:
         places = list(zip(known[picks], 100 * (picks + 1) / max(len(values), 1)))
         trace = shapes.series(result.policy.name, places, turn)
         traces.append(trace | {"line": trace["line"] | {"shape": "hv"}})
-    x_axis = shapes.axis(f"{figure}, in {_UNITS[figure]}") | {"type": "log"}
+    x_axis = shapes.axis(f"{figure}, in {_UNITS[figure]}") | {"type": "log", "dtick": 1}
     return Chart(f"jobs by {figure}", traces, x_axis, shapes.axis("% of all jobs", 101), 260)
 
 

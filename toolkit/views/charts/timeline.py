@@ -72,12 +72,14 @@ def _by_name(result: Result, until: int) -> Chart:
                 boxes.append(Box(*place, colour, style, hover=hover, height=height))
     losses = _losses(result, rows, scale, until)
     crosses = _dropped_holds(result, rows, scale, until)
+    pasts = (run for life in result.history.lives for run in life.past)
+    is_preemptive = any(run.start is not None for run in pasts)
     key = shapes.key(
         "thin: pending",
         "hatched: holds a node",
         "solid: running",
         "crossed: unknown" * bool(result.history.unknown),
-        "✕ hold dropped" * bool(crosses["x"]),
+        f"✕ {'preempted' if is_preemptive else 'hold dropped'}" * bool(crosses["x"]),
         "◆ preempted or evicted" * bool(losses["x"]),
     )
     step = max(6, min(20, 520 // max(len(rows), 1)))
