@@ -94,3 +94,9 @@ def test_ones_own_table_may_have_dates_a_tenant_and_its_own_names():
     assert toolkit.jobs(scenario).arrival.tolist() == [600, 86400]
     with pytest.raises(toolkit.InputError, match="not a date such as"):
         toolkit.load_trace(mine.assign(Sent="01/02/2025"), nodes=1, columns=names)
+
+
+def test_a_job_cancelled_before_it_started_is_said_never_to_have_run(tmp_path):
+    (tmp_path / "sacct.txt").write_text(SACCT)
+    notes = toolkit.load_trace(tmp_path / "sacct.txt", nodes=2).notes
+    assert any("never ran" in str(note) for note in notes)

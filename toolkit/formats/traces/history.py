@@ -25,16 +25,12 @@ Ran = tuple[Job, Moment, Moment, Moment]  # with its submission, start and end
 def _timed(origin: str, rows: Iterator[Ran]) -> Jobs:
     ran, notes = [], []
     for job, submitted, start, end in rows:
-        if not (submitted and start and end) or end < start or not (job.gpus or job.cpus):
-            text = _UNFINISHED if start and not end else _NEVER_RAN
-            notes.append(
-                Note(
-                    text
-                    if job.gpus or job.cpus or not end
-                    else "Jobs that held nothing that is read are skipped",
-                    job.name,
-                )
-            )
+        if start and not end:
+            notes.append(Note(_UNFINISHED, job.name))
+        elif not (submitted and start and end) or end < start:
+            notes.append(Note(_NEVER_RAN, job.name))
+        elif not (job.gpus or job.cpus):
+            notes.append(Note("Jobs with neither GPUs nor CPUs are skipped", job.name))
         else:
             ran.append(
                 (job._replace(duration=round((end - start).total_seconds() * SECOND)), submitted)
