@@ -48,12 +48,29 @@ def fates(result: Result, resource: str) -> list[Fate]:
             earlier[-1][0].extend(job.lives)
         else:
             earlier.append(([*job.lives], job.minimum))
+    is_paced = bool(result.policy.speed)
     return [
-        _fate(key, lives, minimum, overheads, resource, result)
+        (not is_paced and _plain_fate(key, lives, resource))
+        or _fate(key, lives, minimum, overheads, resource, result)
         for key, own in groups.items()
         for lives, minimum in own
         if not all(life.pod.node for life in lives)
     ]
+
+
+def _plain_fate(key: str, lives: list[Life], resource: str) -> Fate | None:
+    """For a job like most in a trace, whose pods ran once and together."""
+    first, size = lives[0], 0.0
+    start, end, arrival = first.start, first.end, first.created
+    if start is None or end is None:
+        return None
+    for life in lives:
+        is_plain = life.state is FINISHED and life.pod.duration is not None
+        if not is_plain or life.start != start or life.end != end or life.past or life.doubt:
+            return None
+        size += amount_of(life.pod.shape, resource)
+    times = arrival, start, end, end - start, start - arrival
+    return Fate(key, first.pod.tenant, len(lives), size, *times, 0, 0, False, False, False, True)
 
 
 def _fate(

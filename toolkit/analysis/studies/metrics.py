@@ -1,6 +1,7 @@
 """How each job fared, and how a run did as a whole. docs/research.md defines each figure."""
 
 from collections.abc import Iterable, Mapping
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,7 +32,7 @@ NAN = float("nan")
 def figures_by_job(result: Result) -> dict[str, Column]:
     """For the rest of the package: the columns of `jobs`."""
     resource, found = main_resource(result), fates(result, main_resource(result))
-    own = {name: [fate[place] for fate in found] for place, name in enumerate(Fate._fields)}
+    own = dict(zip_longest(Fate._fields, zip(*found), fillvalue=()))
     arrival, start, end, duration, queued, lost = (
         np.array(own[name], dtype=np.float64) / SECOND
         for name in ("arrival", "start", "end", "duration", "queued", "lost")
@@ -191,16 +192,18 @@ def metrics(run: Result | Scenario) -> dict[str, Any]:
 
 def _stranded(result: Result, resource: str, since: int, until: int) -> float:
     """Amount × microseconds that were free on nodes which were partly in use."""
-    changes = [
-        (run.node, time, sign * amount_of(life.pod.shape, resource))
+    runs = [
+        (node, start, until if end is None else end, amount_of(life.pod.shape, resource))
         for life in result.history.lives
-        for run in life.runs
-        if run.start is not None
-        for time, sign in ((run.start, 1), (until if run.end is None else run.end, -1))
+        for node, _, start, end in life.runs
+        if start is not None
     ]
-    if not changes:
+    if not runs:
         return 0.0
-    nodes, times, amounts = map(np.array, zip(*sorted(changes)))
+    nodes, starts, ends, amounts = map(np.array, zip(*runs))
+    nodes, times, amounts = np.r_[nodes, nodes], np.r_[starts, ends], np.r_[amounts, -amounts]
+    order = np.lexsort((amounts, times, nodes))
+    nodes, times, amounts = nodes[order], times[order], amounts[order]
     used = amounts.cumsum().round(6)  # back to 0 at the end of each node's changes
     sizes = result.empty_cluster().resource(resource).allocatable[nodes]
     free = np.maximum(sizes - used, 0) * (used > 0)

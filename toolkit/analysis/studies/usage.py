@@ -69,20 +69,21 @@ class Steps(NamedTuple):
 def usage(result: Result, resource: str, lives: Iterable[Life] | None = None) -> Steps:
     """By all pods, or by some `lives`."""
     offered, running, held, unknown, alive = range(5)
-    changes: list[tuple[int, int, float]] = [
-        (time, offered, by) for time, by in _offers(result, resource)
-    ]
+    changes = [part for time, by in _offers(result, resource) for part in (time, offered, by)]
     for life in result.history.lives if lives is None else lives:
         if life.pod.ended or not (amount := amount_of(life.pod.shape, resource)):
             continue
-        spans = [(life.created, life.end, alive), *[(*hold, held) for hold in life.holds]]
-        spans += [(run.start, run.end, running) for run in life.runs if run.start is not None]
-        if life.doubt:
-            spans[1:] = [(since, until, unknown) for since, until, _ in spans[1:]]
+        spans = [(life.created, life.end, alive)]
+        for since, until in life.holds:
+            spans.append((since, until, unknown if life.doubt else held))
+        for _, _, start, end in life.runs:
+            if start is not None:
+                spans.append((start, end, unknown if life.doubt else running))
         for since, until, row in spans:
-            changes.append((since, row, amount))
-            changes += [] if until is None else [(until, row, -amount)]
-    moments, rows, amounts = map(np.array, zip(*changes))
+            changes += since, row, amount
+            if until is not None:
+                changes += until, row, -amount
+    moments, rows, amounts = (np.array(changes[part::3]) for part in range(3))
     times, columns = np.unique(moments, return_inverse=True)
     table = np.zeros((5, len(times)))
     np.add.at(table, (rows, columns), amounts)

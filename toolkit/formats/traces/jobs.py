@@ -163,10 +163,12 @@ def on_machines(trace: Jobs, machines: Mapping[str, Size]) -> Iterator[Parsed]:
     largest = Size(cpu, memory, gpus, 0, max(size.models for size in kinds))  # type: ignore[arg-type]
     slots = max(MAX_PODS_ON_NODE, largest.gpus, (largest.cpu or 0) // 1000)
     yield from (maker.node(name, size, slots) for name, size in machines.items())
-    roles, total = [], 0
+    roles, total, known = [], 0, dict[object, Sequence[tuple[int, Size]]]()
     for job in trace.jobs:
-        roles.append(own := _roles(job, largest))
-        if (total := total + sum(count for count, _ in own)) > MAX_PODS:
+        if (asked := (job.gpus, job.cpus, job.least_pods, *job.roles)) not in known:
+            known[asked] = _roles(job, largest)
+        roles.append(own := known[asked])
+        if (total := total + sum([count for count, _ in own])) > MAX_PODS:
             raise InputError(f"{trace.origin}: its pods exceed the limit of {MAX_PODS:,}")
     written, events = [], []
     for job, own in zip(trace.jobs, roles):

@@ -1,6 +1,7 @@
 """Nodes, pods and gangs by the thousand. Alike ones are read once, and share their parts."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from toolkit.formats.kinds.constraints import REQUIRED
@@ -13,6 +14,7 @@ from toolkit.model.units import CPU, GPU, MEMORY, format_duration, format_quanti
 
 GPU_MODEL = "nvidia.com/gpu.product"
 MAX_PODS_ON_NODE = 110
+_written, _spec_of = lru_cache(10_000)(format_duration), lru_cache(1000)(GangSpec)
 
 
 class Size(NamedTuple):
@@ -63,22 +65,29 @@ class Maker:
         like = self._pods[size, priority]
         assert isinstance(like.value, Pod)
         metadata = like.raw["metadata"] | {"name": name}
-        times = {DURATION: duration, ESTIMATE: estimate}
-        if timed := {key: format_duration(time) for key, time in times.items() if time is not None}:
-            metadata["annotations"] = metadata.get("annotations", {}) | timed
-        pod = like.value._replace(key=f"default/{name}", duration=duration, estimate=estimate)
+        if duration is not None or estimate is not None:
+            annotations = metadata["annotations"] = dict(metadata.get("annotations", ()))
+            for key, time in ((DURATION, duration), (ESTIMATE, estimate)):
+                if time is not None:
+                    annotations[key] = _written(time)
+        labels, membership = like.value.labels, None
         if gang:
-            labels = metadata["labels"] = {KOORDINATOR_LABEL: gang} | (
-                {TENANT: tenant} if tenant else {}
-            )
+            labels = metadata["labels"] = {KOORDINATOR_LABEL: gang}
+            labels |= {TENANT: tenant} if tenant else {}
             membership = Membership(f"default/{gang}", KOORDINATOR_LABEL)
-            pod = pod._replace(labels=labels, membership=membership)
+        pod = like.value._replace(
+            key=f"default/{name}",
+            duration=duration,
+            estimate=estimate,
+            labels=labels,
+            membership=membership,
+        )
         return Parsed(like.raw | {"metadata": metadata}, pod, (), self.origin)
 
     def pod_group(self, name: str, size: int) -> Parsed:
         raw: dict[str, Any] = {"apiVersion": "scheduling.sigs.k8s.io/v1alpha1", "kind": "PodGroup"}
         raw |= {"metadata": {"name": name}, "spec": {"minMember": size}}
-        group = PodGroup(f"default/{name}", GangSpec(size), group=KOORDINATOR_GROUP)
+        group = PodGroup(f"default/{name}", _spec_of(size), group=KOORDINATOR_GROUP)
         return Parsed(raw, group, (), self.origin)
 
 

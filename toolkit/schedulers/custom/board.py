@@ -8,7 +8,7 @@ from toolkit.model.reasons import Code, Reason
 from toolkit.schedulers.custom.careers import Careers, Job, Subject
 from toolkit.schedulers.custom.line import Line
 from toolkit.schedulers.moves import Gathering, Moves
-from toolkit.schedulers.ordering import Order, keys_from
+from toolkit.schedulers.ordering import Order, expected_time, keys_from
 from toolkit.schedulers.scheduler import Lineup
 
 PLUGIN = "gang"
@@ -91,6 +91,7 @@ class JobBoard(Watcher):
         self.set_keys(fresh)
         for job in fresh:
             job.need = moves.needs.of_some(job.pods, job.shortfall())
+            job.shortest = min(map(expected_time, job.pods))
             self.line.add(job)
         return fresh
 

@@ -50,13 +50,14 @@ class Job(Entry):
     Any change to a waiting one makes a new one, which equals the old.
     """
 
-    __slots__ = ("_careers", "gang", "key", "members", "sizes", "subject")
+    __slots__ = ("_careers", "gang", "key", "members", "shortest", "sizes", "subject")
 
     def __init__(self, subject: Subject, pods: list[PodState], careers: Careers) -> None:
         Entry.__init__(self, pods[0].priority, subject.age)
         self.subject, self.members, self._careers = subject, pods, careers
         self.gang = subject if isinstance(subject, Gang) else None
         self.key: tuple[object, ...] = ()
+        self.shortest: float = 0  # the least time that one of its waiting pods is expected to run
         self.sizes: dict[str, int] = {}
 
     def __eq__(self, other: object) -> bool:

@@ -6,6 +6,7 @@ from math import inf
 
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import PodState
+from toolkit.framework.needs import Need
 from toolkit.framework.placer import Placer
 from toolkit.framework.trial import Trial
 from toolkit.kernels.arrays import Bools
@@ -36,12 +37,17 @@ class Forecast:
         self._running: dict[PodState, Ending] = {}
         self._originals: dict[PodState, PodState] = {}
         self._job: Job | None = None
+        self._touches_seen = -1
+        self._needs: dict[Need, Need] = {}  # for each of the present cluster's, its own
 
     def reserve(self, job: Job, earlier: Sequence[PodState]) -> None:
         """Book the job at the earliest time at which it should fit, which may be never.
 
         The pods of `earlier` reservations keep their room from now until they should end.
         """
+        seen, self._touches_seen = self._touches_seen, len(self._present.touched)
+        if job is self._job and seen == self._touches_seen and not earlier:
+            return
         placed, running = self._present.placed, self._running
         placed = placed | dict.fromkeys(earlier) if earlier else placed
         changes = [self.forget(pod) for pod in running.keys() - placed.keys()]
@@ -52,13 +58,19 @@ class Forecast:
             self._job = job
             self._find_time(job)
 
-    def outlasts(self, pods: list[PodState]) -> bool:
-        """Whether each of them, started now, would still run when the reservation begins."""
-        return bool(self.reserved) and self._clock.now + min(map(expected_time, pods)) > self.time
+    @property
+    def gap(self) -> float:
+        """What starts now and runs longer than this still runs when the reservation begins."""
+        return self.time - self._clock.now if self.reserved else inf
+
+    def lacks(self, need: Need) -> bool:
+        if need not in self._needs:
+            self._needs[need] = self._placer.needs.of(need.pod, need.count)
+        return self._placer.needs.lacks(self._needs[need])
 
     def allows(self, pod: PodState) -> Bools | None:
         """The nodes where a pod that starts now leaves the reservation alone. None is all."""
-        if not self.outlasts([pod]):
+        if expected_time(pod) <= self.gap:
             return None
         allowed: Bools = self._placer.of(pod).cache.row(pod).totals >= 0
         return allowed

@@ -1,6 +1,7 @@
 """What a user's scheduler is given at each instant."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,8 @@ class Instant:
         self._forecasts, self._alarm, self.memory = lasting
         self._protected: list[Job] = []
         self._reserved: list[Forecast] = []  # for the first few of those jobs
-        self._refused: set[Need | None] = set()  # no room that outlasts the reservations
+        # The reservations leave no room for a job of that need which runs longer than that.
+        self._refused: dict[Need | None, float] = {}
 
     @property
     def now(self) -> float:
@@ -58,7 +60,8 @@ class Instant:
     @property
     def hopefuls(self) -> Iterator[Job]:
         """`jobs`, passing at no cost over those that surely have no room now."""
-        return filter(self._board.is_current, self._line.hopefuls(self._moves.needs.lacks))
+        found = self._line.hopefuls(self._moves.needs.lacks, self._refused)
+        return filter(self._board.is_current, found)
 
     @property
     def running(self) -> list[Job]:
@@ -109,16 +112,16 @@ class Instant:
             (moves.placer.cluster.size,),
         ):
             raise ValueError(f"nodes: expected a boolean for each of {len(self.nodes)} nodes")
-        if job in self._protected or (job.failures and job.need and moves.needs.lacks(job.need)):
+        if job.failures and job.need and moves.needs.lacks(job.need):
             return False
-        if self._protected and len(self._reserved) < len(self._protected):
-            self._make_reservations()
+        if self._protected:
+            if job in self._protected or job.shortest > self._refused.get(job.need, inf):
+                return False
+            if len(self._reserved) < len(self._protected):
+                self._make_reservations()
+            if self._surely_delays(job):
+                return False
         forecasts = self._reserved
-        outlasts = bool(forecasts)
-        for forecast in forecasts:
-            outlasts = outlasts and forecast.outlasts(job.pods)
-        if outlasts and job.need in self._refused:
-            return False
         gathering = Gathering(moves)
         for pod in job.pods:
             if forecasts:
@@ -132,10 +135,11 @@ class Instant:
                 self._board.touch(job.subject)
             return True
         job.failures += 1
-        if (
-            outlasts and among is None and job.need and job.need.count == len(job.pods)
-        ):  # its pods are all alike
-            self._refused.add(job.need)
+        are_alike = job.need and job.need.count == len(job.pods)
+        if forecasts and among is None and are_alike:
+            gap = max([forecast.gap for forecast in forecasts])
+            if job.shortest > gap:
+                self._refused[job.need] = gap
         for forecast in forecasts:
             for pod in gathering.holders:
                 forecast.forget(pod)
@@ -146,6 +150,19 @@ class Instant:
         if not isinstance(job, Job) or (current := self._board.waiting(job)) is None:
             raise ValueError(f"{job!r:.70} is not a job that waits")
         return current
+
+    def _surely_delays(self, job: Job) -> bool:
+        """Whether it has room now, and would keep it into a reservation that leaves it none."""
+        for protected, forecast in zip(self._protected, self._reserved):
+            if job.need and job.shortest > (gap := forecast.gap) and forecast.lacks(job.need):
+                if self._moves.needs.lacks(job.need):
+                    return False
+                for pod in job.pods:
+                    self._moves.block(pod, _delaying(protected))
+                job.failures += 1
+                self._refused[job.need] = gap
+                return True
+        return False
 
     def _make_reservations(self) -> None:
         """They are worked out only once something might get in their way."""
@@ -165,8 +182,12 @@ class Instant:
             allowed = clear if allowed is None else allowed & clear
             free = self._moves.placer.of(pod).cache.row(pod).totals >= 0
             if np.count_nonzero(free) and not np.count_nonzero(free & allowed):
-                self._moves.block(pod, Reason("", Code.QUEUE, f"it would delay {job.name}"))
+                self._moves.block(pod, _delaying(job))
                 return
         if gathering.hold(pod, allowed):
             for forecast in self._reserved:
                 forecast.add(pod)
+
+
+def _delaying(job: Job) -> Reason:
+    return Reason("", Code.QUEUE, f"it would delay {job.name}")

@@ -1,8 +1,9 @@
 """The jobs that wait for a user's scheduler, in order."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from heapq import heapify, heappop, heapreplace
+from math import inf
 from operator import attrgetter
 
 from toolkit.framework.needs import Need
@@ -35,17 +36,26 @@ class Line:
             yield job
             position = bisect_right(self.jobs, job.key, key=_key)
 
-    def hopefuls(self, lacks: Callable[[Need], bool]) -> Iterator[Job]:
-        """Passing at no cost over those that surely have no room. Some may have left since."""
-        lines = [line for need, line in self._by_need.items() if not (need and lacks(need))]
-        heads = [(line[0].key, line[0], line) for line in lines]
+    def hopefuls(
+        self, lacks: Callable[[Need], bool], longest: Mapping[Need | None, float]
+    ) -> Iterator[Job]:
+        """Without those that lack room, or run longer than their need may. Some may have left."""
+        heads = [
+            (line[0].key, line[0], line)
+            for need, line in self._by_need.items()
+            if not (need and lacks(need))
+        ]
         heapify(heads)
         while heads:
             key, job, line = heads[0]
-            if not (hopeless := job.need is not None and lacks(job.need)):
-                yield job
-            position = bisect_right(line, key, key=_key)
-            if hopeless or position == len(line):
+            if job.need and lacks(job.need):
+                heappop(heads)
+                continue
+            yield job
+            position, most = bisect_right(line, key, key=_key), longest.get(job.need, inf)
+            while position < len(line) and line[position].shortest > most:
+                position += 1
+            if position == len(line):
                 heappop(heads)
             else:
                 heapreplace(heads, (line[position].key, line[position], line))
