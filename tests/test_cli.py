@@ -11,7 +11,8 @@ from click.testing import CliRunner
 import toolkit
 from tests.support import DUMPS, ROOT
 from toolkit import build, progress
-from toolkit.cli.commands import copy_lessons, main
+from toolkit.cli.commands import main
+from toolkit.course.lessons import copy_course, lessons_in
 
 
 def run(*arguments, given=None):
@@ -132,10 +133,10 @@ def test_names_cannot_style_or_steer_the_terminal():
 
 
 def test_lab_never_copies_over_a_changed_file(tmp_path):
-    assert copy_lessons(tmp_path) == []
+    assert copy_course(tmp_path, lessons_in(), for_students=False) == []
     (mine := tmp_path / "notebooks" / "00-playground.ipynb").write_text("mine")
     (tmp_path / "data" / "two-jobs.yaml").unlink()
-    assert copy_lessons(tmp_path) == [mine]
+    assert copy_course(tmp_path, lessons_in(), for_students=False) == [mine]
     assert mine.read_text() == "mine" and (tmp_path / "data" / "two-jobs.yaml").exists()
 
 

@@ -9,6 +9,7 @@
 """
 
 import json
+import random
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, zip_longest
 from numbers import Integral
@@ -27,7 +28,18 @@ from toolkit.model.gangs import KOORDINATOR_LABEL
 from toolkit.model.nodes import HOSTNAME, RACK, ZONE
 from toolkit.model.units import CPU, GPU, MAX_CPU_ID, MEMORY, format_quantity, whole_units
 
-__all__ = ["at", "gang", "in_turns", "job", "mpijob", "nodes", "pods", "priority_class", "queue"]
+__all__ = [
+    "at",
+    "gang",
+    "in_turns",
+    "job",
+    "mpijob",
+    "nodes",
+    "pods",
+    "priority_class",
+    "queue",
+    "shuffled_gangs",
+]
 
 Object = dict[str, Any]
 Quantity = str | float
@@ -294,6 +306,30 @@ def in_turns(*workloads: Sequence[Object]) -> list[Object]:
     ['a-0', 'b-0', 'a-1', 'b-1']
     """
     return [item for item in chain.from_iterable(zip_longest(*workloads)) if item is not None]
+
+
+def shuffled_gangs(seed: int, *, busy: float = 0, gap: float = 0, **options: Any) -> list[Object]:
+    """A node of 2 to 5 GPUs and 2 to 4 gangs, `a` the oldest, whose pods come in a random order.
+
+    At least one gang fits. The node is full for the first `busy` seconds, and the pods come `gap`
+    seconds apart. Other `options` are those of `gang`.
+
+    >>> [item["metadata"]["name"] for item in shuffled_gangs(2)]
+    ['node-0', 'a', 'b', 'a-0', 'b-0', 'a-1', 'a-2', 'b-1']
+    """
+    draw, sizes = random.Random(_count(seed, "seed", 0, 2**63)), [9]
+    gpus = draw.randint(2, 5)
+    while min(sizes) > gpus:
+        sizes = [draw.randint(2, gpus + 1) for _ in range(draw.randint(2, 4))]
+    turns = [number for number, size in enumerate(sizes) for _ in range(size)]
+    draw.shuffle(turns)
+    by_age = zip("abcd", dict.fromkeys(turns))
+    gangs = {number: gang(name, sizes[number], gpus=1, **options) for name, number in by_age}
+    groups = [own.pop(0) for own in gangs.values()]
+    members = [gangs[number].pop(0) for number in turns]
+    early = pods("early", int(busy > 0), gpus=gpus, node="node-0", duration=busy)
+    later = [at(gap * turn, pod) for turn, pod in enumerate(members, 1)] if gap else members
+    return [*nodes(1, gpus=gpus), *early, *groups, *later]
 
 
 def _listed(objects: Object | Iterable[Object]) -> list[Object]:

@@ -13,7 +13,7 @@ from toolkit.results.result import Result
 from toolkit.run import Simulation, as_result, rerun
 from toolkit.scenario import Scenario
 from toolkit.views.charts.cluster import Look, cluster_chart
-from toolkit.views.charts.frames import heatmap_chart, intervals_chart
+from toolkit.views.charts.frames import bars_chart, heatmap_chart, intervals_chart
 from toolkit.views.charts.node import node_chart
 from toolkit.views.charts.papers import distribution_chart, tenants_chart
 from toolkit.views.charts.picture import Picture
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = [
+    "bars",
     "cluster",
     "distribution",
     "gantt",
@@ -172,6 +173,18 @@ def side_by_side(*runs: Result, view: Callable[[Result], Picture] = cluster) -> 
     Picture: kube at 0 s: 6 running, 2 pending | volcano at 0 s: 4 running, 4 pending
     """
     return Picture.beside([view(as_result(run)) for run in runs])
+
+
+def bars(
+    table: "pd.DataFrame", title: str, unit: str = "", *, most: float | None = None
+) -> Picture:
+    """A small table of numbers: a group of bars for each row. `most` fixes the axis.
+
+    >>> import pandas as pd
+    >>> bars(pd.DataFrame({"ours": [64, 100], "real": [63, 100]}), "oldest first", "%")
+    Picture: oldest first
+    """
+    return Picture([bars_chart(table, title, unit, most)])
 
 
 def heatmap(table: "pd.DataFrame", title: str) -> Picture:

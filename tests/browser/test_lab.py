@@ -148,3 +148,33 @@ def test_a_drag_is_compared_with_the_baseline_until_that_is_reset(lab):
         expect(panel).not_to_contain_text("Against the baseline")
         slide(panel, 0, ["Home"])
         expect(panel).to_contain_text(re.compile(r"\(CPU ratio 3, under auto\): \d+ stopped"))
+
+
+def test_a_lesson_that_was_run_and_saved_reopens_on_its_picture(lab):
+    lab.write("again", "import toolkit\ntoolkit.playground()")
+    area = ".jp-NotebookPanel:not(.lm-mod-hidden) .jp-OutputArea"
+    with lab.notebook("again") as page:
+        expect(page.locator(PANEL)).to_be_visible()
+        expect(page.locator(".toolkit-still")).to_be_hidden()
+        page.set_viewport_size({"width": 1024, "height": 768})
+        wait_until(lambda: page.locator(PANEL).bounding_box()["height"] <= 768 - 140)
+        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        page.evaluate(f"{KERNEL}.restart()")
+        page.reload()
+        expect(page.locator(area).get_by_text("model not found")).to_be_attached()
+        expect(page.locator(area).get_by_text("model not found")).to_be_hidden()
+        expect(page.locator(".toolkit-still")).to_contain_text("train: 0/6 running")
+        picture = page.locator(area).locator("img.plot-img, svg.main-svg").filter(visible=True)
+        assert picture.first.bounding_box()["height"] > 200
+
+
+def test_a_menu_shows_none_as_a_choice(lab):
+    lab.write(
+        "menu",
+        "import toolkit\npicture = toolkit.plot.cluster(toolkit.example())\n"
+        "toolkit.explore(lambda x: (picture, f'chose {x}'), x=['one', None])",
+    )
+    with lab.notebook("menu") as page:
+        (panel := page.locator(PANEL)).locator("select").select_option("none")
+        expect(panel).to_contain_text("chose None")
+        expect(panel.locator("option:checked")).to_have_text("none")

@@ -1,15 +1,19 @@
 """`make notebooks`: run the notebooks and store their outputs, each picture with a PNG."""
 
 import base64
+import json
 import os
 import sys
 from pathlib import Path
 
+import kaleido
 import nbformat
 import plotly.io as pio
 from nbclient import NotebookClient
 
-from toolkit.views.charts.picture import PLOTLY_MIME
+from toolkit.views.charts.colours import INK
+from toolkit.views.charts.picture import NARROWEST, PLOTLY_MIME
+from toolkit.widgets.panel import SESSION
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
@@ -20,10 +24,12 @@ METADATA = {
 
 
 def still(figure):
-    """For viewers that run no JavaScript."""
-    on_white = {"data": figure["data"], "layout": figure["layout"] | {"paper_bgcolor": "white"}}
+    """For viewers that run no JavaScript. Black on white reads on a projector in either theme."""
+    drawn = json.loads(json.dumps(figure).replace(INK, "#222222"))
+    drawn["layout"]["paper_bgcolor"] = "white"
+    del drawn["config"]
     image = pio.to_image(
-        on_white, "png", width=900, height=figure["layout"]["height"], validate=False
+        drawn, "png", width=NARROWEST, height=figure["layout"]["height"], validate=False
     )
     return base64.b64encode(image).decode()
 
@@ -47,7 +53,10 @@ def refresh(path):
 
 if __name__ == "__main__":
     os.environ["TOOLKIT_PROGRESS"] = "0"
-    pio.defaults.mathjax = None  # it would be fetched from the network
+    os.environ.pop(SESSION, None)  # in a terminal of JupyterLab's
+    # MathJax would be fetched from the network.
+    kaleido.start_sync_server(mathjax=False, silence_warnings=True)
     for name in sys.argv[1:] or [""]:
         for path in sorted(FOLDER.glob(f"{name}*.ipynb")):
             refresh(path)
+    kaleido.stop_sync_server()

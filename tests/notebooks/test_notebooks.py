@@ -1,5 +1,8 @@
 """What nbval cannot see for itself, and proof that it can fail."""
 
+import ast
+import base64
+import io
 import os
 import re
 import shutil
@@ -7,15 +10,20 @@ import subprocess
 import sys
 
 import nbformat
+import numpy as np
 import pytest
+from PIL import Image
 
 from tests.notebooks.refresh import WIDGET_MIME
 from tests.support import ROOT
+from toolkit.course.lessons import CLAIM, SOLUTION, Lesson
 from toolkit.views.charts.picture import PLOTLY_MIME
+from toolkit.views.exercise import RIGHT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-lessons = pytest.mark.parametrize("path", NOTEBOOKS[1:9], ids=lambda path: path.stem)
+LESSONS = [Lesson(path) for path in NOTEBOOKS[1:9] + NOTEBOOKS[13:]]
+lessons = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.name)
 WORDS = dict(zip("three four five six seven eight nine ten eleven twelve".split(), range(3, 13)))
 # Names rather than figures: links, code, list markers, releases, and tested solutions.
 NOT_FIGURES = (
@@ -41,6 +49,8 @@ def test_it_reads_without_a_kernel(path):
     assert pictures and all("image/png" in bundle for bundle in pictures)
     assert not any(WIDGET_MIME in bundle for bundle in bundles)
     assert path.stat().st_size < 500_000
+    for bundle in pictures:
+        assert Image.open(io.BytesIO(base64.b64decode(bundle["image/png"]))).width <= 592
 
 
 @every_notebook
@@ -56,23 +66,42 @@ def test_each_number_in_the_prose_is_in_a_compared_output(path):
 
 
 @lessons
-def test_each_folded_solution_is_right_and_nonsense_is_not(path, capsys, monkeypatch):
-    monkeypatch.chdir(path.parent)
-    prose = "\n".join(cell.source for cell in cells(path, "markdown"))
-    solutions = re.findall(r"<details>.*?`(answer = .*?)`.*?</details>", prose, flags=re.DOTALL)
+def test_each_solution_is_right_and_every_near_miss_is_wrong(lesson):
+    folded = [cell.source for cell in lesson.cells() if SOLUTION in cell.metadata.get("tags", ())]
+    solutions = [ast.literal_eval(re.search(r"`answer = (.*?)`", text)[1]) for text in folded]
     assert len(solutions) >= 2
-    names = {}
-    for cell in cells(path, "code"):
-        if "answer = None" not in cell.source:
-            exec(cell.source, names)
-            continue
-        marks = []
-        for line in (solutions.pop(0), *(f"answer = {number}" for number in range(4))):
-            capsys.readouterr()
-            exec(cell.source.replace("answer = None", line), names)
-            marks.append(capsys.readouterr().out[0])
-        assert marks[0] == "✓" and "✗" in marks[1:], cell.source
+    for task in (task for _, outcome in lesson.run() for task in outcome.exercises):
+        right = solutions.pop(0)
+        assert [own for own in task.among if task.verdict(own) == RIGHT] == [right], task.name
+        misses = [True, [right], f"{right} ", float("nan"), 10**400]
+        if not isinstance(right, str):
+            misses += [right + step for step in (-1, -0.5, -0.1, 0.001, 0.1, 0.25, 0.5, 1)]
+            assert task.verdict(float(right)) == task.verdict(np.float64(right)) == RIGHT
+        assert [own for own in misses if task.verdict(own) == RIGHT] == [], task.name
     assert not solutions
+
+
+@lessons
+def test_what_it_says_of_its_controls_is_asserted_at_every_setting(lesson):
+    code = "\n".join(cell.source for cell in lesson.cells(CLAIM))
+    claims = "\n".join(c.source for c in lesson.cells() if CLAIM in c.metadata.get("tags", ()))
+    panels = re.findall(r"(?:(\w+) = )?toolkit\.explore\(", code)
+    assert panels and all(name and f"in {name}.settings():" in claims for name in panels)
+
+
+@pytest.mark.parametrize(
+    "word",
+    "node pod pending taint gang deadlock timeout livelock queue parked backoff PodGroup "
+    "operator stranded priority hint cpuset preemption victim quota reclaim rack".split(),
+)
+def test_a_word_is_explained_where_the_lessons_first_use_it(word):
+    used = rf"(?<![\w-]){word}s?\b"
+    for cell in (cell for lesson in LESSONS for cell in lesson.cells(SOLUTION)):
+        prose = re.sub(r"^# .*|`.*?`", "", cell.source) if cell.cell_type == "markdown" else ""
+        if re.search(used, prose):
+            assert re.search(rf"\*\*{word}s?\*\*", prose), prose
+            return
+    pytest.fail("it is never used")
 
 
 @pytest.mark.parametrize(
@@ -91,8 +120,9 @@ def test_each_folded_solution_is_right_and_nonsense_is_not(path, capsys, monkeyp
             'control.observe(lambda _: 1 / 0, "value")',
             "00",
         ),
+        ("../notebooks/02-why-gangs.ipynb", "{1: [4, 2],", "{1: [3, 3],", "02"),
     ],
-    ids=["ratio", "quorum", "callback"],
+    ids=["ratio", "quorum", "callback", "claim"],
 )
 def test_a_fault_turns_a_notebook_red(file, right, wrong, notebook, tmp_path):
     for folder in ("toolkit", "data", "notebooks"):

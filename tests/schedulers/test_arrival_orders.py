@@ -1,6 +1,5 @@
 """Pull request 1996 over many arrival orders, beside what the real programs were measured doing."""
 
-import random
 from functools import cache
 
 import pytest
@@ -12,34 +11,22 @@ SCENARIOS = 300
 
 
 @cache
-def run(policy, seed, *, full=False, gap=0, strict=True, duration=None, until=95):
-    """One node of 2 to 5 slots, and 2 to 4 shuffled gangs, of which at least one fits."""
-    draw, sizes = random.Random(seed), [9]
-    slots = draw.randint(2, 5)
-    while min(sizes) > slots:
-        sizes = [draw.randint(2, slots + 1) for _ in range(draw.randint(2, 4))]
-    gangs = {
-        f"g{n}": build.gang(f"g{n}", size, strict=strict, duration=duration)
-        for n, size in enumerate(sizes)
-    }
-    pods = [(name, pod) for name, gang in gangs.items() for pod in gang[1:]]
-    draw.shuffle(pods)
-    by_age = list(dict.fromkeys(name for name, _ in pods))
-    blocker = build.pods("old", int(full), cpu=slots, node="node-0", duration=60)
-    arrivals = [build.at(gap * (n + 1), pod) if gap else pod for n, (_, pod) in enumerate(pods)]
-    scenario = toolkit.load(
-        build.nodes(1, cpu=slots), blocker, [gangs[g][0] for g in by_age], arrivals
+def run(policy, seed, *, until=95, **options):
+    """The result, and the oldest gang that fits."""
+    scenario = toolkit.load(build.shuffled_gangs(seed, **options))
+    result, misfits = (
+        toolkit.simulate(scenario, policy, until=until),
+        toolkit.demand(scenario).never_fit,
     )
-    oldest = next(name for name in by_age if len(gangs[name]) <= slots + 1)
-    return toolkit.simulate(scenario, policy, until=until), oldest
+    return result, min(result.history.gangs.keys() - set(misfits))
 
 
 def starts(result):
-    return [key for _, event, key, *_ in result.log if event == "started" and "old" not in key]
+    return [key for _, event, key, *_ in result.log if event == "started" and "early" not in key]
 
 
 def oldest_first(result, oldest):
-    return any(key.startswith(f"default/{oldest}-") for key in starts(result)[:1])
+    return any(key.startswith(f"{oldest}-") for key in starts(result)[:1])
 
 
 def nothing_starts(result, _):
@@ -58,10 +45,10 @@ def starts_in_part(result, _):
     return any(0 < gang["running"] < gang["minMember"] for gang in result.history.gangs.values())
 
 
-ONE_BY_ONE = {"full": True, "gap": 0.25}
+ONE_BY_ONE = {"busy": 60, "gap": 0.25}
 # What is counted, in which scenarios, and its real percentage under legacy and fair.
 MEASURED = {
-    "oldest first, on freed room": (oldest_first, {"full": True}, 63, 100),
+    "oldest first, on freed room": (oldest_first, {"busy": 60}, 63, 100),
     "oldest first, one by one": (oldest_first, ONE_BY_ONE, 67, 35),
     "nothing starts, one by one": (nothing_starts, ONE_BY_ONE, 0, 39),
     "oldest first, on an empty node": (oldest_first, {}, 64, 62),

@@ -99,3 +99,26 @@ def test_the_node_view_widens_pinned_cpus_and_outlines_the_pending_pod():
         "big-0: 13 ✕",
         "big-0: 13",
     ]
+
+
+@pytest.mark.parametrize("cpus", range(1, 9))
+@pytest.mark.parametrize("pinned", [False, True])
+def test_a_node_never_draws_a_pending_pod_as_fitting_and_explains_an_overdrawn_zone(cpus, pinned):
+    scenario = toolkit.load(
+        build.nodes(1, sockets=2, cores=4, ratio=2.5, numa_policy="SingleNUMANode"),
+        build.pods("db", 2, cpu=4, pinned=True),
+        build.pods("web", 2, cpu=3),
+        build.pods("new", cpu=cpus, pinned=pinned),
+    )
+    result = toolkit.simulate(scenario)
+    chart = toolkit.plot.node(result, "node-0").rows[0][0]
+    crosses = sum("✕" in "".join(trace.get("text", ())) for trace in chart.traces)
+    assert (crosses >= 2) == (result.pods["state"]["default/new-0"] == "pending")
+    assert ("let in by its raw CPUs" in chart.key) == (pinned and cpus in (3, 4))
+
+
+def test_the_picture_of_the_scores_has_the_totals_of_their_table():
+    scenario = toolkit.load(build.nodes(2), build.pods("old", node="node-0"), build.pods("new"))
+    found = toolkit.explain(scenario, "new-0", "kube")
+    captions = toolkit.plot.scores(found).figure.data[1].text
+    assert [int(own.split()[0]) for own in captions] == [n["total"] for n in found.nodes.values()]

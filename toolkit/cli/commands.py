@@ -12,12 +12,12 @@ import click
 from rich.console import Console
 
 import toolkit
+from toolkit.cli import course
 from toolkit.cli.changes import changed
 from toolkit.formats.kubectl import fetch_cluster
-from toolkit.formats.limits import MAX_FILE_BYTES
 from toolkit.formats.saving import check_target, save_objects
 from toolkit.formats.text.exports import csv_text
-from toolkit.formats.text.files import STANDARD_STREAM, bundled, write_atomically
+from toolkit.formats.text.files import STANDARD_STREAM
 from toolkit.formats.traces.public import TRACES
 from toolkit.model.notes import counted, printable
 from toolkit.policies.catalogue import DEFAULT, POLICIES, SCHEDULERS
@@ -354,39 +354,5 @@ def save(paths: tuple[str, ...], output: str, anonymise: bool, force: bool) -> N
     _load(paths).save(output, anonymise, overwrite=force)
 
 
-@main.command(context_settings={"ignore_unknown_options": True})
-@click.argument("arguments", nargs=-1, metavar="[FOLDER] [JUPYTER OPTION]...")
-def lab(arguments: tuple[str, ...]) -> None:
-    """Copy the notebooks and their data to FOLDER (toolkit-lab), and open JupyterLab there.
-
-    A file that is there already is left as it is.
-    """
-    named = bool(arguments) and not arguments[0].startswith("-")
-    folder = Path(arguments[0] if named else "toolkit-lab").expanduser().resolve()
-    for kept in copy_lessons(folder):
-        click.echo(f"Kept your {printable(kept)}, which differs from the toolkit's.")
-    from jupyterlab.labapp import LabApp
-
-    sys.argv[1:] = []  # JupyterLab reads these too
-    options = [f"--ServerApp.root_dir={folder}", *arguments[named:]]
-    # Jupyter would drop an upload of over 10 MiB without a word.
-    settings = {"websocket_max_message_size": MAX_FILE_BYTES}
-    options.insert(0, f"--ServerApp.tornado_settings={settings}")
-    options.append("--LabApp.default_url=/lab/tree/notebooks/00-playground.ipynb")
-    LabApp.launch_instance(options)  # type: ignore[no-untyped-call]
-
-
-def copy_lessons(folder: Path) -> list[Path]:
-    """Returns the files that were there already with other contents."""
-    kept = []
-    try:
-        for source in (*bundled("notebooks").glob("*.ipynb"), *bundled("data").glob("*.yaml")):
-            target = folder / source.parent.name / source.name
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if not (target.exists() or target.is_symlink()):
-                write_atomically(target, source.read_bytes())
-            elif not target.is_file() or target.read_bytes() != source.read_bytes():
-                kept.append(target)
-    except OSError as error:
-        raise toolkit.InputError(f"{folder}: cannot be written: {error.strerror}") from None
-    return sorted(kept)
+for _command in course.COMMANDS:
+    main.add_command(_command)

@@ -12,3 +12,4 @@ MAX_RATIO = 1000
 MAX_ALLOCATABLE = 2**56  # a hundred times this still fits int64
 MAX_REQUEST = 2**62
 MAX_INT32 = 2**31 - 1
+MAX_UPLOAD_BYTES = 2**30  # a browser holds the whole file; a larger one is given by its path

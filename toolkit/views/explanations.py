@@ -5,7 +5,7 @@ from toolkit.analysis.questions.explain import Explanation
 from toolkit.model.notes import some_of
 from toolkit.model.units import format_number
 from toolkit.views.charts import shapes
-from toolkit.views.charts.colours import PALETTE
+from toolkit.views.charts.colours import FREE, PALETTE
 from toolkit.views.charts.picture import Chart
 from toolkit.views.charts.shapes import Box
 from toolkit.views.report import Block, Report, Table, short
@@ -109,16 +109,18 @@ def _sum_row(name: str, total: Sum) -> tuple[object, ...]:
 
 
 def scores_chart(explanation: Explanation) -> Chart:
-    """A score that is 0 everywhere, or 100 everywhere, decides nothing and is left out."""
+    """The scores that are the same on every node come first, in grey: they decide nothing."""
     best = set(_ranked(explanation)[:MAX_NODES])
     nodes = {name: node for name, node in explanation.nodes.items() if name in best}
     fitting = [node["scores"] for node in nodes.values() if node["fits"]]
-    rules = [
-        r for r in explanation.weights if {scores[r] for scores in fitting} not in ({0}, {100})
-    ]
+    rules = [r for r in explanation.weights if len({scores[r] for scores in fitting}) > 1]
+    rules = rules if len(fitting) > 1 else [r for r in explanation.weights if fitting[:1]]
     boxes, captions, longest, target = [], {}, 1, explanation.preempts_on
     for row, (name, node) in enumerate(nodes.items()):
-        left = 0
+        alike = [rule for rule in node["scores"] if rule not in rules and node["scores"][rule]]
+        if left := sum(node["scores"][rule] * explanation.weights[rule] for rule in alike):
+            hover = [f"{r}: {node['scores'][r]} × {explanation.weights[r]}" for r in alike]
+            boxes.append(Box(row, 0, left, FREE, text=f"alike on all: {left}", hover=hover))
         for turn, rule in enumerate(rules if node["fits"] else ()):
             score, weight = node["scores"][rule], explanation.weights[rule]
             text = f"{_SHORT_NAMES.get(rule, rule)} {score}" + (f" ×{weight}" if weight > 1 else "")
@@ -136,7 +138,7 @@ def scores_chart(explanation: Explanation) -> Chart:
     return Chart(
         f"{short(explanation.pod)} → {explanation.best or target or 'no node'}",
         [shapes.bars(boxes), shapes.texts(captions, "middle right")],
-        shapes.axis("weighted score, in points", 1.25 * longest),
+        shapes.axis("weighted score, in points", 1.3 * longest),
         shapes.rows_axis(list(nodes)),
         32 * max(len(nodes), 1),
     )

@@ -13,21 +13,30 @@ from toolkit.views.report import Report
 
 
 class Canvas(anywidget.AnyWidget):
-    _esm = Path(__file__).with_name("plot.js").read_text(encoding="utf-8")
+    _esm, _css = (
+        (Path(__file__).parent / "web" / name).read_text(encoding="utf-8")
+        for name in ("plot.js", "plot.css")
+    )
     figure = traitlets.Unicode("{}").tag(sync=True)
     words = traitlets.Unicode().tag(sync=True)
     working = traitlets.Bool(False).tag(sync=True)
 
     def __init__(self) -> None:
         super().__init__()
+        self.add_class("toolkit-canvas")
         self.on_msg(self._send_plotly)
 
     def show(self, picture: Picture | None, report: Report) -> None:
         with self.hold_sync():  # one message, so the two never disagree
-            self.figure = json.dumps(picture.as_plotly() if picture else {}, separators=(",", ":"))
-            self.words, self.working = replace(report, whole=True).html(), False
+            state = canvas_state(picture, report)
+            self.figure, self.words, self.working = state["figure"], state["words"], False
 
     def _send_plotly(self, *_: Any) -> None:
         from plotly.offline import get_plotlyjs
 
         self.send({}, buffers=[get_plotlyjs().encode()])
+
+
+def canvas_state(picture: Picture | None, report: Report) -> dict[str, str]:
+    figure = json.dumps(picture.as_plotly() if picture else {}, separators=(",", ":"))
+    return {"figure": figure, "words": replace(report, whole=True).html()}

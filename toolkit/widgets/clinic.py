@@ -67,9 +67,8 @@ class _Clinic(Panel):
             "resource": control_for("show", [None]),
             **look_controls(),
         }
-        super().__init__(
-            self._show, controls, after=[self._names, button("Forget files", self._forget)]
-        )
+        after = [self._names, button("Forget files", self._forget)]
+        super().__init__(self._show, controls, after=after, chief=["pending", "fix"])
 
     def _forget(self) -> None:
         self._use({})

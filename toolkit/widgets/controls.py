@@ -14,7 +14,7 @@ from toolkit.results.groups import NODE_GROUPS, POD_GROUPS
 
 MAX_CHOICES = 10_000
 MAX_MENU = 2000  # names of nodes or gangs
-_MARGIN = "2px 24px 2px 0"
+_MARGIN = "1px 16px 1px 0"
 
 
 class _Slider(widgets.SelectionSlider):  # type: ignore[misc]
@@ -22,12 +22,34 @@ class _Slider(widgets.SelectionSlider):  # type: ignore[misc]
     index = traitlets.Int(None, allow_none=True).tag(sync=True, echo_update=False)
 
 
+class _Menu(widgets.Dropdown):  # type: ignore[misc]
+    @traitlets.validate("index")
+    def _validate_index(self, proposal: Any) -> int | None:
+        """To ipywidgets a value of None means no choice, and a blank menu. Here it is a choice."""
+        if proposal.value is None:
+            return next((n for n, (_, own) in enumerate(choices_of(self)) if own is None), None)
+        index: int = super()._validate_index(proposal)
+        return index
+
+
+def choices_of(control: Any) -> list[tuple[str, Any]]:
+    """Each text and value that it can take; none if they cannot be listed."""
+    if isinstance(control, widgets.Checkbox | widgets.ToggleButton):
+        return [("off", False), ("on", True)]
+    if isinstance(control, widgets.IntSlider | widgets.FloatSlider):
+        step = max(control.step, (control.max - control.min) // (MAX_CHOICES / 2))
+        steps = _steps(control.description, control.min, control.max, step)
+        return [(_text(value), value) for value in steps]
+    is_single = not isinstance(getattr(control, "index", ()), tuple)
+    return list(getattr(control, "_options_full", ())) if is_single else []
+
+
 def control_for(name: str, choices: Any, default: Any = None) -> Any:
     """A bool is a checkbox, numbers or (low, high[, step]) a slider, and others a menu."""
     if isinstance(choices, widgets.ValueWidget):
         return choices
     look = {"description": name.replace("_", " "), "style": {"description_width": "initial"}}
-    look["layout"] = {"margin": _MARGIN, "width": "300px"}
+    look["layout"] = {"margin": _MARGIN, "width": "270px"}
     if isinstance(choices, bool):
         look["layout"] = {"margin": _MARGIN, "width": "auto"}
         return widgets.Checkbox(value=choices, indent=False, **look)
@@ -44,7 +66,7 @@ def control_for(name: str, choices: Any, default: Any = None) -> Any:
     if all(map(_is_number, values)):
         return _Slider(options=options, index=index, **look)
     look["layout"] = {"margin": _MARGIN, "width": "auto", "max_width": "360px"}
-    return widgets.Dropdown(options=options, index=index, **look)
+    return _Menu(options=options, index=index, **look)
 
 
 def policy_menu(chosen: str | Policy) -> Any:
@@ -90,6 +112,8 @@ def _is_number(value: object) -> bool:
 
 
 def _text(value: Any) -> str:
+    if value is None:
+        return "none"
     return f"{value:g}" if isinstance(value, float) else str(getattr(value, "name", value))
 
 

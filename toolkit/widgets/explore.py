@@ -1,7 +1,7 @@
 """From a function of some parameters to controls and a live view."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from toolkit.analysis.questions.diff import Diff, diff
@@ -83,13 +83,18 @@ class Framer:
         self.view, self.assume = view, assume
         self._baseline: tuple[Result, str] | None = None  # the first result, until it is reset
 
-    def panel(self, draw: Callable[..., Frame], controls: Mapping[str, Any]) -> Panel:
+    def panel(
+        self,
+        draw: Callable[..., Frame],
+        controls: Mapping[str, Any],
+        chief: Sequence[str] | None = None,
+    ) -> Panel:
         def reset() -> None:
             self._baseline = None
             panel.refresh()
 
         resetter = button("Make this the baseline", reset)
-        panel = Panel(draw, controls, after=[resetter])
+        panel = Panel(draw, controls, after=[resetter], chief=chief)
         resetter.layout.display = None if self._baseline else "none"
         return panel
 
@@ -128,4 +133,5 @@ def _report(part: object) -> Report:
         return display.report(part)
     if part is None:
         raise InputError("the function returned nothing; return a scenario, a result or a picture")
-    return Report("", [Code(part)])
+    text = str(part)
+    return Report("", [Code(text) if "\n" in text else text])

@@ -1,4 +1,4 @@
-"""A file picker for files of any size that `load` takes."""
+"""A file picker for files far larger than Jupyter's own takes."""
 
 from pathlib import Path
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 import anywidget
 import traitlets
 
-from toolkit.formats.limits import MAX_FILE_BYTES
+from toolkit.formats.limits import MAX_UPLOAD_BYTES
 
 
 class Picker(anywidget.AnyWidget):
     """Its `value` is the last pick: a `name` and a `content` for each file."""
 
-    _esm = Path(__file__).with_name("picker.js").read_text(encoding="utf-8")
-    limit = traitlets.Int(MAX_FILE_BYTES).tag(sync=True)
+    _esm = (Path(__file__).parent / "web/picker.js").read_text(encoding="utf-8")
+    limit = traitlets.Int(MAX_UPLOAD_BYTES).tag(sync=True)
     value = traitlets.Tuple()
 
     def __init__(self) -> None:

@@ -40,7 +40,7 @@ def playground(
     [np.int64(0), np.int64(6)]
     """
     state = _Playground(as_scenario(scenario), policy, assume)
-    return state.framer.panel(state.draw, state.controls)
+    return state.framer.panel(state.draw, state.controls, ["ratio", "min_member"])
 
 
 class _Playground:

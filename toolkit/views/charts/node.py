@@ -58,7 +58,7 @@ def node_chart(result: Result, name: str, pod: str | None = None, resource: str 
         cluster.ledger(Books) if numa else Books(cluster),
         _pending_pod(result, pod, resource),
     )
-    barrier = _barrier(replay, asking, number) if asking else ""
+    barrier = _barrier(replay, asking, number, resource) if asking else ""
     if resource != CPU:
         return _amounts_chart(
             _Drawing(result, number, 1, asking, barrier), cluster, number, resource
@@ -68,6 +68,8 @@ def node_chart(result: Result, name: str, pod: str | None = None, resource: str 
     sums, page = node_sum(books, number, demand), books.pages.get(number)
     ratio = float(books.node_ratio[number]) if numa else 1
     drawing = _Drawing(result, number, ratio, asking, barrier)
+    if demand and demand.on(books.machine_of(number)).bound:
+        drawing.pins = demand.cpu / 1000
     layout = page.layout if page else None
     whole = drawing.holdings(None, layout.cpus if layout else 0)
     booked = any(life.grant and life.grant.zones for life in drawing.lives)
@@ -76,13 +78,14 @@ def node_chart(result: Result, name: str, pod: str | None = None, resource: str 
         for zone, (cpus, total) in enumerate(zip(page.zone_cpus, sums.zones)):
             held, place = drawing.holdings(zone, cpus), _zone_name(layout, zone)
             cores = drawing.cores(place, layout, cpus, page.topology.reserved, held)
-            drawing.room(f"zone {zone} amplified", total, held, cores)
+            drawing.room(f"zone {zone}{' amplified' * (total.ratio > 1)}", total, held, cores)
     elif page and layout:
         owners = drawing.cores("physical CPUs", layout, layout.cpus, page.topology.reserved, whole)
     drawing.room("node amplified" if sums.node.ratio > 1 else "node", sums.node, whole, owners)
     key = shapes.key(
         "pinned CPUs widen by the ratio" if layout else "no CPU topology, so no cpusets",
         drawing.outline_key,
+        *drawing.remarks,
         "crossed: unknown" if any(life.doubt for life in drawing.lives) else "",
     )
     traces = [shapes.bars(drawing.boxes), *drawing.outlines]
@@ -110,10 +113,11 @@ def _amounts_chart(drawing: "_Drawing", cluster: Cluster, node: int, resource: s
     return Chart(title, traces, *axes, 50 * len(drawing.rows), shapes.key(drawing.outline_key))
 
 
-def _barrier(replay: Replay, life: Life, node: int) -> str:
-    """Why the node would turn the pod away, whatever room it had."""
+def _barrier(replay: Replay, life: Life, node: int, resource: str) -> str:
+    """Why the node turns the pod away, where that is not for want of the resource that is drawn."""
     rejected = Verdicts(replay.placer, replay.pods[life.pod.key], np.array([node])).rejected
-    return next((why.text.removeprefix("node(s) ") for why in rejected if not why.resources), "")
+    others = (why for why in rejected if resource not in why.resources)
+    return next((why.text.removeprefix("node(s) ") for why in others), "")
 
 
 def _pending_pod(result: Result, name: str | None, resource: str) -> Life | None:
@@ -161,7 +165,8 @@ class _Drawing:
         self.boxes: list[Box] = []
         self.outlines: list[Spec] = []
         self.rows: list[str] = []
-        self.width = 1.0
+        self.width, self.pins = 1.0, 0.0  # `pins` are the CPUs that the pending pod would
+        self.remarks: dict[str, None] = {}
 
     def holdings(self, zone: int | None, cpus: int) -> list[Holding]:
         """The pinned ones first, in the order of their CPUs."""
@@ -224,8 +229,18 @@ class _Drawing:
         self.boxes.append(free)
         self.rows.append(name)
         self.width = max(self.width, size, left)
+        if left > size + 1e-9:
+            self._overdraft(row, size, left)
         if self.asking and total.needs:
-            self._outline(self.asking, row, left, total.needs / 1000, size)
+            lacks = total.free_cpus is not None and total.free_cpus < self.pins
+            self._outline(self.asking, row, left, total.needs / 1000, size, lacks_cpus=lacks)
+
+    def _overdraft(self, row: int, size: float, used: float) -> None:
+        edge = (size, row - 0.48), (size, row + 0.48)
+        self.outlines.append(shapes.scatter(edge, "lines", line={"color": VERMILION, "width": 3}))
+        held = f"{self.rows[row]} holds {format_number(used)} of {format_number(size)}"
+        why = ": a pinned pod is let in by its raw CPUs, then charged at the ratio"
+        self.remarks[f"red line: {held}{why * (self.ratio > 1 and 'zone' in held)}"] = None
 
     def amounts(self, name: str, size: float, held: dict[Life, float], asked: float = 0) -> None:
         row, left = len(self.rows), 0.0
@@ -257,9 +272,13 @@ class _Drawing:
                 left = right
             first = last
 
-    def _outline(self, life: Life, row: int, left: float, cost: float, size: float) -> None:
+    def _outline(
+        self, life: Life, row: int, left: float, cost: float, size: float, lacks_cpus: bool = False
+    ) -> None:
         right, top, bottom = left + cost, row - ROOM_HEIGHT / 2 - 0.06, row + ROOM_HEIGHT / 2 + 0.06
-        fits = right <= size + 1e-9 and not self.barrier
+        fits = right <= size + 1e-9 and not (self.barrier or lacks_cpus)
+        if lacks_cpus:
+            self.remarks["✕ also where too few physical CPUs are left to pin"] = None
         line = {"dash": "dot", "width": 2, "color": GREEN if fits else VERMILION}
         corners = (left, top), (right, top), (right, bottom), (left, bottom)
         name = f"{clipped(life.pod.name, 16)}: {format_number(cost)}"

@@ -3,12 +3,13 @@
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
 from toolkit.model.notes import printable
 from toolkit.model.shown import for_stdout
 from toolkit.views.charts.colours import CLEAR, FREE, INK
-from toolkit.views.charts.shapes import Spec, key, label, lines, scale
+from toolkit.views.charts.shapes import KEY_GAP, Spec, key, label, lines, scale
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 PLOTLY_MIME = "application/vnd.plotly.v1+json"
 
 TITLE, LINE, AXIS, LEGEND = 28, 16, 48, 30  # pixels above and below each row of charts
-GUTTER = 0.11  # of the width, between two charts
+# Titles and keys are wrapped to fit JupyterLab's output area on a projector, in pixels.
+NARROWEST, TITLE_LETTER, KEY_LETTER = 576, 7.3, 5.9
+GUTTER = 0.07  # of the width, between two charts, at least
 
 
 @dataclass
@@ -89,25 +92,51 @@ class Picture:
         top = 0
         for row, heading, height in zip(self.rows, above, heights):
             top += heading
-            width = (1 + GUTTER) / len(row)
+            row = [row[0], *[_beside(row[0], chart) for chart in row[1:]]]
+            labels = max([_label_width(chart.y_axis) for chart in row[1:]], default=0)
+            gutter = min(max(GUTTER, labels / (NARROWEST - margin)), 0.5 / len(row))
+            width = (1 + gutter) / len(row)
             for column, chart in enumerate(row):
-                across = column * width, (column + 1) * width - GUTTER
+                across = column * width, (column + 1) * width - gutter
                 down = 1 - (top + chart.height) / total, 1 - top / total
                 _add(figure, chart, across, down, row)
             top += height + AXIS
         return figure
 
 
+def _beside(first: Chart, chart: Chart) -> Chart:
+    """Rows that are the first chart's need no names of their own."""
+    if "ticktext" in chart.y_axis and (chart.y_axis, chart.height) == (first.y_axis, first.height):
+        return replace(chart, y_axis=chart.y_axis | {"ticktext": [], "tickvals": []})
+    return chart
+
+
 def _title_lines(chart: Chart, row: Sequence[Chart]) -> list[str]:
     """Beside others, a title gives its policy a line of its own."""
     splits = chart.policy and len(row) > 1 and chart.title.startswith(chart.policy)
-    return (
-        [chart.policy, chart.title.removeprefix(chart.policy).strip()] if splits else [chart.title]
-    )
+    parts = [chart.policy, chart.title.removeprefix(chart.policy)] if splits else [chart.title]
+    letters = int(NARROWEST / (len(row) + 0.5 * (len(row) > 1)) / TITLE_LETTER)
+    return [line for part in parts for line in wrap(part.strip(), letters, max_lines=3)] or [""]
+
+
+def _key_lines(row: Sequence[Chart]) -> list[str]:
+    """The leftmost chart's key serves the row."""
+    if not any(chart.key for chart in row):
+        return []
+    found = [scale(trace) for trace in row[0].traces if trace["type"] == "heatmap"]
+    room = most = int(NARROWEST / KEY_LETTER)
+    room -= 36 * len(found)
+    for part in row[0].key.split(KEY_GAP):
+        if found and len(part) + len(KEY_GAP) <= room:
+            found[-1] = key(found[-1], label(part).strip())
+        else:
+            found, room = [*found, label(part)], most
+        room -= len(part) + 3
+    return found
 
 
 def _extra_lines(row: Sequence[Chart]) -> int:
-    return any(chart.key for chart in row) + max(len(_title_lines(c, row)) for c in row) - 1
+    return len(_key_lines(row)) + max(len(_title_lines(chart, row)) for chart in row) - 1
 
 
 def _label_width(axis: Spec) -> int:
@@ -151,13 +180,13 @@ def _add(
     def write(text: str, **style: Any) -> None:
         corner = {"x": across[0], "y": down[1], "xanchor": "left", "yanchor": "bottom"}
         plain = {"text": text, "xref": "paper", "yref": "paper", "showarrow": False}
-        layout["annotations"].append(plain | corner | style)
+        shift = -layout["margin"]["l"] * is_leftmost
+        layout["annotations"].append(plain | corner | {"xshift": shift, "align": "left"} | style)
 
-    title = lines(*_title_lines(chart, row))
-    write(f"<b>{title}</b>", yshift=2 + LINE * any(other.key for other in row), align="left")
+    keys = _key_lines(row)
+    write(f"<b>{lines(*_title_lines(chart, row))}</b>", yshift=2 + LINE * len(keys))
     if chart.key and is_leftmost:
-        scales = [scale(trace) for trace in chart.traces if trace["type"] == "heatmap"]
-        write(key(*scales, label(chart.key).strip()), font={"size": 11})
+        write("<br>".join(keys), font={"size": 11})
     for trace in chart.traces:
         placed = trace | {"xaxis": x, "yaxis": y}
         placed["showlegend"] = trace.get("showlegend", False) and is_leftmost

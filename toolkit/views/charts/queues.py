@@ -1,5 +1,6 @@
 """The queues: what each uses against its share and its limit, now and over time."""
 
+from math import inf
 from typing import Any
 
 from toolkit.analysis.studies.usage import check_resource
@@ -17,10 +18,18 @@ MAX_ROWS, MAX_LINES, MAX_STEPS = 40, 8, 400
 Rows = dict[str, dict[str, Any]]
 
 
-def _figures(row: dict[str, Any], resource: str) -> tuple[float, float | None, float | None]:
+def _figures(
+    row: dict[str, Any], resource: str, most: float = inf
+) -> tuple[float, float | None, float | None]:
+    """A limit above `most` is left out: it would shrink all else to nothing."""
     size = display_unit(resource)[0]
     share, limit = ((row[part] or {}).get(resource) for part in ("share", "limit"))
+    limit = None if limit is None or limit > most else limit
     return row["used"].get(resource, 0) / size, share and share / size, limit and limit / size
+
+
+def _far_beyond(result: Result, resource: str) -> float:
+    return 4 * float(result.empty_cluster().resource(resource).allocatable.sum()) or inf
 
 
 def _busiest(rows: Rows, resource: str, most: int) -> list[str]:
@@ -50,8 +59,9 @@ def queues_chart(result: Result, resource: str | None = None) -> Chart:
         display_unit(resource)[1],
     )
     boxes, limits, captions, widest = [], {}, {}, 1.0
+    most = _far_beyond(result, resource)
     for place, name in enumerate(names):
-        used, share, limit = _figures(rows[name], resource)
+        used, share, limit = _figures(rows[name], resource, most)
         own, colour = used if share is None else min(used, share), colours(name)
         words = f"{format_number(used)} used" + f" of {format_number(share or 0)}" * (
             share is not None
@@ -76,7 +86,7 @@ def queues_chart(result: Result, resource: str | None = None) -> Chart:
     return Chart(
         f"queues at {format_number(result.time)} s" if rows else "no queue manages these pods",
         [shapes.bars(boxes), marks, texts],
-        shapes.axis(unit, 1.7 * widest),
+        shapes.axis(unit, (1.15 + max(map(len, captions.values()), default=0) / 32) * widest),
         shapes.rows_axis(names),
         34 * max(len(names), 2),
         shapes.key("solid: used", "outline: its share", "hatched: borrowed", "red: its limit"),
@@ -95,10 +105,12 @@ def queues_over_time_chart(result: Result, resource: str | None = None) -> Chart
         for name in rows
         if name not in parents
     }
-    traces = []
+    traces, most = [], _far_beyond(result, resource)
     for name in sorted(peaks, key=lambda name: -peaks[name])[:MAX_LINES]:
         figures = [
-            (t / scale, _figures(table[name], resource)) for t, table in tables if name in table
+            (t / scale, _figures(table[name], resource, most))
+            for t, table in tables
+            if name in table
         ]
         for part, (dash, width) in enumerate((("solid", 2.5), ("dash", 1), ("dot", 1))):
             line = {"shape": "hv", "color": colours(name) or INK, "dash": dash, "width": width}

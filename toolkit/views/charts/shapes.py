@@ -14,6 +14,7 @@ Labelled = Mapping[Any, str]  # a text for each (x, y)
 SOLID, HATCHED, HOLLOW = "solid", "hatched", "hollow"  # runs; holds a place; has none
 CROSSED = "crossed"  # its place is a guess
 PATTERNS = {HATCHED: "/", CROSSED: "x"}
+KEY_GAP = "  ·  "
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 
 
@@ -32,7 +33,7 @@ def clipped(text: str, length: int = 28) -> str:
 
 def key(*parts: str) -> str:
     """Never empty, so that a chart does not jump when its key appears."""
-    return "   ·   ".join(filter(None, parts)) or " "
+    return KEY_GAP.join(filter(None, parts)) or " "
 
 
 class Box(NamedTuple):

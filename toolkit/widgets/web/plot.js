@@ -17,12 +17,12 @@ function loadPlotly(model) {
 }
 
 // Titles and keys go over the plot as HTML, since plotly would measure and redraw them each time.
-function captionsOf({ annotations, font, margin, width, height }) {
-  const place = ({ text, x, y, yshift = 0, font: own = font }) => {
-    const left = margin.l + x * (width - margin.l - margin.r) + 2;
+function captionsOf({ annotations = [], font, margin, width, height }) {
+  const place = ({ text, x, y, xshift = 0, yshift = 0, font: own = font }) => {
+    const left = margin.l + x * (width - margin.l - margin.r) + xshift + 2;
     const top = margin.t + (1 - y) * (height - margin.t - margin.b) - yshift - 2;
     const style = `position:absolute;left:${left}px;bottom:${-top}px;white-space:pre`;
-    return `<div style="${style};color:${font.color};font:${own.size}px/1.3 ${font.family}">${text}</div>`;
+    return `<div style="${style};font:${own.size}px/1.3 ${font.family}">${text}</div>`;
   };
   return annotations.map(place).join("");
 }
@@ -49,7 +49,7 @@ function render({ model, el }) {
   const sign = Object.assign(child(el, ""), { role: "status", textContent: "Working…" });
   el.style.position = "relative";
   sign.style.cssText = "position:absolute;top:0;right:8px;font-weight:bold;color:var(--jp-widgets-color)";
-  captions.style.position = "relative";
+  captions.style.cssText = "position:relative;color:var(--jp-widgets-color)";
   stage.style.contain = "size layout style"; // drawing then never lays the page out again
   words.style.cssText = "color:var(--jp-widgets-color);font-size:var(--jp-widgets-font-size)";
   let Plotly = null;
@@ -68,7 +68,7 @@ function render({ model, el }) {
     });
     const { data, layout } = JSON.parse(model.get("figure"));
     const { annotations, template, ...plain } = { ...layout, width };
-    stage.style.height = `${plain.height ?? 0}px`;
+    stage.style.height = `${data ? (plain.height ??= 450) : 0}px`;
     captions.innerHTML = data ? captionsOf({ annotations, ...plain }) : "";
     plot.hidden = !data;
     if (data) Plotly?.react(plot, data, plain, { displayModeBar: false });
