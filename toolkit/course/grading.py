@@ -8,7 +8,7 @@ import pandas as pd
 
 from toolkit.course.answers import Lack, answers_in
 from toolkit.course.lessons import Lesson
-from toolkit.formats.text.files import files_at, read_texts
+from toolkit.formats.text.files import decoded, files_at, read_files
 from toolkit.model.errors import InputError
 from toolkit.model.notes import printable
 from toolkit.views.exercise import RIGHT
@@ -65,19 +65,19 @@ def _handed_in(source: str) -> Iterator[tuple[str, str, dict[str, Any] | str]]:
     for path in files_at(source, (*SUFFIXES, ".zip")):
         name = path.relative_to(root).as_posix() if path != root else path.name
         try:
-            texts = list(read_texts(path, SUFFIXES))
+            files = read_files(path, SUFFIXES)
         except InputError as error:
             if path == root:
                 raise
             yield _student(name), printable(name), str(error).removeprefix(f"{path}: ")
             continue
-        for origin, text in texts:
+        for origin, data in files:
             member = origin.removeprefix(str(path)).removeprefix(":")
             own = member if member and path == root else f"{name}/{member}".rstrip("/")
             try:
-                yield _student(own), printable(own), answers_in(text)
+                yield _student(own), printable(own), answers_in(decoded(data, own))
             except InputError as error:
-                yield _student(own), printable(own), str(error)
+                yield _student(own), printable(own), str(error).removeprefix(f"{own}: ")
 
 
 def _student(name: str) -> str:

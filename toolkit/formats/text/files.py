@@ -49,9 +49,13 @@ def _is_wanted(within: Path, suffixes: Collection[str]) -> bool:
 
 
 def read_texts(path: Path, suffixes: Collection[str]) -> Iterator[tuple[str, str]]:
-    """(origin, text) for a file, gzipped or not, or for a ZIP archive as for its folder."""
+    return ((origin, decoded(data, origin)) for origin, data in read_files(path, suffixes))
+
+
+def read_files(path: Path, suffixes: Collection[str]) -> list[tuple[str, bytes]]:
+    """(origin, bytes) for a file, gzipped or not, or for a ZIP archive as for its folder."""
     origin = STANDARD_INPUT if str(path) == STANDARD_STREAM else str(path)
-    return texts_in(_read(path, origin), origin, suffixes)
+    return unpacked(_read(path, origin), origin, suffixes)
 
 
 def _read(path: Path, origin: str) -> bytes:
@@ -72,17 +76,17 @@ def _read(path: Path, origin: str) -> bytes:
         raise InputError(f"{origin}: cannot be read: {error}") from None
 
 
-def texts_in(data: bytes, origin: str, suffixes: Collection[str]) -> Iterator[tuple[str, str]]:
+def unpacked(data: bytes, origin: str, suffixes: Collection[str]) -> list[tuple[str, bytes]]:
     try:
         if data.startswith(b"PK\x03\x04"):
-            return iter(list(_unzipped(data, _unpacked_limit(len(data)), origin, suffixes)))
+            return list(_unzipped(data, _unpacked_limit(len(data)), origin, suffixes))
         if data.startswith(b"\x1f\x8b"):
             data = _gunzipped(data, origin)
     except InputError:
         raise
     except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"{origin}: cannot be unpacked; is it cut off? ({error})") from None
-    return iter([(origin, _decoded(data, origin))])
+    return [(origin, data)]
 
 
 def _suggestion(path: Path) -> str:
@@ -112,7 +116,7 @@ def _gunzipped(data: bytes, origin: str) -> bytes:
 
 def _unzipped(
     data: bytes, limit: int, origin: str, suffixes: Collection[str]
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[tuple[str, bytes]]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "[Content_Types].xml" in archive.namelist():
             raise InputError(f"{origin}: is an Office document; save it as CSV or text")
@@ -130,14 +134,14 @@ def _unzipped(
             data = _gunzipped(packed, name) if name.lower().endswith(".gz") else packed
             if (limit := limit - len(data)) < 0:
                 raise _too_large(origin, limit + len(data), "unpacks to")
-            yield name, _decoded(data, name)
+            yield name, data
 
 
 def _too_large(origin: str, limit: int, verb: str = "is") -> InputError:
     return InputError(f"{origin}: {verb} more than the limit of {limit // 2**20} MiB")
 
 
-def _decoded(data: bytes, origin: str) -> str:
+def decoded(data: bytes, origin: str) -> str:
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if wide else "utf-8").removeprefix("\ufeff")
