@@ -12,6 +12,7 @@ from tests.benchmarks.measuring import in_p, peak_megabytes
 from tests.benchmarks.packing import PUBLISHED
 from tests.benchmarks.yardstick import plain_loop, trace_arrays
 
+HOLDING = "coscheduling", "koordinator-legacy", "koordinator-fair"
 SCRATCH = tempfile.TemporaryDirectory()
 
 
@@ -72,7 +73,7 @@ def synthetic():
 
 
 TARGETS = {
-    "the trace, kube": (0.45, None, run(checked_trace, "kube")),
+    "the trace, kube": (0.3, None, run(checked_trace, "kube")),
     "the trace, one more resource": (0.6, None, run(trace_with_rdma, "kube")),
     "the trace, koordinator": (0.75, None, run(trace, "koordinator")),
     "the trace, all shapes different": (
@@ -104,13 +105,19 @@ TARGETS = {
         None,
         lambda: partial(toolkit.diagnose, workloads.full_cluster_and_gang(), "train"),
     ),
+    "800 apps whose selectors begin alike": (1.5, None, run(workloads.helm_apps, "kube")),
+    "1,000 pods that wait on anti-affinity": (
+        3,
+        None,
+        run(workloads.waiting_on_anti_affinity, "kube"),
+    ),
     **{
-        f"ITP, {name}": (10, None, itp(name))
-        for name in ("koordinator", "volcano", "fifo", "sjf", "easy")
+        f"4,096 one node short, {name}": (5, None, run(workloads.one_node_short, name))
+        for name in HOLDING
     },
     **{
-        f"ITP, {name}": (None, None, itp(name))
-        for name in ("kube", "coscheduling", "koordinator-legacy", "koordinator-fair")
+        f"ITP, {name}": (10, None, itp(name))
+        for name in ("kube", "koordinator", "volcano", "fifo", "sjf", "easy", *HOLDING)
     },
     **{f"pack, {name}": (10 if name == "fgd" else 5, None, packing(name)) for name in PUBLISHED},
 }

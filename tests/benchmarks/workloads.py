@@ -140,3 +140,28 @@ def shared_by_kueue(jobs=5000, load=0.8):
         events += build.at(round(time), job)["events"]
     nodes = build.nodes(500, cpu=64, memory="512Gi", gpus=8)
     return toolkit.load(nodes, queues, [build.at(0) | {"events": events}])
+
+
+def _apart(pods, labels):
+    """No two of them on one node."""
+    term = {"labelSelector": {"matchLabels": labels}, "topologyKey": "kubernetes.io/hostname"}
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    return [pod | {"spec": pod["spec"] | {"affinity": apart}} for pod in pods]
+
+
+def helm_apps(count=800):
+    """Apps of 5 pods whose selectors share their first label."""
+    labels = [{"app.kubernetes.io/component": "web", "release": f"r{n}"} for n in range(count)]
+    apps = [_apart(build.pods(own["release"], 5, labels=own), own) for own in labels]
+    return toolkit.load(build.nodes(count * 5 // 8, cpu=16), *apps)
+
+
+def waiting_on_anti_affinity(count=1000):
+    """On 100 nodes, which each take one. They finish one by one."""
+    labels = {"app": "alone"}
+    pods = [build.pods(f"p{n}", duration=1000 + 7 * n, labels=labels)[0] for n in range(count)]
+    return toolkit.load(build.nodes(100), _apart(pods, labels))
+
+
+def one_node_short(size=4096):
+    return toolkit.load(build.nodes(size // 8 - 1, cpu=64, gpus=8), build.gang("big", size, gpus=1))

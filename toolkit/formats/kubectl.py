@@ -12,7 +12,7 @@ from toolkit.formats.edit.redaction import redacted
 from toolkit.formats.kinds.dumps import dump_record
 from toolkit.formats.kinds.known import KNOWN_KINDS
 from toolkit.formats.kinds.objects import ObjectReader
-from toolkit.formats.text.sources import objects_in_text
+from toolkit.formats.text.sources import objects_in_file
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.errors import InputError
 
@@ -31,11 +31,12 @@ class _Kubectl:
         options = {"kubeconfig": kubeconfig, "context": context}
         self._command = [program, *[f"--{k}={v}" for k, v in options.items() if v is not None]]
 
-    def run(self, *arguments: str) -> tuple[str, str]:
+    def run(self, *arguments: str) -> tuple[bytes, str]:
         """Its output, and its complaint if it failed."""
         command = [*self._command, *arguments]
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
-        complaint = done.stderr.strip() or f"kubectl ended with status {done.returncode}"
+        done = subprocess.run(command, capture_output=True)
+        said = done.stderr.decode(errors="replace").strip()
+        complaint = said or f"kubectl ended with status {done.returncode}"
         return done.stdout, complaint if done.returncode else ""
 
     def get(self, resource: str) -> list[Raw] | str:
@@ -44,7 +45,7 @@ class _Kubectl:
         if complaint:
             return complaint.splitlines()[-1]
         try:
-            objects = redacted(raw for raw, _ in objects_in_text(output, resource))
+            objects = redacted(raw for raw, _ in objects_in_file(output, resource))
             return list(_each_configuration(objects)) if resource == "configmaps" else objects
         except InputError as error:
             return str(error)
@@ -53,7 +54,7 @@ class _Kubectl:
 def fetch_cluster(kubeconfig: str | None = None, context: str | None = None) -> Fetched:
     kubectl = _Kubectl(kubeconfig, context)
     listed, complaint = kubectl.run("api-resources", "--verbs=list", "-o", "name")
-    if not (served := set(listed.split())):
+    if not (served := set(listed.decode(errors="replace").split())):
         raise InputError(f"kubectl: {(complaint or 'the cluster lists no kinds').splitlines()[-1]}")
     # One broken API, often that of metrics, fails the command, which still lists all the others.
     missing = {

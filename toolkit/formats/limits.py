@@ -1,6 +1,6 @@
 """How much input is accepted. docs/inputs.md states the same figures."""
 
-MAX_FILE_BYTES = 512 * 2**20
+MAX_FILE_BYTES = 4 * 2**30
 MAX_COMPRESSION = 200  # unpacked bytes for each packed one, beyond the first MAX_SMALL_BYTES
 MAX_SMALL_BYTES = 16 * 2**20
 MAX_DEPTH = 100

@@ -6,9 +6,10 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from toolkit.formats.collector import collector_paused
 from toolkit.formats.edit.redaction import redacted
 from toolkit.formats.text.files import STANDARD_STREAM, StrPath, write_atomically
 from toolkit.formats.text.wrappers import API_VERSION, FORMAT, FORMAT_VERSION, SAVED, Raw
@@ -18,37 +19,61 @@ from toolkit.model.errors import InputError
 DIGEST, _BLANK = "scheduling.toolkit/sha256", b"0" * 64
 _DIGEST_LINE = re.compile(rf'{DIGEST}"?: "([0-9a-f]{{64}})"'.encode())
 _FORMAT_1 = re.compile(rf'\W*apiVersion\W+v1\W+metadata\W+annotations\W+{FORMAT}\W+1"'.encode())
-_HEAD = 500  # bytes
+_HEAD, _BATCH = 500, 2000  # bytes; objects
 
 
-def save_objects(objects: Iterable[Raw], path: StrPath) -> None:
+def save_objects(objects: Sequence[Raw], path: StrPath) -> None:
     """As JSON or YAML, and gzipped or not, by the file's name."""
-    from toolkit.formats.text.yaml_text import write_yaml
-
-    name = os.fspath(path).lower()
     metadata = {"annotations": {FORMAT: str(FORMAT_VERSION), DIGEST: _BLANK.decode()}}
     # kubectl would apply `items`, and so strip the live objects of what was left out here.
     # With the kind last, a file that is cut off cannot pass for a whole one.
-    document = {"apiVersion": API_VERSION, "metadata": metadata, "objects": redacted(objects)}
-    document["kind"] = SAVED
-    as_json = name.removesuffix(".gz").endswith(".json")
+    frame = {"apiVersion": API_VERSION, "metadata": metadata, "objects": [], "kind": SAVED}
+    as_json = os.fspath(path).lower().removesuffix(".gz").endswith(".json")
     try:
-        data = (json.dumps(document, indent=1) if as_json else write_yaml([document])).encode()
+        with collector_paused():
+            chunks = [text.encode() for text in (_json if as_json else _yaml)(frame, objects)]
     except UnicodeError:
         raise InputError(f"{path}: some text is not valid Unicode; save it as .json") from None
-    _write_sealed(data, path)
+    _write_sealed(chunks, path)
+
+
+def _batches(objects: Sequence[Raw]) -> Iterator[list[Raw]]:
+    """A few at a time, so that no second copy of a large scenario is ever held."""
+    starts = range(0, len(objects), _BATCH)
+    return filter(None, (redacted(objects[start : start + _BATCH]) for start in starts))
+
+
+def _json(frame: Raw, objects: Sequence[Raw]) -> Iterator[str]:
+    """Of a large scenario, an object on each line."""
+    head, tail = json.dumps(frame, indent=1).split("[]")
+    encode = json.JSONEncoder(indent=1 if len(objects) <= _BATCH else None).encode
+    yield f"{head}[\n"
+    for number, batch in enumerate(_batches(objects)):
+        yield ",\n" * bool(number) + ",\n".join(map(encode, batch))
+    yield f"\n ]{tail}"
+
+
+def _yaml(frame: Raw, objects: Sequence[Raw]) -> Iterator[str]:
+    from toolkit.formats.text.yaml_text import write_yaml
+
+    head, tail = write_yaml([frame]).split(" []\n")
+    lists = [write_yaml([batch]) for batch in _batches(objects)]
+    yield from (head, "\n" if lists else " []\n", *lists, tail)
 
 
 def save_page(html: str, path: StrPath) -> None:
     """With a digest in a comment, so that only an untouched one is ever replaced."""
     seal = f'<!doctype html>\n<!-- {DIGEST}: "{_BLANK.decode()}" -->\n'
-    _write_sealed((seal + html).encode(errors="backslashreplace"), path)
+    _write_sealed([(seal + html).encode(errors="backslashreplace")], path)
 
 
-def _write_sealed(data: bytes, path: StrPath) -> None:
-    name = os.fspath(path).lower()
-    data = data.replace(_BLANK, hashlib.sha256(data).hexdigest().encode(), 1)
-    write_atomically(path, gzip.compress(data, mtime=0) if name.endswith(".gz") else data)
+def _write_sealed(chunks: list[bytes], path: StrPath) -> None:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk)
+    chunks[0] = chunks[0].replace(_BLANK, digest.hexdigest().encode(), 1)
+    is_packed = os.fspath(path).lower().endswith(".gz")
+    write_atomically(path, gzip.compress(b"".join(chunks), 6, mtime=0) if is_packed else chunks)
 
 
 def check_target(path: StrPath, inputs: Collection[str] = (), *, overwrite: bool) -> None:

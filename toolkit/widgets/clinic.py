@@ -8,8 +8,8 @@ from toolkit.analysis.questions.diagnose import Diagnosis, Doctor
 from toolkit.analysis.questions.diff import diff
 from toolkit.analysis.questions.subjects import Subject, waiting_in
 from toolkit.analysis.studies.usage import resources_of
-from toolkit.formats.text.files import decoded, unpacked
-from toolkit.formats.text.sources import SUFFIXES, Source, objects_in_text
+from toolkit.formats.text.files import unpacked
+from toolkit.formats.text.sources import SUFFIXES, Source, objects_in_file
 from toolkit.formats.text.wrappers import Raw
 from toolkit.policies.catalogue import DEFAULT
 from toolkit.policies.policy import Policy
@@ -120,4 +120,4 @@ class _Clinic(Panel):
 
 def _objects_in(data: bytes, name: str) -> list[tuple[Raw, str]]:
     files = unpacked(data, name, SUFFIXES)
-    return [pair for origin, own in files for pair in objects_in_text(decoded(own, origin), origin)]
+    return [pair for origin, own in files for pair in objects_in_file(own, origin)]

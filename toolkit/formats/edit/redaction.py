@@ -101,11 +101,16 @@ def _part(value: Any) -> Any:
         return [_part(item) for item in value]
     if type(value) is not dict:
         return value
-    return {
-        key: item if key in _FREE_KEYS else _SPECIAL.get(key, _part)(item)
-        for key, item in value.items()
-        if key not in _DROPPED
-    }
+    cleaned = value.copy()
+    for key, item in value.items():
+        if key in _TREATED:
+            if key in _DROPPED:
+                del cleaned[key]
+            elif key in _SPECIAL:
+                cleaned[key] = _SPECIAL[key](item)
+        elif type(item) in _CONTAINERS:
+            cleaned[key] = _part(item)
+    return cleaned
 
 
 def _each(clean: Callable[[Raw], Raw]) -> Callable[[Any], Any]:
@@ -145,13 +150,16 @@ def _status(status: Any) -> Any:
     """A failure's message can quote a command or a log. A scheduler's verdict is kept."""
     if type(status) is not dict:
         return status
-    left = {key: value for key, value in _part(status).items() if key != "message"}
+    left = _part(status)
+    left.pop("message", None)
     if "conditions" in left:
         left["conditions"] = _each(_condition)(left["conditions"])
     return left
 
 
 def _condition(condition: Raw) -> Raw:
+    if "message" not in condition:
+        return condition
     is_verdict = condition.get("type") in ("PodScheduled", "Unschedulable", "QuotaReserved")
     return {key: value for key, value in condition.items() if key != "message" or is_verdict}
 
@@ -171,3 +179,4 @@ _SPECIAL: dict[str, Callable[[Any], Any]] = {
     "pluginConfig": _each(_plugin_arguments),
     "status": _status,
 }
+_TREATED, _CONTAINERS = _DROPPED | _FREE_KEYS | _SPECIAL.keys(), (dict, list)

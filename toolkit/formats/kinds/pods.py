@@ -1,6 +1,5 @@
 """Pods and pod templates."""
 
-import marshal
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -15,6 +14,12 @@ from toolkit.formats.kinds.api_server import (
 )
 from toolkit.formats.kinds.devices import read_claim_entries
 from toolkit.formats.kinds.gangs import read_membership
+from toolkit.formats.kinds.likeness import (
+    CONTAINER_FIELDS,
+    SPEC_FIELDS,
+    fingerprint_of,
+    running_likeness,
+)
 from toolkit.formats.kinds.metadata import (
     equalities,
     read_amounts,
@@ -56,12 +61,6 @@ PREEMPTABLE = "volcano.sh/preemptable"
 ROLE = "volcano.sh/task-spec"
 
 _KOORDINATOR_CLASSES = ("koord-prod", "koord-mid", "koord-batch", "koord-free")
-_SPEC_FIELDS = frozenset(
-    "affinity containers hostNetwork initContainers nodeName nodeSelector overhead priority "
-    "priorityClassName resources runtimeClassName schedulingGates schedulingGroup tolerations "
-    "topologySpreadConstraints preemptionPolicy activeDeadlineSeconds".split()
-)
-_CONTAINER_FIELDS = frozenset({"resources", "ports"})
 _PHASES = ("", "Pending", "Running", "Succeeded", "Failed", "Unknown")
 
 
@@ -72,6 +71,7 @@ class PodReader:
         self.runtime_classes, self.objects = runtime_classes, objects
         self._commons: dict[Hashable, tuple[Any, ...]] = {}
         self._owners: dict[tuple[str, str], Ref | None] = {}
+        self._last_running: tuple[list[Any], Pod] | None = None  # a dump lists replicas together
         self._shapes: dict[tuple[Any, ...], Shape] = {}
 
     @cached_property
@@ -79,7 +79,12 @@ class PodReader:
         return adds_tolerations(self.objects)
 
     def pod(self, pod: Field) -> Pod:
-        found = self.template(pod, read_key(pod), read_created(pod))
+        key, created, likeness = read_key(pod), read_created(pod), running_likeness(pod.value)
+        if likeness and self._last_running and likeness == self._last_running[0]:
+            return _replica(self._last_running[1], key, created, pod)
+        found = self.template(pod, key, created)
+        if likeness and not pod.count_notes():
+            self._last_running = likeness, found
         if not found.terminating or found.ended:
             return found
         found = found._replace(is_victim=_is_victim(pod["status"]))
@@ -159,11 +164,13 @@ class PodReader:
         self, spec: Field, status: Field, labels: Mapping[str, str], annotations: Field, space: str
     ) -> tuple[Any, ...]:
         """What replicas have in common, read once for them all."""
-        fingerprint = _fingerprint(spec.value, status.value, labels, annotations.mapping(), space)
+        fingerprint = fingerprint_of(
+            spec.value, status.value, _marks(spec, labels, annotations, space)
+        )
         if known := self._commons.get(fingerprint):
             return known
         notes = spec.count_notes()
-        spec.check_spelling(_SPEC_FIELDS)
+        spec.check_spelling(SPEC_FIELDS)
         common = (
             *self._shape(spec, status, labels, annotations),
             spec["priority"].integer(low=-MAX_INT32 - 1) if "priority" in spec else None,
@@ -186,7 +193,7 @@ class PodReader:
         if not containers:
             raise spec["containers"].error("is empty")
         for container in containers:
-            container.check_spelling(_CONTAINER_FIELDS)
+            container.check_spelling(CONTAINER_FIELDS)
         overhead, selector = spec["overhead"], equalities(spec["nodeSelector"])
         tolerations: tuple[Toleration, ...] = constraints.read_tolerations(spec["tolerations"])
         if (name := spec["runtimeClassName"].text()) in self.runtime_classes:
@@ -227,34 +234,22 @@ class PodReader:
         return self._shapes[key], sizes
 
 
-def _fingerprint(
-    spec: Any, status: Any, labels: Mapping[str, str], annotations: dict[str, Any], namespace: str
-) -> Hashable | None:
-    """Equal where `_common` would read the same. None for anything out of the ordinary."""
-    try:
-        keys, values = [*spec], [len(spec["containers"]), *map(spec.get, _READ_IN_SPEC)]
-        for container in spec["containers"] + spec.get("initContainers", []):
-            keys += None, *container
-            values += map(container.get, _READ_IN_CONTAINER)
-        if status is not None:
-            reported = status.get("containerStatuses", []) + status.get("initContainerStatuses", [])
-            for item in reported:
-                values += map(item.get, _READ_IN_STATUS)
-            for condition in status.get("conditions", []):
-                if condition.get("type") == "PodResizePending":
-                    values.append([condition.get("reason")])
-        selects = "affinity" in spec or "topologySpreadConstraints" in spec
-        values += (labels, namespace) if selects else map(labels.get, (QOS_CLASS, PRIORITY_CLASS))
-        values += map(annotations.get, (RESOURCE_SPEC, NUMA_SPEC, GPU_SHARE, GPU_FRACTION))
-        return marshal.dumps(values, 2), *keys  # the fastest way from nested values to bytes
-    except (AttributeError, KeyError, TypeError, ValueError):
-        return None
+def _marks(spec: Field, labels: Mapping[str, str], annotations: Field, namespace: str) -> list[Any]:
+    """What `_common` reads of the metadata."""
+    selects = "affinity" in spec or "topologySpreadConstraints" in spec
+    read = (labels, namespace) if selects else map(labels.get, (QOS_CLASS, PRIORITY_CLASS))
+    names = RESOURCE_SPEC, NUMA_SPEC, GPU_SHARE, GPU_FRACTION
+    return [*read, *map(annotations.mapping().get, names)]
 
 
-# All that `_common` reads. Of other fields only the names count, for their spelling.
-_READ_IN_SPEC = (*_SPEC_FIELDS - {"containers", "initContainers", "nodeName"}, "schedulerName")
-_READ_IN_CONTAINER = (*_CONTAINER_FIELDS, "image", "name", "restartPolicy")
-_READ_IN_STATUS = ("name", "resources", "allocatedResources")
+def _replica(like: Pod, key: str, created: float, pod: Field) -> Pod:
+    start = pod["status"]["startTime"]
+    return like._replace(
+        key=key,
+        created=created,
+        node=pod["spec"].text_at("nodeName"),
+        started=start.timestamp() if start.value else None,
+    )
 
 
 def tagged(image: str) -> str:

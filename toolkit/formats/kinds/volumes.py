@@ -36,7 +36,7 @@ DISKS = {
     "awsElasticBlockStore": ("volumeID",),
     "rbd": ("pool", "image"),
 }
-_SOURCES = frozenset({"persistentVolumeClaim", "ephemeral", *DISKS})
+SOURCES = frozenset({"persistentVolumeClaim", "ephemeral", *DISKS})
 _MODES = ("Filesystem", "Block")
 
 
@@ -147,7 +147,7 @@ def read_mounts(spec: Field) -> tuple[tuple[Mount, ...], tuple[Disk, ...]]:
     mounts: list[Mount] = []
     disks: list[Disk] = []
     for volume in spec["volumes"]:
-        if _SOURCES.isdisjoint(volume.mapping()):
+        if SOURCES.isdisjoint(volume.mapping()):
             continue
         if claim := volume["persistentVolumeClaim"]:
             mounts.append(Mount(claim["claimName"].required().text()))

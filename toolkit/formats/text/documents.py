@@ -16,6 +16,7 @@ from toolkit.model.errors import InputError
 
 _NOT_SPACE = re.compile(r"\S")
 _JSON_START = re.compile(r'\s*(\[\s*)*\{\s*"')
+CUT_OFF = "the JSON ends too early; is the file cut off?"
 _CONTAINERS = {dict, list}
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
 
@@ -32,7 +33,7 @@ def parse_text(text: str, origin: str, repeats: list[str]) -> list[Any]:
         if re.search(r"^(---|#)", text, re.MULTILINE):  # a YAML stream of JSON documents
             return parse_yaml(text, origin, repeats)
         cut_off = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-        problem = "the JSON ends too early; is the file cut off?" if cut_off else error.msg
+        problem = CUT_OFF if cut_off else error.msg
         if "{{" in text[max(error.pos - 1, 0) : error.pos + 2]:
             problem = UNRENDERED
         raise InputError(f"{origin}: line {error.lineno}: {problem}") from None
@@ -59,17 +60,19 @@ def _parse_json(text: str, origin: str, repeats: list[str]) -> list[Any]:
         except ValueError:
             raise InputError(f"{origin}: a number has thousands of digits") from None
         documents.append(document)
-    if _is_too_deep(documents):
-        raise InputError(f"{origin}: {_TOO_DEEP}")
+    check_depth(documents, origin)
     return documents
 
 
-def _is_too_deep(documents: list[Any]) -> bool:
-    level = [document for document in documents if type(document) in _CONTAINERS]
-    for _ in range(MAX_DEPTH - 1):  # the collector knows which values hold further containers
+def check_depth(values: list[Any], origin: str, above: int = 0) -> None:
+    """They lie within so many levels."""
+    level = [value for value in values if type(value) in _CONTAINERS]
+    for _ in range(MAX_DEPTH - 1 - above):  # the collector knows which values hold containers
         inner = filter(gc.is_tracked, gc.get_referents(*level))
-        level = [value for value in inner if type(value) is not Unquoted]
-    return any(type(value) in _CONTAINERS for value in gc.get_referents(*level))
+        if not (level := [value for value in inner if type(value) is not Unquoted]):
+            return
+    if any(type(value) in _CONTAINERS for value in gc.get_referents(*level)):
+        raise InputError(f"{origin}: {_TOO_DEEP}")
 
 
 def copy_values(given: Any, origin: str) -> Any:

@@ -4,10 +4,12 @@ import codecs
 import gzip
 import io
 import os
+import signal
 import sys
+import threading
 import zipfile
-import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from typing import IO
@@ -67,7 +69,7 @@ def _read(path: Path, origin: str) -> bytes:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise _too_large(origin, MAX_FILE_BYTES)
         with path.open("rb") as file:
-            return _limited(file, origin)
+            return file.read() if path.is_file() else _limited(file, origin)
     except FileNotFoundError:
         raise InputError(f"{origin}: no such file or folder{_suggestion(path)}") from None
     except InputError:
@@ -84,7 +86,7 @@ def unpacked(data: bytes, origin: str, suffixes: Collection[str]) -> list[tuple[
             data = _gunzipped(data, origin)
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+    except Exception as error:  # each method of compression has errors of its own
         raise InputError(f"{origin}: cannot be unpacked; is it cut off? ({error})") from None
     return [(origin, data)]
 
@@ -95,10 +97,12 @@ def _suggestion(path: Path) -> str:
 
 
 def _limited(file: IO[bytes], origin: str) -> bytes:
-    data = file.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise _too_large(origin, MAX_FILE_BYTES)
-    return data
+    """For a stream, whose size is not known beforehand."""
+    data = io.BytesIO()
+    while data.write(file.read(2**24)):
+        if data.tell() > MAX_FILE_BYTES:
+            raise _too_large(origin, MAX_FILE_BYTES)
+    return data.getvalue()
 
 
 def _unpacked_limit(packed: int) -> int:
@@ -138,7 +142,8 @@ def _unzipped(
 
 
 def _too_large(origin: str, limit: int, verb: str = "is") -> InputError:
-    return InputError(f"{origin}: {verb} more than the limit of {limit // 2**20} MiB")
+    advice = "`toolkit dump` writes only what scheduling reads"
+    return InputError(f"{origin}: {verb} more than the limit of {limit // 2**20} MiB; {advice}")
 
 
 def decoded(data: bytes, origin: str) -> str:
@@ -155,28 +160,57 @@ def decoded(data: bytes, origin: str) -> str:
     return text
 
 
-def write_atomically(target: StrPath, data: bytes) -> None:
+def write_atomically(target: StrPath, data: bytes | Iterable[bytes]) -> None:
     """Whatever happens, a file is either as it was or whole. A pipe or a device is written to."""
+    chunks = [data] if isinstance(data, bytes) else data
     try:
         if target == STANDARD_STREAM:
-            sys.stdout.buffer.write(data)
+            _print(chunks)
         elif (path := Path(os.path.expanduser(target))).exists() and not path.is_file():
-            path.write_bytes(data)
+            with path.open("wb") as file:
+                file.writelines(chunks)
         else:
-            _replace(Path(os.path.realpath(path)), data)
+            _replace(Path(os.path.realpath(path)), chunks)
     except OSError as error:
         raise InputError(f"{target}: cannot be written: {error.strerror}") from None
 
 
-def _replace(path: Path, data: bytes) -> None:
+def _print(chunks: Iterable[bytes]) -> None:
+    sys.stdout.flush()
+    if stream := getattr(sys.stdout, "buffer", None):
+        stream.writelines(chunks)
+    else:  # a notebook's takes only text
+        sys.stdout.writelines(chunk.decode() for chunk in chunks)
+    sys.stdout.flush()
+
+
+def _replace(path: Path, chunks: Iterable[bytes]) -> None:
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
+    with _removed_at_the_end(draft):
         with draft.open("xb") as file:
             if path.is_file():
                 draft.chmod(path.stat().st_mode)
-            file.write(data)
+            file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+
+
+@contextmanager
+def _removed_at_the_end(draft: Path) -> Iterator[None]:
+    """Even after SIGTERM, which would end the process with no `finally` run."""
+
+    def remove_and_end(*_: object) -> None:
+        draft.unlink(missing_ok=True)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
+
+    is_ours = signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    if is_ours := is_ours and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, remove_and_end)
+    try:
+        yield
     finally:
         draft.unlink(missing_ok=True)
+        if is_ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)

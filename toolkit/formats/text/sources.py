@@ -1,5 +1,6 @@
 """What `load` is given, to the objects in it."""
 
+import codecs
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -10,8 +11,9 @@ from toolkit.formats.text.files import (
     STANDARD_INPUT,
     STANDARD_STREAM,
     StrPath,
+    decoded,
     files_at,
-    read_texts,
+    read_files,
 )
 from toolkit.formats.text.wrappers import Raw, unwrap
 from toolkit.model.errors import InputError
@@ -20,7 +22,8 @@ from toolkit.model.notes import Note
 _REPEATED = "Of a repeated key the last value counts, as with kubectl"
 Source = StrPath | Mapping[str, Any] | Iterable[Any]
 
-
+LARGE_BYTES = 8 * 2**20  # a program wrote such a file, so repeated keys are not looked for
+_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -34,8 +37,8 @@ def objects_in(source: Source) -> Iterator[tuple[Raw, str]]:
     """Each object, with the name of the file that it came from."""
     if isinstance(source, str | os.PathLike):
         for path in files_at(source, SUFFIXES):
-            for origin, text in read_texts(path, SUFFIXES):
-                yield from objects_in_text(text, origin)
+            for origin, data in read_files(path, SUFFIXES):
+                yield from objects_in_file(data, origin)
     elif isinstance(source, Mapping):
         yield from objects_in([source])
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
@@ -58,9 +61,19 @@ def files_behind(origins: Iterable[str]) -> frozenset[str]:
     )
 
 
-def objects_in_text(text: str, origin: str) -> Iterator[tuple[Raw, str]]:
+def _documents(data: bytes, origin: str, repeats: list[str]) -> list[Any]:
+    if len(data) >= LARGE_BYTES:
+        from toolkit.formats.text.large_json import parse_list
+
+        data = decoded(data, origin).encode() if data.startswith(_MARKS) else data
+        if (document := parse_list(data, origin)) is not None:
+            return [document]
+    return parse_text(decoded(data, origin), origin, repeats)
+
+
+def objects_in_file(data: bytes, origin: str) -> Iterator[tuple[Raw, str]]:
     repeats: list[str] = []
-    documents, noted = parse_text(text, origin, repeats), NotedOrigin(origin)
+    documents, noted = _documents(data, origin, repeats), NotedOrigin(origin)
     noted.notes = tuple(Note(_REPEATED, f"{origin}: {where}") for where in repeats)
     if all(document is None for document in documents):
         raise InputError(f"{origin}: is empty but for comments")
