@@ -170,7 +170,7 @@ class Simulation(Shown):
             end=len(records),
             now=time,
             complete=self._over and self._until is None,
-            quiet_hours=tuple(self.agenda.quiet_hours),
+            cut_offs=tuple(dict.fromkeys(self.agenda.cut_offs)),
             cut_short=stop,
             seed=self._seed,
         )

@@ -99,7 +99,7 @@ def test_an_exercise_answers(site, opened):
 
 
 def test_a_saved_panel_is_one_file_in_which_names_stay_text(opened, tmp_path):
-    name = "</script><img src=x>"
+    name = "<!--<script><img src=x>"
 
     def cluster(n, large):
         return toolkit.load(

@@ -30,3 +30,7 @@ class Retrier(Actor):
     def is_stuck(self) -> bool:
         """Whether its retries are sure to fail until something else happens."""
         return True
+
+    def is_spinning(self) -> bool:
+        """Whether it has spent long on retries, of which none can start a pod until then."""
+        return False

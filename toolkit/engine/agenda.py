@@ -12,7 +12,7 @@ QUIET_HOUR = 3600 * SECOND  # retries are cut off after so long without a start,
 class Agenda:
     def __init__(self, clock: Clock, actors: Sequence[Actor], until: int | None = None) -> None:
         self.clock, self.actors, self.until = clock, actors, until
-        self.quiet_hours: list[int] = []  # when each began that was cut off
+        self.cut_offs: list[tuple[int, int]] = []  # of retries: the quiet since when, and when
         self._retriers = [actor for actor in actors if isinstance(actor, Retrier)]
         self._turn: Iterator[None] = iter(())  # what is left of the turn that a pause cut
 
@@ -61,8 +61,14 @@ class Agenda:
         """Even a retry that is sure to fail moves the queue, which matters if more is to come."""
         if is_last and all(other.is_stuck() for other in self._retriers):
             return False
-        if time <= self.clock.last_change + QUIET_HOUR:
+        since = self.clock.last_change
+        is_early = time <= since + QUIET_HOUR
+        if is_early and not (retrier.is_spinning() and self._is_hopeless(time)):
             return True
         if (self.until is None or time <= self.until) and not retrier.is_stuck():
-            self.quiet_hours.append(self.clock.last_change)
+            self.cut_offs.append((since, self.clock.now if is_early else since + QUIET_HOUR))
         return False
+
+    def _is_hopeless(self, time: int) -> bool:
+        others = (own for own in self._retriers if not own.is_spinning())
+        return time > self.clock.now and all(own.is_stuck() for own in others)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import chain
 from math import inf
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -17,7 +18,7 @@ from toolkit.formats.text.wrappers import Raw, unwrap
 from toolkit.model.disruption import Drain
 from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError
-from toolkit.model.events import Event, Object, Ref, Timeline, ref_to
+from toolkit.model.events import Event, Object, Plain, Ref, Timeline, ref_to
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import Note
@@ -197,6 +198,19 @@ class Contents:
     @cached_property
     def has_affinity(self) -> bool:
         return any(map(attrgetter("affinity"), self.templates))
+
+    @cached_property
+    def selected_labels(self) -> list[str]:
+        """The keys by which anything selects pods."""
+        terms = [
+            term
+            for own in filter(None, set(map(attrgetter("affinity"), self.templates)))
+            for term in (*own.required, *own.forbidden, *[term for _, term in own.preferred])
+        ]
+        spreads = chain.from_iterable(set(map(attrgetter("spread"), self.templates)))
+        choosers: list[Any] = [*terms, *spreads, *self.workloads, *self.ever(Plain)]
+        keys = {wanted.key for own in choosers for wanted in own.selector or ()}
+        return sorted(keys | {"pod-template-hash"})
 
     @cached_property
     def has_victims(self) -> bool:

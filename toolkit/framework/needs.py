@@ -17,13 +17,14 @@ from toolkit.model.reasons import Code, Reason
 class Need:
     """Room for `count` pods like `pod`. Equal needs are one object."""
 
-    __slots__ = ("count", "fit", "lacking", "pod", "while_freed", "while_touched")
+    __slots__ = ("count", "fit", "lacking", "pod", "refused_at", "while_freed", "while_touched")
 
     def __init__(self, pod: PodState, count: int) -> None:
         self.pod, self.count = PodState(pod.pod, pod.priority, 0), count
         self.fit: Filter | None = None  # the filter that counts room, once it has been looked for
         self.lacking = False
         self.while_touched = self.while_freed = -1  # for how long `lacking` is known to hold
+        self.refused_at: tuple[int, int] | None = None  # by other pods, as the cluster then stood
 
 
 class Needs:
@@ -51,6 +52,24 @@ class Needs:
             self._needs[key] = Need(pod, count)
         return self._needs[key]
 
+    def of_misfit(self, pod: PodState) -> Need:
+        """For one that has just found no node. Pods that keep it out keep its like out too."""
+        if self._others and (own := self._others.get(pod.pod.scheduler)):
+            return own.of_misfit(pod)
+        need, spec, cluster = self.of(pod), pod.pod, self._cluster
+        if self.lacks(need) or self._samples or cluster.nominations.on:
+            return need
+        has_storage = spec.mounts or spec.disks or spec.claims
+        far = (plugin for _, plugin in self._rules.non_local)
+        if not all(own.selects_pods or (own.is_storage and not has_storage) for own in far):
+            return need
+        labels = tuple(map(spec.labels.get, cluster.contents.selected_labels))
+        key = need, spec.namespace, spec.owner, spec.affinity, spec.spread, labels
+        if key not in self._needs:
+            self._needs[key] = Need(pod, 1)
+        self._needs[key].refused_at = len(cluster.touched), len(cluster.edits)
+        return self._needs[key]
+
     def of_some(self, pods: Sequence[PodState], count: int) -> Need | None:
         """Something without which `count` of `pods` cannot be placed, if there is such a thing."""
         if len(pods) == 1:
@@ -66,6 +85,8 @@ class Needs:
         """True only if the room is certainly not there. False promises nothing."""
         if self._others and (own := self._others.get(need.pod.pod.scheduler)):
             return own.lacks(need)
+        if (at := need.refused_at) and at == (len(self._cluster.touched), len(self._cluster.edits)):
+            return True
         if self._read_objects and self._edits_seen != len(self._cluster.edits):
             self._forget()
         freed, since = self._freed, need.while_freed

@@ -134,6 +134,7 @@ class Plugin:
     # True if its verdict on a node depends on that node and the pod's shape and priority alone.
     # It is then asked once for each shape, and its verdicts are cached.
     local = True
+    selects_pods = False  # it is not local, and reads only a pod's labels, owner and selectors
     has_fractions = False  # its score is a float
     is_constraint = False  # its filter says where a pod may go, not whether there is room
     is_storage = False  # it is about the pod's volumes or devices

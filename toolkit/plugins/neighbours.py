@@ -1,6 +1,6 @@
 """How many pods of some description each node has, kept up to date as pods come and go."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
@@ -17,12 +17,15 @@ NEIGHBOUR_CHANGES = ROOM_CHANGES | {Change.POD_STARTED, Change.NODE_GONE}
 Label = tuple[str, str] | None
 
 
-def anchors(selector: Selector | None) -> list[Label]:
-    """Labels of which a selected pod must have one. None stands for any pod."""
-    for wanted in selector or ():
-        if wanted.operator == "In":
-            return [(wanted.key, value) for value in set(wanted.values)]
-    return [] if selector is None else [None]
+def anchors(selector: Selector | None, crowd: Callable[[Label], int]) -> list[Label]:
+    """Labels of which a selected pod must have one: the least crowded. None stands for any pod."""
+    choices: list[list[Label]] = [
+        [(wanted.key, value) for value in set(wanted.values)]
+        for wanted in selector or ()
+        if wanted.operator == "In"
+    ]
+    anyone: list[Label] = [] if selector is None else [None]
+    return min(choices, key=lambda labels: sum(map(crowd, labels)), default=anyone)
 
 
 def labels_of(pod: Pod) -> list[Label]:
@@ -38,14 +41,17 @@ class Census(Ledger):
         self._watching: dict[Label, list[tuple[Callable[[Pod], bool], Ints]]] = {}
         self._placed: dict[Label, dict[PodState, None]] = {}
 
-    def count(self, key: Hashable, labels: Iterable[Label], test: Callable[[Pod], bool]) -> Ints:
-        """(N,): the placed pods that pass `test`, all of which have one of `labels`."""
+    def count(self, key: Hashable, selector: Selector | None, test: Callable[[Pod], bool]) -> Ints:
+        """(N,): the placed pods that pass `test`, all of which meet the selector."""
         if key not in self._counts:
             counts = self._counts[key] = np.zeros(self._size, dtype=np.int64)
-            for label in labels:
+            for label in anchors(selector, self._crowd):
                 self._watching.setdefault(label, []).append((test, counts))
                 np.add.at(counts, [p.node for p in self._placed.get(label, ()) if test(p.pod)], 1)
         return self._counts[key]
+
+    def _crowd(self, label: Label) -> int:
+        return len(self._placed.get(label, ())) + len(self._watching.get(label, ()))
 
     def book(self, pod: PodState) -> None:
         self._change(pod, 1)

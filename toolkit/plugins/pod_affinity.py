@@ -58,7 +58,9 @@ class TermLedger(Ledger):
         for held in terms:
             if held not in self.owners:
                 self.owners[held] = np.zeros(self._size, dtype=np.int64)
-                for label in anchors(held[0].selector):
+                for label in anchors(
+                    held[0].selector, lambda own: len(self.by_anchor.get(own, ()))
+                ):
                     self.by_anchor.setdefault(label, []).append(held)
             self.owners[held][pod.node] += by
 
@@ -68,6 +70,7 @@ class InterPodAffinity(Plugin):
     arguments = AffinityArguments()
     changes = NEIGHBOUR_CHANGES
     local = False
+    selects_pods = True
     is_constraint = True
 
     def is_needed(self) -> bool:
@@ -90,7 +93,7 @@ class InterPodAffinity(Plugin):
         return selects(term.namespace_selector, labels)
 
     def _matching_all(self, *terms: PodTerm) -> Ints:
-        return self._census.count(terms, anchors(terms[0].selector), partial(self._meets, terms))
+        return self._census.count(terms, terms[0].selector, partial(self._meets, terms))
 
     def _meets(self, terms: tuple[PodTerm, ...], pod: Pod) -> bool:
         return all(self._matches(term, pod) for term in terms)

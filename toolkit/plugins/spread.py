@@ -41,6 +41,7 @@ class PodTopologySpread(Plugin):
     arguments = SpreadArguments()
     changes = NEIGHBOUR_CHANGES
     local = False
+    selects_pods = True
     is_constraint = True
 
     def __init__(self, cluster: Cluster, arguments: SpreadArguments | None = None) -> None:
@@ -48,7 +49,8 @@ class PodTopologySpread(Plugin):
         self._services: dict[Label, dict[str, None]] = {}  # the keys of those that may select it
         for service in cluster.contents.ever(Plain):
             if service.kind == "Service" and service.selector:
-                self._services.setdefault(anchors(service.selector)[0], {})[service.key] = None
+                (label,) = anchors(service.selector, lambda own: len(self._services.get(own, ())))
+                self._services.setdefault(label, {})[service.key] = None
 
     def is_needed(self) -> bool:
         return bool(self._services) or any(
@@ -93,7 +95,7 @@ class PodTopologySpread(Plugin):
     def _peers(self, pod: Pod, constraint: Spread) -> Ints:
         selector, namespace = constraint.selector or None, pod.namespace
         test = partial(_is_peer, selector or (), namespace)
-        return self._census.count((selector, namespace), anchors(selector), test)
+        return self._census.count((selector, namespace), selector, test)
 
     def _labelled(self, constraints: list[Spread]) -> Bools:
         labelled = self.cluster.nodes.present.copy()

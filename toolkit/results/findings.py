@@ -39,10 +39,10 @@ class Finding:
 
 
 def findings_of(
-    history: History, stalls: Stalls, horizon: int, quiet_hours: Sequence[int]
+    history: History, stalls: Stalls, horizon: int, cut_offs: Sequence[tuple[int, int]]
 ) -> list[Finding]:
     found = [_deadlock(stall) for stall in stalls.deadlocks]
-    found += _livelocks(stalls.records() if quiet_hours else [], history, quiet_hours)
+    found += _livelocks(stalls.records() if cut_offs else [], history, cut_offs)
     found += [_starved(stall) for stall in stalls.starved]
     found += _overtaken(history)
     found += _idle(history, horizon)
@@ -81,17 +81,18 @@ def _starved(stall: Stall) -> Finding:
 
 
 def _livelocks(
-    records: Sequence[log.Record], history: History, quiet_hours: Sequence[int]
+    records: Sequence[log.Record], history: History, cut_offs: Sequence[tuple[int, int]]
 ) -> Iterator[Finding]:
     holds = [(time, key) for time, event, key, _, _ in records if event == log.HELD]
     times = np.array([time for time, _ in holds], dtype=np.int64)
-    for start in quiet_hours:
-        first, last = times.searchsorted([start + QUIET_HOUR // 2, start + QUIET_HOUR], "right")
+    for start, end in cut_offs:
+        first, last = times.searchsorted([(start + end) // 2, end], "right")
         counts = Counter(history.pods[key].gang or key for _, key in holds[first:last])
         if counts:
+            length = "an hour" if end - start == QUIET_HOUR else seconds(end - start)
             text = (
                 f"A livelock from {seconds(start)} on: {some_of(list(counts))} took and dropped "
-                "nodes for an hour in which nothing started, so the retries were cut off."
+                f"nodes for {length} in which nothing started, so the retries were cut off."
             )
             yield Finding("livelock", start, None, tuple(counts), text, {"holds": dict(counts)})
 

@@ -54,7 +54,7 @@ class Result(Shown):
     end: int  # how much of the log has happened
     now: int
     complete: bool  # nothing more would have happened
-    quiet_hours: tuple[int, ...] = ()
+    cut_offs: tuple[tuple[int, int], ...] = ()  # of retries: the quiet since when, and when
     cut_short: str = ""  # why it was cut short
     seed: int | None = None
 
@@ -81,7 +81,7 @@ class Result(Shown):
             end=end,
             now=moment,
             complete=self.complete and whole,
-            quiet_hours=self.quiet_hours if whole else (),
+            cut_offs=self.cut_offs if whole else (),
             cut_short=self.cut_short if whole else "",
         )
 
@@ -223,9 +223,7 @@ class Result(Shown):
         stalls = Stalls(self.replay(), self.end, known_until) if history.gangs else None
         found += traps(history, self.log, stalls.starved if stalls else (), known_until)
         found += sharing_traps(history, self.scenario.contents, self.policy, is_over=self.complete)
-        return found + (
-            findings_of(history, stalls, self.horizon, self.quiet_hours) if stalls else []
-        )
+        return found + (findings_of(history, stalls, self.horizon, self.cut_offs) if stalls else [])
 
     @cached_property
     def claim_rows(self) -> dict[str, dict[str, Any]]:

@@ -23,13 +23,14 @@ class _Slider(widgets.SelectionSlider):  # type: ignore[misc]
 
 
 class _Menu(widgets.Dropdown):  # type: ignore[misc]
-    @traitlets.validate("index")
-    def _validate_index(self, proposal: Any) -> int | None:
+    @traitlets.observe("value")
+    def _propagate_value(self, change: Any) -> None:
         """To ipywidgets a value of None means no choice, and a blank menu. Here it is a choice."""
-        if proposal.value is None:
-            return next((n for n, (_, own) in enumerate(choices_of(self)) if own is None), None)
-        index: int = super()._validate_index(proposal)
-        return index
+        nones = [number for number, (_, own) in enumerate(choices_of(self)) if own is None]
+        if change.new is None and nones:
+            self.index = nones[0]
+        else:
+            super()._propagate_value(change)
 
 
 def choices_of(control: Any) -> list[tuple[str, Any]]:

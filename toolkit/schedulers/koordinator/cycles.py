@@ -142,7 +142,7 @@ class Cycles(GangRules):
 
     def _reject(self, gang: Gang, lost: PodState | None) -> list[PodState]:
         self._turns.spoil(gang)
-        if not any(other.waiting for other in self._groups.companions(gang)):
+        if not self._groups.holds_any(gang):
             return []
         reason = unschedulable(gang)
         if lost:

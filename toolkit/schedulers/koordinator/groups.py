@@ -19,6 +19,12 @@ class Groups:
         """The gangs that start with it, itself included."""
         return self.named(gang.spec.group) if gang.spec and gang.spec.group else [gang]
 
+    def holds_any(self, gang: Gang) -> bool:
+        """Whether a pod of its group waits on a node."""
+        if gang.waiting or not (gang.spec and gang.spec.group):
+            return bool(gang.waiting)
+        return any(other.waiting for other in self.companions(gang))
+
     def is_exempt(self, gang: Gang, satisfied: bool) -> bool:
         """Whether its pods no longer need a quorum."""
         return satisfied and gang.spec is not None and self._match(gang) is Match.ONCE_SATISFIED
@@ -27,6 +33,8 @@ class Groups:
         """How many more of its pods must hold a node. An undefined gang is always short."""
         if gang.spec is None:
             return 1
+        if not (satisfied or gang.running):  # every policy then counts the same
+            return max(gang.spec.min_member - len(gang.waiting), 0)
         counts = gang.spec.min_member, len(gang.waiting), gang.running
         return quorum_shortfall(*counts, match=self._match(gang), satisfied=satisfied)
 

@@ -1,6 +1,6 @@
 """Schedule cycles, and the part in which the two older Koordinators differ: whose turn it is."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,18 +10,21 @@ from toolkit.cluster.pods import Entry, Gang, PodState
 from toolkit.kernels.order import fair_keys, legacy_keys
 from toolkit.schedulers.koordinator.groups import Groups
 
+MANY = 64  # pods, from which the kernel is quicker than its twin
 
-@dataclass
+
+@dataclass(slots=True)
 class Cycle:
     number: int = 1
     spoiled: bool = False
     of_pods: dict[PodState, int] = field(default_factory=dict)  # the last that each was tried in
-    tried: Counter[int] = field(default_factory=Counter)  # how many members have each number
+    tried: dict[int, int] = field(default_factory=lambda: defaultdict(int))  # members, by number
 
     def enter(self, pod: PodState) -> None:
-        self.leave(pod)
-        self.of_pods[pod] = self.number
-        self.tried[self.number] += 1
+        if (last := self.of_pods.get(pod, 0)) != self.number:
+            self.of_pods[pod] = self.number
+            self.tried[last] -= 1
+            self.tried[self.number] += 1
 
     def leave(self, pod: PodState) -> None:
         self.tried[self.of_pods.pop(pod, 0)] -= 1
@@ -36,7 +39,7 @@ class Turns:
         raise NotImplementedError
 
     def key(self, pod: PodState) -> tuple[Any, ...]:
-        return self.keys([pod])[0]
+        raise NotImplementedError
 
     def spoil(self, gang: Gang) -> None:
         """What a rejection does to the cycles."""
@@ -57,7 +60,7 @@ class LegacyTurns(Turns):
         keys = legacy_keys(
             priority=[pod.priority for pod in pods],
             sub_priority=[pod.pod.sub_priority for pod in pods],
-            group_waits=[pod.gang is not None and self._waits(pod.gang) for pod in pods],
+            group_waits=[pod.gang is not None and self.groups.holds_any(pod.gang) for pod in pods],
             group=[",".join(pod.gang.group) if pod.gang else "" for pod in pods],
             stamp=[pod.stamp for pod in pods],
         )
@@ -66,16 +69,13 @@ class LegacyTurns(Turns):
     def key(self, pod: PodState) -> tuple[Any, ...]:
         """The scalar twin of `legacy_keys`. Two pods of a group that waits are equal."""
         if (gang := pod.gang) and (
-            gang.waiting or (gang.spec and gang.spec.group and self._waits(gang))
+            gang.waiting or (gang.spec and gang.spec.group and self.groups.holds_any(gang))
         ):
             return -pod.priority, -pod.pod.sub_priority, False, ",".join(gang.group)
         return -pod.priority, -pod.pod.sub_priority, True, pod.stamp
 
-    def _waits(self, gang: Gang) -> bool:
-        return any(other.waiting for other in self.groups.companions(gang))
-
     def spoil(self, gang: Gang) -> None:
-        if self._waits(gang):
+        if self.groups.holds_any(gang):
             for other in self.groups.companions(gang):
                 self.cycles[other].spoiled = True
 
@@ -90,6 +90,8 @@ class FairTurns(Turns):
 
     def keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
         pods = [entry.pods[0] for entry in entries]
+        if len(pods) < MANY:
+            return list(map(self.key, pods))
         gangs = [pod.gang for pod in pods]
         keys = fair_keys(
             priority=[pod.priority for pod in pods],
@@ -101,6 +103,15 @@ class FairTurns(Turns):
             stamp=[pod.stamp for pod in pods],
         )
         return list(zip(*[key.tolist() for key in keys]))
+
+    def key(self, pod: PodState) -> tuple[Any, ...]:
+        """The scalar twin of `fair_keys`."""
+        mark, stamp, gang = self._known_to_pods.get(pod, -1), pod.stamp, pod.gang
+        first = -pod.priority, -pod.pod.sub_priority, stamp if mark < 0 else mark
+        if gang is None:
+            return *first, True, "", 0, stamp
+        has_quorum = not self.groups.shortfall(gang, gang.satisfied)
+        return *first, has_quorum, gang.key, self.cycles[gang].of_pods.get(pod, 0), stamp
 
     def inform(self, pod: PodState, gang: Gang) -> None:
         self._known_to_pods[pod] = self._of_gangs.get(gang, gang.age)

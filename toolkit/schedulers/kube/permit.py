@@ -8,6 +8,7 @@ from toolkit.cluster import log
 from toolkit.cluster.changes import Change, Changes
 from toolkit.cluster.pods import WAITING, Entry, Gang, PodState, State
 from toolkit.engine.actor import NEVER
+from toolkit.framework.trial import Trial
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.settings import GANG_PLUGIN
 from toolkit.model.units import SECOND
@@ -16,6 +17,7 @@ from toolkit.schedulers.kube.queue import ACTIVE, BACKOFF, PARKED, Queue
 from toolkit.schedulers.moves import Moves
 
 MAX_TIMEOUT = 900 * SECOND
+MANY_HOLDS = 20_000  # dropped with no change between, after which it is asked whether they can help
 GANG_CHANGES: Changes = frozenset({Change.GANG})
 
 
@@ -44,6 +46,7 @@ class Permit:
         self._timeouts: list[tuple[int, int, PodState, int]] = []  # a heap
         self._rejections: Counter[tuple[str, ...]] = Counter()  # of each group, in one instant
         self._instant = -1
+        self._quiet_since, self._dropped = -1, 0  # the last change, and the holds dropped since
         self._activated_at: dict[Gang, int] = {}
         queue.passes_over = self._is_spinning
         self._preemptor, self._wording = preemptor, wording
@@ -83,6 +86,9 @@ class Permit:
 
     def _release(self, pod: PodState, reason: Reason, event: log.Event = log.RELEASED) -> None:
         del self._holds[pod]
+        if self._quiet_since != self._clock.last_change:
+            self._quiet_since, self._dropped = self._clock.last_change, 0
+        self._dropped += 1
         self._moves.drop_hold(pod, self._wording(reason), event)
         self._moves.placer.cluster.release(pod)
         self._queue.park(pod, self._release_cures)
@@ -128,6 +134,20 @@ class Permit:
         gang = entry.pods[0].gang
         return bool(gang and self._rejections[self._name_of(gang)] > 1)
 
+    def is_futile(self) -> bool:
+        """Whether many holds have been dropped, and nothing would fit if all the others were."""
+        if self._dropped < MANY_HOLDS or self._quiet_since != self._clock.last_change:
+            return False
+        moves, jobs = self._moves, dict[Gang | PodState, list[PodState]]()
+        for pod in (*self._holds, *filter(moves.can_try, moves.roster.pods.values())):
+            jobs.setdefault(pod.gang or pod, []).append(pod)
+        with Trial(moves.placer) as trial:
+            trial.release(self._holds)
+            needs = (moves.needs.of_some(pods, _missing(job)) for job, pods in jobs.items())
+            is_futile = all(need and moves.needs.lacks(need) for need in needs)
+        self._dropped *= is_futile
+        return is_futile
+
     def next_timer(self) -> int:
         timeouts = self._timeouts
         while timeouts and self._holds.get(timeouts[0][2]) != timeouts[0][1]:
@@ -147,3 +167,10 @@ class Permit:
                 waited = f"{minutes:g}m" * bool(minutes) + f"{seconds:g}s"
                 text = f"rejected due to timeout after waiting {waited} at plugin {GANG_PLUGIN}"
                 self._lose(pod, Reason(GANG_PLUGIN, Code.TIMEOUT, text), log.TIMED_OUT)
+
+
+def _missing(job: Gang | PodState) -> int:
+    """The fewest pods with which it could start."""
+    if not isinstance(job, Gang) or job.spec is None or job.satisfied:
+        return 1
+    return job.spec.min_member - job.running

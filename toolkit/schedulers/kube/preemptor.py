@@ -64,9 +64,10 @@ class Preemptor(Watcher):
     def park_misfit(self, pod: PodState, *, is_alone: bool = True) -> bool:
         """Park a pod that the placer has just turned away. Returns whether it preempted."""
         cures, needs, choice = self._moves.placer.cures, self._moves.needs, self.choose(pod)
-        pod.need = needs.of(pod) if is_alone and not (choice or pod in self._nominated) else None
-        if pod.need:  # with it, the queue passes over the pod until there may be room
-            needs.lacks(pod.need)  # worked out now, while the pod's row is fresh
+        pod.need = None
+        if is_alone and not (choice or pod in self._nominated):
+            # With it, the queue passes over the pod until there may be room.
+            pod.need = needs.of(pod) if self._moves.placer.failure else needs.of_misfit(pod)
         self._queue.park(pod, cures)
         if choice:
             self._nominate(pod, choice.node)

@@ -88,6 +88,9 @@ class PodScheduler(Scheduler):
     def is_stuck(self) -> bool:
         return self._permit is None and self._queue.is_stuck()
 
+    def is_spinning(self) -> bool:
+        return self._permit is not None and self._permit.is_futile()
+
     def lineup(self) -> Lineup:
         places = {pod: place for entry, place in self._queue.lineup() for pod in entry.pods}
         for pod in filter(self.moves.can_try, self.moves.roster.pods.values()):
