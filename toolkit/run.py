@@ -112,7 +112,7 @@ class Simulation(Shown):
     def run(self) -> Result:
         """Go on to the end. After Ctrl-C the run stands between two decisions, and can go on."""
         roster, records = self.roster, self.roster.log
-        pods = len(self.scenario.contents.templates)
+        pods = self.scenario.contents.shapes.total()
         with (
             collector_paused(),
             Progress(self.policy.name, pods) as progress,

@@ -7,13 +7,13 @@ from typing import Any
 
 from toolkit.formats.arguments import positive_number, whole_number
 from toolkit.formats.collector import collector_paused
-from toolkit.formats.contents import Contents, each_once, identity
+from toolkit.formats.contents import Contents, each_once, flattened, identity
 from toolkit.formats.edit import edits, growth, quotas
 from toolkit.formats.edit.anonymous import anonymised
 from toolkit.formats.edit.minimums import defined_gangs, with_minimum
 from toolkit.formats.fields import Root
 from toolkit.formats.kinds.dumps import dump_record
-from toolkit.formats.kinds.objects import ObjectReader, Parsed, read_reference
+from toolkit.formats.kinds.objects import ObjectReader, Parsed, describe, read_reference
 from toolkit.formats.limits import MAX_INT32, MAX_PODS, MAX_RATIO
 from toolkit.formats.namesakes import check_unambiguous
 from toolkit.formats.saving import check_target, save_objects
@@ -49,10 +49,12 @@ class Scenario(Shown):
         items: Iterable[Parsed],
         inputs: frozenset[str] = frozenset(),
         *,
-        is_what_if: bool = False,
+        what_if_of: "Scenario | None" = None,
     ) -> None:
-        self.items, self._inputs, self.is_what_if = tuple(items), inputs, is_what_if
-        self.contents = Contents(self.items)
+        self.items, self._inputs, self.is_what_if = tuple(items), inputs, what_if_of is not None
+        self.contents: Contents = Contents(
+            self.items, what_if_of.contents.settled if what_if_of else None
+        )
 
     @property
     def objects(self) -> list[dict[str, Any]]:
@@ -73,7 +75,7 @@ class Scenario(Shown):
         """
         # Rounded, since a slider's 1.2000000000000002 would cost a millicore more than 1.2.
         ratio = round(positive_number(ratio, "ratio", MAX_RATIO), 10)
-        known = [value.key for value in self.contents.values if type(value) is Node]
+        known = [value.key for value in self.contents.first_nodes if type(value) is Node]
         chosen = _chosen("node", nodes, known)
 
         def changed(item: Parsed) -> Parsed:
@@ -83,7 +85,7 @@ class Scenario(Shown):
                 return edits.topology_at_ratio(item, item.value, ratio)
             return item
 
-        return Scenario(map(changed, self.items), self._inputs, is_what_if=True)
+        return Scenario(self.contents.changed(changed), self._inputs, what_if_of=self)
 
     def with_min_member(self, min_member: int, gangs: Names = None) -> "Scenario":
         """Set the quorum of `gangs`, by default all. Later edits in a Timeline still apply.
@@ -97,7 +99,7 @@ class Scenario(Shown):
         """
         minimum = whole_number(min_member, "min_member", 0, MAX_INT32)
         chosen = _chosen("gang", gangs, defined_gangs(self.contents))
-        return Scenario(with_minimum(self.contents, chosen, minimum), self._inputs, is_what_if=True)
+        return Scenario(with_minimum(self.contents, chosen, minimum), self._inputs, what_if_of=self)
 
     def with_drained(self, nodes: str | Iterable[str]) -> "Scenario":
         """As `kubectl drain` at time 0: cordon `nodes`, and evict their pods as budgets allow.
@@ -178,22 +180,26 @@ class Scenario(Shown):
         lost -= {raw["metadata"].get("name") for raw, _ in added if lost and _is_node(raw)}
         pods = [value for value in self.contents.values if type(value) is Pod] if lost else []
         gone |= {ref_to(pod) for pod in pods if pod.node in lost and not pod.ended}
-        keys = {ref.key for ref in gone}
-        kept = {
-            identity(item) or object(): item
-            for item in (*self._clock_record(), *self.items)
-            if item.value is None or item.value.key not in keys or ref_to(item.value) not in gone
-        }
-        reader = ObjectReader([*(item.raw for item in kept.values()), *(raw for raw, _ in added)])
+        keys, contents = {ref.key for ref in gone}, self.contents
+        named = keys | {describe(raw).removeprefix("Pod ") for raw, _ in added}
+        parts = contents.parts if contents.settled.keys.isdisjoint(named) else self.items
+        kept: dict[object, Any] = {}
+        for part in (*self._clock_record(), *parts):
+            if type(part) is not Parsed:
+                kept[object()] = part
+            elif part.value is None or part.value.key not in keys or ref_to(part.value) not in gone:
+                kept[identity(part) or object()] = part
+        staying = [part.raw for part in kept.values() if type(part) is Parsed]
+        reader = ObjectReader([*staying, *contents.sample_objects, *(raw for raw, _ in added)])
         for raw, origin in added:
             item = reader.read(raw, origin)
             if (old := kept.get(identity(item))) is not None:
                 item = reader.read(edits.as_replacement(item.raw, old.raw), origin)
             kept[identity(item) or object()] = item
         return Scenario(
-            kept.values(),
+            flattened(kept.values()),
             self._inputs | files_behind(origin for _, origin in added),
-            is_what_if=True,
+            what_if_of=self,
         )
 
     def _clock_record(self) -> list[Parsed]:
@@ -227,6 +233,8 @@ class Scenario(Shown):
 
 def _named(refs: list[Ref], contents: Contents) -> set[Ref]:
     """What each of them names, with its API group."""
+    if not refs:
+        return set()
     check_unambiguous(refs, contents.values)
     keys = {ref.key for ref in refs}
     present = {

@@ -3,10 +3,12 @@
 from array import array
 from collections import Counter
 from collections.abc import Callable, Hashable
+from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 from toolkit.cluster.changes import Change, change_by
+from toolkit.cluster.found import Found
 from toolkit.cluster.ledgers import Ledger, ResourceLedger
 from toolkit.cluster.nodes import Nodes
 from toolkit.cluster.nominations import Nominations
@@ -34,6 +36,7 @@ class Cluster:
         resources = ResourceLedger(self.nodes, node_reservation=settings.node_reservation)
         self.resource = resources.resource
         self._ledgers: list[Ledger] = [resources]
+        self._found: Found | None = None
         self._opened: dict[object, object] = {}
         self._derived: dict[Hashable, tuple[list[int], object]] = {}
         self._versions: Counter[str] = Counter()  # how often an object of each kind was put
@@ -47,9 +50,24 @@ class Cluster:
             ledger = self._opened[kind] = kind(self)
             if isinstance(ledger, Ledger):  # or else it is only shared, and told of nothing
                 self._ledgers.append(ledger)
-                for pod in self.placed:
+                found = self._found.pods if self._found else []
+                # A pod that was ever released has lost its place at the front.
+                if self._found and list(islice(self.placed, len(found))) == found:
+                    ledger.book_found(self._found)
+                else:
+                    found = []
+                for pod in islice(self.placed, len(found), None):
                     ledger.book(pod)
         return cast(T, self._opened[kind])
+
+    def book_found(self) -> Found:
+        """All the settled pods at once."""
+        found = self._found = Found.running(self.contents.settled)
+        for ledger in self._ledgers:
+            ledger.book_found(found)
+        self.placed.update(dict.fromkeys(found.pods))
+        self.touched.extend(range(self.size))
+        return found
 
     def book(self, pod: PodState, node: int, grant: Grant | None) -> None:
         pod.node, pod.grant = node, grant

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from toolkit.cluster.found import Found
 from toolkit.cluster.nodes import Nodes, scalar_view
 from toolkit.cluster.pods import PodState
 from toolkit.kernels.arrays import Ints
@@ -24,6 +25,11 @@ class Ledger:
     def release(self, pod: PodState) -> None:
         """The pod is leaving `pod.node`."""
         raise NotImplementedError
+
+    def book_found(self, found: Found) -> None:
+        """The settled pods. A ledger that every large cluster has should book them at once."""
+        for pod in found.pods:
+            self.book(pod)
 
     def remember(self, pod: PodState) -> None:
         """It has run with a grant and is about to be released: the one chance to leave a trace."""
@@ -78,6 +84,11 @@ class ResourceLedger(Ledger):
         node = pod.node
         for free, amount in self._bills[pod.shape]:
             free[node] += amount
+
+    def book_found(self, found: Found) -> None:
+        for pod, _, nodes in found.settled.groups:
+            for free, amount in self._bills.get(pod.shape) or self._bill(pod.shape):
+                np.subtract.at(free.obj, nodes, amount)
 
     @cached_property
     def _always_charged(self) -> tuple[Any, Any, Any]:

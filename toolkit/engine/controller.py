@@ -12,6 +12,7 @@ from toolkit.cluster.pods import DELETED, FINISHED, LIVE, RUNNING, PodState, Sta
 from toolkit.engine.api import Api
 from toolkit.engine.orphans import Orphans
 from toolkit.engine.scaling import keepers_first
+from toolkit.kernels.arrays import Ints
 from toolkit.model.events import Object, Ref, ref_to
 from toolkit.model.gangs import Membership, PodGroup, membership_in
 from toolkit.model.pods import Pod, PriorityClass, Shape
@@ -120,6 +121,9 @@ class Controller:
             True
         )
         return [nodes.names[number] for number in np.flatnonzero(usable & bearable)]
+
+    def names_of(self, nodes: Ints) -> Sequence[str]:
+        return list(map(self._cluster.nodes.names.__getitem__, nodes.tolist()))
 
     def priority_of(self, priority_class: str) -> int:
         named = self._cluster.of_kind(PriorityClass.kind).get(priority_class)

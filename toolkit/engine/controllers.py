@@ -1,14 +1,18 @@
 """All the workloads' controllers as one actor, which tells each about its pods."""
 
 from collections.abc import Callable
+from functools import cached_property
 
-from toolkit.cluster.pods import LIVE, Gang, PodState, State
+import numpy as np
+
+from toolkit.cluster.pods import LIVE, RUNNING, Gang, PodState, State
 from toolkit.engine.actor import NEVER, Actor
 from toolkit.engine.api import Api
 from toolkit.engine.controller import Controller
 from toolkit.model.events import Object, Ref
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod
+from toolkit.model.settled import Alike
 from toolkit.model.sharing.quotas import LimitRange, ResourceQuota
 from toolkit.workloads.workload import Workload
 
@@ -22,6 +26,7 @@ class Controllers(Actor):
         self._controllers: dict[Ref, Controller] = {}
         self._owners: dict[PodState, Controller] = {}
         self._adopting: list[Controller] = []  # once all that the input gives is there
+        self._asleep: dict[Controller, None] = {}  # it has all its pods, and has yet to adopt them
         self._unsettled: dict[Controller, None] = {}
         self._reviews: dict[Controller, int] = {}
         self._refused: dict[Controller, None] = {}
@@ -34,9 +39,12 @@ class Controllers(Actor):
         elif value.kind == Node.kind:
             for controller in self._controllers.values():
                 if controller.workload.follows_nodes:
+                    if self._asleep.pop(controller, True) is None:
+                        self._adopting.append(controller)
                     self._review_soon(controller)
         elif type(value) is Ref:
             for ref in [ref for ref in self._controllers if value.names(ref)]:
+                self._wake(self._controllers[ref])
                 (controller := self._controllers.pop(ref)).clear()
                 self._unsettled.pop(controller, None)
                 self._reviews.pop(controller, None)
@@ -44,6 +52,7 @@ class Controllers(Actor):
 
     def _apply(self, workload: Workload) -> None:
         if controller := self._controllers.get(workload.ref):
+            self._wake(controller)
             controller.update(workload)
         else:
             apis = (self._pod_group_api(replicas.template) for replicas in workload.replicas)
@@ -57,7 +66,7 @@ class Controllers(Actor):
 
     def gang_admitted(self, gang: Gang) -> None:
         top = self._contents.family.controller_of(gang.owner)
-        if top and (controller := self._controllers.get(top)):
+        if top and (controller := self._controllers.get(top)) and controller not in self._asleep:
             self._review_soon(controller)
 
     def pod_started(self, pod: PodState) -> None:
@@ -69,6 +78,8 @@ class Controllers(Actor):
     def pod_left(self, pod: PodState, was: State) -> None:
         if self._refused:
             self._retry_refused(pod.key)
+        if self._asleep and (top := self._contents.family.controller_of(pod.pod.owner)):
+            self._wake(self._controllers.get(top))
         controller = self._owners.get(pod) if pod.state in LIVE else self._owners.pop(pod, None)
         if controller and pod in controller.own:
             controller.pod_left(pod, was)
@@ -87,8 +98,12 @@ class Controllers(Actor):
     def act(self) -> tuple[()]:
         now, pods = self._roster.clock.now, self._roster.pods
         while self._adopting:
-            keys, groups = self._contents.dumped[self._adopting[-1].workload.ref]
-            self._adopting.pop().adopt([pods[key] for key in keys], groups)
+            controller = self._adopting.pop()
+            if not now and self._has_nothing_to_do(controller):
+                self._asleep[controller] = self._unsettled.pop(controller, None)
+            else:
+                keys, groups = self._contents.dumped[controller.workload.ref]
+                controller.adopt([pods[key] for key in keys], groups)
         self._unsettled |= {owner: None for owner, time in self._reviews.items() if time <= now}
         unsettled, self._unsettled = self._unsettled, {}
         oldest_first = (own for own in self._controllers.values() if own in unsettled)
@@ -96,6 +111,47 @@ class Controllers(Actor):
             self._reconcile(controller)
         self.due = now if self._unsettled else min(self._reviews.values(), default=NEVER)
         return ()
+
+    @cached_property
+    def _settled(self) -> dict[Ref | None, list[Alike]]:
+        found: dict[Ref | None, list[Alike]] = {}
+        for owner, groups in self._contents.settled.by_owner.items():
+            found.setdefault(self._contents.family.controller_of(owner), []).extend(groups)
+        return found
+
+    def _has_nothing_to_do(self, controller: Controller) -> bool:
+        ref = controller.workload.ref
+        keys, groups = self._contents.dumped[ref][0], self._settled.get(ref)
+        if not groups or ref in self._in_events or sum(len(g.keys) for g in groups) != len(keys):
+            return False
+        nodes = np.concatenate([group.nodes for group in groups])
+        return controller.workload.is_content_with(keys, nodes, controller)
+
+    @cached_property
+    def _in_events(self) -> set[Ref | None]:
+        """Those whose pods the Timeline may change, of which a sleeping one would not be told."""
+        keys = {event.change.key for event in self._contents.events if event.change.kind == "Pod"}
+        return {
+            ref
+            for ref, groups in (self._settled.items() if keys else ())
+            if any(not keys.isdisjoint(group.keys) for group in groups)
+        }
+
+    def _wake(self, controller: Controller | None) -> None:
+        """It adopts its pods as it would have at time 0, when they all ran."""
+        if controller is None or self._asleep.pop(controller, True):
+            return
+        keys, groups = self._contents.dumped[controller.workload.ref]
+        pods, index = [self._roster.pods[key] for key in keys], self._roster.cluster.nodes.index
+        present = [(pod.state, pod.node, pod.start) for pod in pods]
+        for pod in pods:
+            pod.state, pod.node, pod.start = RUNNING, index[pod.pod.node or ""], 0
+        controller.adopt(pods, groups)
+        controller.reconcile()
+        self._owners |= dict.fromkeys(controller.newcomers, controller)
+        controller.newcomers.clear()
+        for pod, own in zip(pods, present):
+            pod.state, pod.node, pod.start = own
 
     def _reconcile(self, controller: Controller) -> None:
         self._reviews.pop(controller, None)

@@ -13,6 +13,7 @@ from toolkit.engine.timeline import TimelinePlayer
 from toolkit.engine.volumes import VolumeController
 from toolkit.formats.contents import SYSTEM_CLASSES
 from toolkit.model.disruption import Drain
+from toolkit.model.events import Object
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.pods import Pod
 
@@ -38,9 +39,19 @@ def populate(
         roster.watchers.add(actor)
     for system_class in SYSTEM_CLASSES:
         roster.cluster.put(system_class)
+    found = None
     for value in contents.oldest_first:
+        if found is None and contents.settled.given and _has_age(value):
+            found = roster.cluster.book_found()
         if type(value) is Pod:
             api.apply_pod(value)
+        elif isinstance(value, range):
+            assert found is not None
+            roster.take_in(found, value)
         elif type(value) not in (Node, Topology):  # the cluster began with those
             api.apply(value)
     return actors
+
+
+def _has_age(value: Object | range) -> bool:
+    return isinstance(value, range) or hasattr(value, "created")

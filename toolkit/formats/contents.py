@@ -1,11 +1,12 @@
 """The objects of a scenario taken together: each once, in order of age, and ready to run."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import chain
+from itertools import chain, groupby
 from math import inf
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
 from toolkit.formats.fields import Field, Root
@@ -24,6 +25,7 @@ from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import Note
 from toolkit.model.pods import Pod, PriorityClass, Shape
 from toolkit.model.settings import SchedulerConfig, VolcanoConfig
+from toolkit.model.settled import Settled, is_settled
 from toolkit.model.sharing.elastic_quota import ElasticQuota, objections
 from toolkit.model.sharing.kueue import (
     ClusterQueue,
@@ -43,6 +45,8 @@ from toolkit.workloads.workload import Workload
 
 T = TypeVar("T")
 _doubts_of, _claims_of = attrgetter("doubts"), attrgetter("claims")
+_value_of = attrgetter("value")
+_OUTSIDE_THE_CLUSTER = Timeline, SchedulerConfig, VolcanoConfig, Dump
 _storage_of = attrgetter("mounts", "disks")
 _SYSTEM_CLASSES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 NO_NODES = Note("There is no Node among the objects")
@@ -89,21 +93,80 @@ def _essence(raw: Raw) -> Raw:
     return raw | {"metadata": (raw.get("metadata") or {}) | {"managedFields": None}}
 
 
+def flattened(parts: Iterable[Parsed | Sequence[Parsed]]) -> list[Parsed]:
+    items: list[Parsed] = []
+    for part in parts:
+        items += [part] if type(part) is Parsed else part  # type: ignore[arg-type]
+    return items
+
+
+def _node_names(values: Iterable[Object | None]) -> list[str]:
+    return [value.key for value in values if type(value) is Node]
+
+
+def _settled_in(values: list[Object]) -> Settled:
+    names = _node_names(values)
+    running = [v for v in values if type(v) is Pod and v.phase == "Running"]
+    known = set(names) if running else ()
+    return Settled([pod for pod in running if pod.node in known and is_settled(pod)], names)
+
+
 class Contents:
-    def __init__(self, items: Sequence[Parsed]) -> None:
-        self.items = items
-        self.values = [item.value for item in items if item.value is not None]
-        timelines = [value for value in self.values if type(value) is Timeline]
+    def __init__(self, items: Sequence[Parsed], settled: Settled | None = None) -> None:
+        """`settled` is that of the scenario of which this is a what-if. It is kept if it can be."""
+        self._read(items, settled)
+        if self.settled.given and self.namesakes:  # their pods are given another gang's name
+            vars(self).clear()
+            self._read(items, Settled([], []))
+
+    def _read(self, items: Sequence[Parsed], settled: Settled | None) -> None:
+        self.items, values = items, list(map(_value_of, items))
+        self.values: list[Object] = [value for value in values if value is not None]
+        if not (settled and self._split(values, settled)):
+            self._split(values, _settled_in(self.values))
+        self.others = [part for part in self.parts if type(part) is Parsed]
+        self._values = [item.value for item in self.others if item.value is not None]
+        timelines = [value for value in self._values if type(value) is Timeline]
         events = [event for timeline in timelines for event in timeline.events]
-        self.dumps = [value for value in self.values if type(value) is Dump]
-        self.terminating = [v for v in self.values if type(v) is Pod and v.deadline is not None]
+        self.dumps = [value for value in self._values if type(value) is Dump]
+        self.terminating = [v for v in self._values if type(v) is Pod and v.deadline is not None]
         self.events: list[Event] = sorted([*self._departures(), *events], key=attrgetter("at"))
         self._ever: dict[type, list[Any]] = {}
-        for value in (*self.values, *[event.change for event in self.events]):
+        for value in (*self._values, *[event.change for event in self.events]):
             self._ever.setdefault(type(value), []).append(value)
         self.workloads = self.ever(Workload)  # type: ignore[type-abstract]
         self._check_size()
         check_unambiguous(self.ever(Ref), [*self.workloads, *self.ever(PodGroup)])
+
+    def _split(self, values: list[Object | None], settled: Settled) -> bool:
+        """Into `parts`: each run of settled pods, and every other item. False if any is missing."""
+        self.settled, self.parts, start = settled, list[Parsed | Sequence[Parsed]](), 0
+        if not settled.given:
+            self.parts += self.items
+            return True
+        count = 0
+        for are_settled, run in groupby(map(settled.ids.__contains__, map(id, values))):
+            items = self.items[start : (start := start + len(list(run)))]
+            self.parts += [items] if are_settled else items
+            count += len(items) * are_settled
+        names = _node_names(part.value for part in self.parts if type(part) is Parsed)
+        return (
+            count == len(settled.given) and names[: len(settled.node_names)] == settled.node_names
+        )
+
+    def changed(self, change: Callable[[Parsed], Parsed]) -> list[Parsed]:
+        """The items after a change that leaves the settled pods alone."""
+        return flattened(change(own) if type(own) is Parsed else own for own in self.parts)
+
+    @cached_property
+    def sample_objects(self) -> list[Raw]:
+        """One of the settled pods for each set of replicas."""
+
+        def samples() -> list[Raw]:
+            wanted = {id(group.pod) for group in self.settled.groups}
+            return [item.raw for item in self.items if id(item.value) in wanted] if wanted else []
+
+        return self.settled.derived("objects", samples)
 
     @cached_property
     def time_zero(self) -> float | None:
@@ -135,19 +198,19 @@ class Contents:
 
     @cached_property
     def doubts(self) -> list[Doubt]:
-        return [doubt for item in self.items if item.doubts for doubt in item.doubts]
+        return [doubt for item in self.others if item.doubts for doubt in item.doubts]
 
     @cached_property
     def has_doubtful_pods(self) -> bool:
-        return self.uses_volumes or self.uses_devices or any(map(_doubts_of, self.templates))
+        return self.uses_volumes or self.uses_devices or any(map(_doubts_of, self.samples))
 
     @cached_property
     def uses_volumes(self) -> bool:
-        return VolumeClaim in self._ever or any(map(any, map(_storage_of, self.templates)))
+        return VolumeClaim in self._ever or any(map(any, map(_storage_of, self.samples)))
 
     @cached_property
     def uses_devices(self) -> bool:
-        return DeviceClaim in self._ever or any(map(_claims_of, self.templates))
+        return DeviceClaim in self._ever or any(map(_claims_of, self.samples))
 
     @cached_property
     def uses_kueue(self) -> bool:
@@ -167,16 +230,16 @@ class Contents:
         fresh = [
             w for w in self.workloads if self.is_active(w) and not self.dumped.get(w.ref, [()])[0]
         ]
-        return self.ever(Pod) + [r.template for w in fresh for r in w.replicas]
+        return self.sample_pods + [r.template for w in fresh for r in w.replicas]
 
     @cached_property
     def has_durations(self) -> bool:
-        return any(pod.duration is not None for pod in self.templates)
+        return any(pod.duration is not None for pod in self.samples)
 
     @cached_property
     def has_priorities(self) -> bool:
         """Whether two pods can ever differ in priority."""
-        stated = set(map(attrgetter("priority", "priority_class"), self.templates))
+        stated = set(map(attrgetter("priority", "priority_class"), self.samples))
         values = {name if value is None else value for value, name in stated}
         changes_class = any(event.change.kind == PriorityClass.kind for event in self.events)
         return len(values) > 1 or changes_class
@@ -197,41 +260,43 @@ class Contents:
 
     @cached_property
     def has_affinity(self) -> bool:
-        return any(map(attrgetter("affinity"), self.templates))
+        return any(map(attrgetter("affinity"), self.samples))
 
     @cached_property
     def selected_labels(self) -> list[str]:
         """The keys by which anything selects pods."""
         terms = [
             term
-            for own in filter(None, set(map(attrgetter("affinity"), self.templates)))
+            for own in filter(None, set(map(attrgetter("affinity"), self.samples)))
             for term in (*own.required, *own.forbidden, *[term for _, term in own.preferred])
         ]
-        spreads = chain.from_iterable(set(map(attrgetter("spread"), self.templates)))
+        spreads = chain.from_iterable(set(map(attrgetter("spread"), self.samples)))
         choosers: list[Any] = [*terms, *spreads, *self.workloads, *self.ever(Plain)]
         keys = {wanted.key for own in choosers for wanted in own.selector or ()}
         return sorted(keys | {"pod-template-hash"})
 
     @cached_property
     def has_victims(self) -> bool:
-        return any(map(attrgetter("is_victim"), self.ever(Pod)))
+        return any(map(attrgetter("is_victim"), self.sample_pods))
 
     @cached_property
     def namesakes(self) -> dict[tuple[str, str], str]:
         """The gangs that cannot go by their PodGroup's key: theirs, by that key and API group."""
         live = list(filter(self.is_live, self.workloads))
-        return gang_namesakes(self.ever(PodGroup), live, self.templates)
+        return gang_namesakes(self.ever(PodGroup), live, self.samples)
 
     @cached_property
     def resources(self) -> set[str | None]:
         """The kinds, such as `jobs.batch`, of which there is or will be an object."""
-        return {RESOURCES.get(type_of(raw)) for item in self.items for raw in with_applied(item)}
+        return {
+            RESOURCES.get(type_of(raw)) for item in self.others for raw in with_applied(item)
+        } | {"pods" for _ in self.settled.given[:1]}
 
     @cached_property
     def named_queues(self) -> list[str]:
         specs = [group.spec for group in self.ever(PodGroup)]
         specs += [workload.gang for workload in self.workloads if hasattr(workload, "gang")]
-        alone = (pod.volcano.queue for pod in self.templates if not pod.membership)
+        alone = (pod.volcano.queue for pod in self.samples if not pod.membership)
         return list(dict.fromkeys([*[spec.queue for spec in specs], *alone]))
 
     def has_none(self, resource: str) -> bool:
@@ -248,40 +313,84 @@ class Contents:
 
     def ever(self, kind: type[T]) -> list[T]:
         """The values of one class, whether there from the start or applied later."""
+        if kind is Pod and self.settled.given:
+            everything: list[Any] = [*self.values, *[event.change for event in self.events]]
+            return [value for value in everything if type(value) is kind]
         return [v for other, found in self._ever.items() if issubclass(other, kind) for v in found]
+
+    @cached_property
+    def _made(self) -> list[Pod]:
+        made = [r.template for w in self.workloads if not w.ended for r in w.replicas]
+        return made + [r.leader for w in self.workloads for r in w.replicas if r.leader]
 
     @cached_property
     def templates(self) -> list[Pod]:
         """A pod for each that can ever exist, or for each set of replicas."""
-        made = [r.template for w in self.workloads if not w.ended for r in w.replicas]
-        leaders = [r.leader for w in self.workloads for r in w.replicas if r.leader]
-        return self.ever(Pod) + made + leaders
+        return self.ever(Pod) + self._made
+
+    @cached_property
+    def sample_pods(self) -> list[Pod]:
+        """The given pods, with one settled pod for each set of replicas."""
+        if not self.settled.given:
+            return self.ever(Pod)
+        found, groups, count = [], deque(self.settled.groups), 0
+        for part in self.parts:
+            if type(part) is Parsed:
+                found += [part.value] if type(part.value) is Pod else []
+                continue
+            count += len(part)
+            while count > 0:
+                found.append(groups[0].pod)
+                count -= len(groups.popleft().keys)
+        return found + [event.change for event in self.events if type(event.change) is Pod]
+
+    @cached_property
+    def samples(self) -> list[Pod]:
+        """The templates, likewise: enough to tell whether any pod has some trait."""
+        return self.sample_pods + self._made
 
     @cached_property
     def shapes(self) -> Counter[Shape]:
         """How many of the templates have each."""
-        return Counter([pod.shape for pod in self.templates])
+        counts = Counter([pod.shape for pod in self.samples])
+        for group in self.settled.groups:
+            counts[group.pod.shape] += len(group.keys) - 1
+        return counts
 
     @cached_property
     def first_nodes(self) -> list[Node | Topology]:
         """The nodes and topologies that are there at time 0."""
-        return [value for value in self.values if type(value) is Node or type(value) is Topology]
+        return [value for value in self._values if type(value) is Node or type(value) is Topology]
 
     @cached_property
-    def oldest_first(self) -> list[Object]:
-        """What is there at time 0. Nodes and classes come before all that has an age."""
-        values = [
-            v
-            for v in self.values
-            if type(v) not in (Timeline, SchedulerConfig, VolcanoConfig, Dump)
-        ]
-        return sorted(values, key=lambda value: getattr(value, "created", float("-inf")))
+    def oldest_first(self) -> list[Object | range]:
+        """What is there at time 0. Nodes and classes come before all that has an age.
+
+        A range stands for those of the settled pods.
+        """
+        aged: list[tuple[float, float, Object]] = []
+        passed = 0
+        for part in self.parts:
+            if type(part) is not Parsed:
+                passed += len(part)
+            elif part.value is not None and type(part.value) not in _OUTSIDE_THE_CLUSTER:
+                aged.append((getattr(part.value, "created", -inf), passed - 0.5, part.value))
+        aged.sort(key=itemgetter(0))
+        if not passed:
+            return [value for _, _, value in aged]
+        found: list[Object | range] = []
+        start = 0
+        for created, place, value in aged:
+            if (stop := bisect_left(self.settled.ages, (created, place), start)) > start:
+                found.append(range(start, start := stop))
+            found.append(value)
+        return [*found, range(start, passed)]
 
     @cached_property
     def node_names(self) -> list[str]:
         """Every name that a node has, will have or is said to have, in the order of the input."""
         names = [node.key for node in self.ever(Node)] + [t.key for t in self.ever(Topology)]
-        return list(dict.fromkeys(names + [pod.node for pod in self.templates if pod.node]))
+        return list(dict.fromkeys(names + [pod.node for pod in self.samples if pod.node]))
 
     def is_active(self, workload: Workload) -> bool:
         """Whether it has a controller of its own, rather than being part of a parent's plan."""
@@ -301,7 +410,11 @@ class Contents:
         """For each workload of which the input has more, its pods' keys and its PodGroups."""
         found: dict[Ref, tuple[list[str], list[PodGroup]]] = {}
         planner = cache(self.family.controller_of)
-        for value in self.values if self.workloads else ():
+        for owner, alike in self.settled.by_owner.items() if self.workloads else ():
+            for group in alike if (ref := planner(owner)) else ():
+                assert ref is not None
+                found.setdefault(ref, ([], []))[0].extend(group.keys)
+        for value in self._values if self.workloads else ():
             if isinstance(value, Pod | PodGroup) and value.owner and (ref := planner(value.owner)):
                 pods, groups = found.setdefault(ref, ([], []))
                 groups.append(value) if isinstance(value, PodGroup) else pods.append(value.key)
@@ -312,20 +425,22 @@ class Contents:
         for workload in filter(self.is_live, self.workloads):
             size = sum(len(replicas.numbers) for replicas in workload.replicas)
             sizes[workload.ref] = max(size, sizes.get(workload.ref, 0))
-        if (count := len(self._ever.get(Pod, ())) + sum(sizes.values())) > MAX_PODS:
+        if (
+            count := len(self._ever.get(Pod, ())) + len(self.settled.given) + sum(sizes.values())
+        ) > MAX_PODS:
             raise InputError(
                 f"the scenario's {count:,} pods are more than the limit of {MAX_PODS:,}"
             )
 
     def notes(self) -> Iterator[Note]:
-        for item in self.items:
+        for item in filter(attrgetter("notes"), self.items):
             if not isinstance(item.value, Workload) or self.is_live(item.value):
                 yield from item.notes
         nodes = {node.key for node in self.ever(Node)}
         classes = {item.key for item in self.ever(PriorityClass)} | _SYSTEM_CLASSES.keys()
         if not nodes:
             yield NO_NODES
-        for pod in self.templates:
+        for pod in self.samples:
             if pod.node and pod.node not in nodes and not pod.ended:
                 yield Note("A pod on a node that is missing holds nothing", f"Pod {pod.key}")
             if pod.priority is None and pod.priority_class not in (*classes, ""):
@@ -359,11 +474,11 @@ class Contents:
         yield from self._idle_deletions()
 
     def _may_provision(self) -> bool:
-        own = (mount.template for pod in self.templates if not pod.node for mount in pod.mounts)
+        own = (mount.template for pod in self.samples if not pod.node for mount in pod.mounts)
         return any(own) or not all(claim.is_bound for claim in self.ever(VolumeClaim))
 
     def _missing_pod_groups(self) -> Iterator[Note]:
-        named = [(pod, pod.membership) for pod in self.ever(Pod) if pod.membership]
+        named = [(pod, pod.membership) for pod in self.sample_pods if pod.membership]
         known = {group.key for group in self.ever(PodGroup)} | {w.key for w in self.workloads}
         known |= {member.gang for _, member in named if member.spec}
         for gang in dict.fromkeys(m.gang for pod, m in named if not (pod.node or pod.ended)):
@@ -374,6 +489,9 @@ class Contents:
         if deletions := self.ever(Ref):
             known = {ref_to(v) for k, vs in self._ever.items() if k is not Ref for v in vs}
             known |= {Ref(ref.kind, ref.key) for ref in known if ref.group}
+            known |= {
+                ref for ref in deletions if ref.kind == "Pod" and ref.key in self.settled.keys
+            }
             made = {Pod.__name__, PodGroup.__name__} if self.workloads else set()
             for ref in deletions:
                 if ref not in known and ref.kind not in made:

@@ -7,13 +7,14 @@ import numpy as np
 
 from toolkit.cluster.changes import Change
 from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.found import Found
 from toolkit.cluster.ledgers import Ledger
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score, Toll
 from toolkit.kernels.arrays import Ints
 from toolkit.model.pods import Pod
 from toolkit.model.reasons import Code, Reason
-from toolkit.model.selectors import PodTerm, selects
+from toolkit.model.selectors import PodAffinity, PodTerm, selects
 from toolkit.model.settings import AffinityArguments
 from toolkit.plugins.neighbours import (
     NEIGHBOUR_CHANGES,
@@ -44,25 +45,31 @@ class TermLedger(Ledger):
         self.by_anchor: dict[Label, list[tuple[PodTerm, Stance]]] = {}
 
     def book(self, pod: PodState) -> None:
-        self._change(pod, 1)
+        for owners in self._owners_of(pod.pod.affinity) if pod.pod.affinity else ():
+            owners[pod.node] += 1
 
     def release(self, pod: PodState) -> None:
-        self._change(pod, -1)
+        for owners in self._owners_of(pod.pod.affinity) if pod.pod.affinity else ():
+            owners[pod.node] -= 1
 
-    def _change(self, pod: PodState, by: int) -> None:
-        if not (affinity := pod.pod.affinity):
-            return
+    def book_found(self, found: Found) -> None:
+        for pod, _, nodes in found.settled.groups:
+            for owners in self._owners_of(pod.affinity) if pod.affinity else ():
+                np.add.at(owners, nodes, 1)
+
+    def _owners_of(self, affinity: PodAffinity) -> list[Ints]:
         terms: list[tuple[PodTerm, Stance]] = [(term, FORBIDS) for term in affinity.forbidden]
         terms += [(term, REQUIRES) for term in affinity.required]
         terms += [(term, weight) for weight, term in affinity.preferred]
         for held in terms:
             if held not in self.owners:
                 self.owners[held] = np.zeros(self._size, dtype=np.int64)
-                for label in anchors(
-                    held[0].selector, lambda own: len(self.by_anchor.get(own, ()))
-                ):
+                for label in anchors(held[0].selector, self._crowd):
                     self.by_anchor.setdefault(label, []).append(held)
-            self.owners[held][pod.node] += by
+        return [self.owners[held] for held in terms]
+
+    def _crowd(self, label: Label) -> int:
+        return len(self.by_anchor.get(label, ()))
 
 
 class InterPodAffinity(Plugin):

@@ -55,7 +55,7 @@ class PodTopologySpread(Plugin):
     def is_needed(self) -> bool:
         return bool(self._services) or any(
             pod.spread or (pod.owner and pod.owner.kind in SCALABLE)
-            for pod in self.cluster.contents.templates
+            for pod in self.cluster.contents.samples
         )
 
     def prepare(self) -> None:

@@ -50,7 +50,7 @@ def _with_its_config(base: Policy, given: Configs) -> Policy:
 
 
 def _reader_of_gangs(contents: Contents) -> str:
-    labels = {pod.membership.declared_by for pod in contents.templates if pod.membership}
+    labels = {pod.membership.declared_by for pod in contents.samples if pod.membership}
     return _BY_GANG_LABEL.get(labels.pop(), "koordinator") if len(labels) == 1 else "koordinator"
 
 

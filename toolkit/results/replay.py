@@ -1,6 +1,6 @@
 """The cluster as it was at a point of the log. It redoes the bookings, and decides nothing."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from toolkit.cluster import log
 from toolkit.cluster.cluster import Cluster
@@ -21,14 +21,20 @@ class Replay:
         self.placer = Placer(self.cluster, policy)
         self.pods: dict[str, PodState] = {}  # the live ones
         self.position = 0
+        self._found: Iterator[PodState] | None = None  # booked at once, and then met one by one
         self._follower: Replay | None = None
         self._misfits: dict[Hashable, tuple[object, Reason | None]] = {}
 
     def advance(self, end: int) -> "Replay":
         """Forward, to just before the record at `end`."""
+        settled = self.cluster.contents.settled.ids
         for position in range(self.position, end):
             time, event, key, node, detail = self.records[position]
-            if event == log.CREATED:
+            if event == log.CREATED and not time and id(detail[0]) in settled:
+                self._found = self._found or iter(self.cluster.book_found().pods)
+                pod = self.pods[key] = next(self._found)
+                pod.age = position
+            elif event == log.CREATED:
                 self.pods[key] = PodState(detail[0], detail[1], position)
             elif event in (log.HELD, log.STARTED):
                 self._book(self.pods[key], node, detail, WAITING if event == log.HELD else RUNNING)

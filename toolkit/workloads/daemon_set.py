@@ -1,7 +1,9 @@
 """DaemonSet: a pod for each node that it may use."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from toolkit.kernels.arrays import Ints
 from toolkit.model.pods import Pod
 from toolkit.workloads.replicas import BY_NODE, Replicas
 from toolkit.workloads.workload import Plan, Progress, Workload
@@ -16,6 +18,9 @@ class DaemonSet(Workload):
     @property
     def replicas(self) -> tuple[Replicas, ...]:
         return (Replicas.one(self.template),)
+
+    def is_content_with(self, pods: Sequence[str], nodes: Ints, seen: Progress) -> bool:
+        return set(seen.nodes_for(self.template.shape)) <= set(seen.names_of(nodes))
 
     def plan(self, seen: Progress) -> Plan:
         one, nodes = Replicas.one(self.template), seen.nodes_for(self.template.shape)

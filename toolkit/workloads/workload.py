@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Protocol
 
+from toolkit.kernels.arrays import Ints
 from toolkit.model.events import Object, Ref
 from toolkit.model.gangs import GangSpec, PodGroup
 from toolkit.model.pods import Pod, Shape
@@ -58,6 +59,8 @@ class Progress(Protocol):
 
     def nodes_for(self, shape: Shape) -> Sequence[str]:
         """Those that such a pod may use, be there room or not."""
+
+    def names_of(self, nodes: Ints) -> Sequence[str]: ...
 
     def priority_of(self, priority_class: str) -> int: ...
 
@@ -124,6 +127,10 @@ class Workload(ABC):
 
     @abstractmethod
     def plan(self, seen: Progress) -> Plan: ...
+
+    def is_content_with(self, pods: Sequence[str], nodes: Ints, seen: Progress) -> bool:
+        """True only if it would neither make nor delete any, given those running there."""
+        return False
 
     def after(self, old: "Workload") -> "Workload":
         """Itself, as it is stored when it is applied over `old`."""

@@ -103,7 +103,7 @@ def _has_koordinator(contents: Contents, pods: list[Pod]) -> bool:
     gang_labels = {p.membership.declared_by for p in pods if p.membership and not p.scheduler}
     return (
         not gang_labels.isdisjoint(KOORDINATOR_READS)
-        or any(pod.scheduler == "koord-scheduler" for pod in contents.templates)
+        or any(pod.scheduler == "koord-scheduler" for pod in contents.samples)
         or any(node.ratios or node.numa_policy for node in contents.ever(Node))
         or any(topology.layout for topology in contents.ever(Topology))
         or any("koordinator.sh" in str(item.raw.get("apiVersion")) for item in contents.items)

@@ -84,7 +84,7 @@ def lint(scenario: Scenario, policy: str | Policy | None = None, assume: bool = 
         )
     ]
     findings += _traps(scenario, chosen)
-    refused = [pod for pod in scenario.contents.templates if pod.refusal]
+    refused = [pod for pod in scenario.contents.samples if pod.refusal]
     findings += {(p.owner or p).key: why_untried(p).text for p in refused}.items()
     skipped = [note.subject for note in scenario.contents.notes() if note.text == UNEXPANDED]
     unknown = [key for key, lives in members.items() if any(life.doubt for life in lives)]
@@ -129,7 +129,7 @@ def _with_room_for_all(scenario: Scenario) -> Scenario:
     queues = [{"kind": "Queue", "metadata": {"name": name}} for name in contents.named_queues]
     node = build.nodes(1, name="any")[0]
     asked = {name for spec in specs for name in spec.min_resources}
-    asked |= {name for pod in contents.templates for name in pod.shape.request}
+    asked |= {name for pod in contents.samples for name in pod.shape.request}
     node["status"]["allocatable"] = dict.fromkeys([*asked, "pods"], "64Pi") | {"cpu": "1T"}
     kept = (
         item

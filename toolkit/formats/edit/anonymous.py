@@ -41,7 +41,7 @@ _EXTENSION_POINTS = (
 
 def anonymised(contents: Contents) -> list[Raw]:
     objects = redacted(item.raw for item in contents.items)
-    images = {image for pod in contents.templates for image in pod.shape.images}
+    images = {image for pod in contents.samples for image in pod.shape.images}
     # A first pass changes nothing, and learns the names and the label keys that are in use.
     survey = _Scrubber(images, contents.node_names, words := DeviceWords())
     for _ in range(2):

@@ -1,7 +1,6 @@
 """Where each gang's `minMember` is written, and how to change it there."""
 
-from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 from toolkit.formats.contents import Contents
 from toolkit.formats.edit import edits
@@ -39,29 +38,33 @@ def gangs_defined_by(value: Object | None, contents: Contents) -> list[str]:
 
 
 def defined_gangs(contents: Contents) -> list[str]:
-    values: list[Object] = [*contents.ever(PodGroup), *contents.workloads, *contents.ever(Pod)]
+    values: list[Object] = [*contents.ever(PodGroup), *contents.workloads, *contents.sample_pods]
     return list(dict.fromkeys(g for value in values for g in gangs_defined_by(value, contents)))
 
 
-def with_minimum(contents: Contents, gangs: set[str], minimum: int) -> Iterator[Parsed]:
+def with_minimum(contents: Contents, gangs: set[str], minimum: int) -> list[Parsed]:
     """The scenario's objects, with the first definition of each of `gangs` changed."""
-    seen = set(map(ref_to, contents.values))
-    reader = None
-    for item in contents.items:
+    seen = set(map(ref_to, contents.values)) if contents.events else set()
+
+    @cache
+    def reader() -> ObjectReader:
+        return ObjectReader([*(other.raw for other in contents.others), *contents.sample_objects])
+
+    def changed(item: Parsed) -> Parsed:
         value = item.value
         if type(value) is not Timeline and gangs.isdisjoint(gangs_defined_by(value, contents)):
-            yield item
-        elif isinstance(value, PodGroup):
-            yield edits.pod_group_with_min(item, value, minimum)
-        elif isinstance(value, Pod):
-            yield edits.pod_with_min(item, value, minimum)
+            return item
+        if isinstance(value, PodGroup):
+            return edits.pod_group_with_min(item, value, minimum)
+        if isinstance(value, Pod):
+            return edits.pod_with_min(item, value, minimum)
+        if isinstance(value, Timeline):
+            raw = _timeline_with_min(item.raw, reader(), contents, gangs, minimum, seen)
         else:
-            reader = reader or ObjectReader(other.raw for other in contents.items)
-            if isinstance(value, Timeline):
-                raw = _timeline_with_min(item.raw, reader, contents, gangs, minimum, seen)
-            else:
-                raw = object_with_min(item.raw, gangs, minimum)
-            yield item if raw is item.raw else reader.read(raw, item.origin)
+            raw = object_with_min(item.raw, gangs, minimum)
+        return item if raw is item.raw else reader().read(raw, item.origin)
+
+    return contents.changed(changed)
 
 
 def object_with_min(raw: Raw, gangs: set[str], minimum: int) -> Raw:

@@ -48,7 +48,7 @@ class Coscheduling(GangRules):
         self._barred_until: dict[Gang, int] = {}
         self._trusted_until: dict[Gang, int] = {}  # its minResources were there a moment ago
         self._near_misses: Counter[Gang] = Counter()  # rejections that released several pods
-        self._has_gates = any(pod.gated for pod in moves.placer.cluster.contents.templates)
+        self._has_gates = any(pod.gated for pod in moves.placer.cluster.contents.samples)
 
     def _keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
         pods = [entry.pods[0] for entry in entries]

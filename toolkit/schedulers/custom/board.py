@@ -12,6 +12,7 @@ from toolkit.schedulers.ordering import Order, expected_time, keys_from
 from toolkit.schedulers.scheduler import Lineup
 
 PLUGIN = "gang"
+MAX_IDLE_SWEEPS = 3  # with no more pods placed: a policy may preempt and restart in a circle
 _UNDEFINED = Reason(PLUGIN, Code.UNDEFINED, "PodGroup not found")
 
 
@@ -69,10 +70,14 @@ class JobBoard(Watcher):
         self, sweep: Callable[[list[Job]], Iterator[None]], *, at_least_one: bool
     ) -> Iterator[None]:
         """As many as can still start something. Each is given the jobs that are new."""
-        self._again = True
+        self._again, placed = True, self._moves.placer.cluster.placed
+        most, idle = -1, 0
         while at_least_one or self._changed or (self._again and self._jobs):
             at_least_one = self._again = self._moves.awaits_company = False
             yield from sweep(self.fresh_jobs() if self._changed else [])
+            most, idle = (len(placed), 0) if len(placed) > most else (most, idle + 1)
+            if idle == MAX_IDLE_SWEEPS:
+                return
 
     def fresh_jobs(self) -> list[Job]:
         changed, self._changed, moves = self._changed, {}, self._moves

@@ -139,7 +139,7 @@ class Permit:
         if self._dropped < MANY_HOLDS or self._quiet_since != self._clock.last_change:
             return False
         moves, jobs = self._moves, dict[Gang | PodState, list[PodState]]()
-        for pod in (*self._holds, *filter(moves.can_try, moves.roster.pods.values())):
+        for pod in (*self._holds, *filter(moves.can_try, moves.roster.pending())):
             jobs.setdefault(pod.gang or pod, []).append(pod)
         with Trial(moves.placer) as trial:
             trial.release(self._holds)

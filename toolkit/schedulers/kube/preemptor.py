@@ -13,7 +13,6 @@ from toolkit.framework.needs import Need
 from toolkit.framework.post_filters import Choice, Misfit, has_victim_leaving
 from toolkit.framework.verdicts import Verdicts
 from toolkit.model.disruption import MAX_ROUNDS
-from toolkit.model.pods import Pod
 from toolkit.model.reasons import Code, Reason
 from toolkit.schedulers.kube.queue import Queue
 from toolkit.schedulers.moves import Moves
@@ -36,9 +35,9 @@ class Preemptor(Watcher):
     def begin(self) -> None:
         if self._is_needed:
             self._queue.lacks = self._lacks
-        if self._is_needed or any(map(attrgetter("nominated"), self._cluster.contents.ever(Pod))):
+        if self._is_needed or any(map(attrgetter("nominated"), self._cluster.contents.sample_pods)):
             self._moves.roster.watchers.add(self)
-            for pod in self._moves.roster.pods.values():
+            for pod in self._moves.roster.pending():
                 self.pod_added(pod)
 
     def pod_added(self, pod: PodState) -> None:

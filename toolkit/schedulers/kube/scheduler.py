@@ -40,7 +40,7 @@ class PodScheduler(Scheduler):
     def begin(self) -> None:
         roster = self.moves.roster
         joins = self._joins_queue if self._gangs else self.moves.can_try
-        self._queue.fill([pod for pod in roster.pods.values() if joins(pod)])
+        self._queue.fill([pod for pod in roster.pending() if joins(pod)])
         if self._gangs:
             self._gangs.begin()
             roster.watchers.gang_changed.append(self._gangs.gang_changed)
