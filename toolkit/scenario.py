@@ -66,6 +66,7 @@ class Scenario(Shown):
         """What was skipped, guessed or is not modelled."""
         return grouped(self.contents.notes())
 
+    @collector_paused()
     def with_cpu_ratio(self, ratio: float, nodes: Names = None) -> "Scenario":
         """Sell each CPU of `nodes`, by default all, `ratio` times, starting from the raw figures.
 
@@ -87,6 +88,7 @@ class Scenario(Shown):
 
         return Scenario(self.contents.changed(changed), self._inputs, what_if_of=self)
 
+    @collector_paused()
     def with_min_member(self, min_member: int, gangs: Names = None) -> "Scenario":
         """Set the quorum of `gangs`, by default all. Later edits in a Timeline still apply.
 
@@ -160,6 +162,7 @@ class Scenario(Shown):
         """
         return self.with_changes(quotas.with_quota(self.contents, queue, amounts))
 
+    @collector_paused()
     def with_changes(self, apply: Source = (), delete: Iterable[Any] = ()) -> "Scenario":
         """Delete, then create or replace, some objects before time 0. A pod keeps its node.
 
@@ -235,11 +238,10 @@ def _named(refs: list[Ref], contents: Contents) -> set[Ref]:
     """What each of them names, with its API group."""
     if not refs:
         return set()
-    check_unambiguous(refs, contents.values)
     keys = {ref.key for ref in refs}
-    present = {
-        ref: ref for ref in [ref_to(value) for value in contents.values if value.key in keys]
-    }
+    values = contents.unsettled if contents.settled.keys.isdisjoint(keys) else contents.values
+    check_unambiguous(refs, values)
+    present = {ref: ref for ref in [ref_to(value) for value in values if value.key in keys]}
     present |= {Ref(ref.kind, ref.key): ref for ref in present if ref.group}
     for kind, key, group in sorted(set(refs) - present.keys()):
         others = {

@@ -26,15 +26,15 @@ def import_time(code):
 
 def report_targets(names):
     print(f"P is {min(yardstick() for _ in range(3)):.2f} s.\n")
-    print(f"{'work':45}{'P':>8}{'target':>8}{'peak MB':>9}")
+    print(f"{'work':50}{'P':>8}{'target':>8}{'peak MB':>9}")
     for name in names:
         # A fresh process for each, so that its peak memory is its own.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             ratio, peak = pool.submit(measure, name).result()
         most, megabytes, _ = TARGETS[name]
-        met = most and ratio <= most and peak <= (megabytes or peak)
-        verdict = "" if most is None else "met" if met else "MISSED"
-        print(f"{name:45}{ratio:8.3g}{most or '-':>8}{peak:9.0f}  {verdict}", flush=True)
+        met = ratio <= (most or ratio) and peak <= (megabytes or peak)
+        verdict = "" if not (most or megabytes) else "met" if met else "MISSED"
+        print(f"{name:50}{ratio:8.3g}{most or '-':>8}{peak:9.0f}  {verdict}", flush=True)
 
 
 def report_imports():

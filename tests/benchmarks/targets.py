@@ -2,12 +2,14 @@
 
 import multiprocessing
 import os
+import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import toolkit
-from tests.benchmarks import workloads
+from tests.benchmarks import big_dump, workloads
 from tests.benchmarks.measuring import in_p, peak_megabytes
 from tests.benchmarks.packing import PUBLISHED
 from tests.benchmarks.yardstick import plain_loop, trace_arrays
@@ -72,6 +74,53 @@ def synthetic():
     return toolkit.metrics(toolkit.simulate(toolkit.synthetic_trace(100_000), "easy"))
 
 
+def dump_of(nodes):
+    path = Path(SCRATCH.name, f"{nodes}.json")
+    with path.open("wb") as file:
+        command = [sys.executable, big_dump.__file__, f"--nodes={nodes}"]
+        subprocess.run(command, stdout=file, check=True)
+    return path
+
+
+def unshared(scenario):
+    """As it is once loaded: no run has worked anything out for it."""
+    return toolkit.Scenario(scenario.items)
+
+
+ON_A_DUMP = {  # its target at 500 and at 5,000 nodes, and the work
+    "simulate": (0.8, 8, lambda own: toolkit.simulate(unshared(own))),
+    "a slider's next step": (0.4, 1.3, lambda own: toolkit.simulate(own.with_cpu_ratio(1.25))),
+    "diagnose": (5, 25, lambda own: toolkit.diagnose(unshared(own), "default/train")),
+    "save": (4, 40, lambda own: own.save(Path(SCRATCH.name, "saved.json"), overwrite=True)),
+}
+
+
+def on_a_dump(nodes, work):
+    scenario = toolkit.load(dump_of(nodes))
+    toolkit.simulate(scenario)
+    return partial(work, scenario)
+
+
+def all_on_a_dump(nodes):
+    def work(path):
+        scenario = toolkit.load(path)
+        return [step(scenario) for *_, step in ON_A_DUMP.values()]
+
+    return partial(work, dump_of(nodes))
+
+
+def dump_targets(nodes, column, loading, megabytes):
+    name = f"a dump of {nodes:,} nodes"
+    return {
+        f"{name}: load": (loading, None, lambda: partial(toolkit.load, dump_of(nodes))),
+        **{
+            f"{name}: {step}": (row[column], None, partial(on_a_dump, nodes, row[-1]))
+            for step, row in ON_A_DUMP.items()
+        },
+        f"{name}: all of these": (None, megabytes, partial(all_on_a_dump, nodes)),
+    }
+
+
 TARGETS = {
     "the trace, kube": (0.3, None, run(checked_trace, "kube")),
     "the trace, one more resource": (0.6, None, run(trace_with_rdma, "kube")),
@@ -119,6 +168,8 @@ TARGETS = {
         f"ITP, {name}": (10, None, itp(name))
         for name in ("kube", "koordinator", "volcano", "fifo", "sjf", "easy", *HOLDING)
     },
+    **dump_targets(500, 0, 4, 500),
+    **dump_targets(5000, 1, 40, 3200),
     **{f"pack, {name}": (10 if name == "fgd" else 5, None, packing(name)) for name in PUBLISHED},
 }
 

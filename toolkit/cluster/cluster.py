@@ -69,6 +69,12 @@ class Cluster:
         self.touched.extend(range(self.size))
         return found
 
+    def close(self) -> None:
+        """Its pods are freed now, not at the garbage collector's next pass."""
+        self.placed.clear()
+        if self._found:
+            self._found.pods.clear()
+
     def book(self, pod: PodState, node: int, grant: Grant | None) -> None:
         pod.node, pod.grant = node, grant
         for ledger in self._ledgers:

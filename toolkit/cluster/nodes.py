@@ -15,6 +15,7 @@ from toolkit.model.selectors import NodeTerm, Selector
 T = TypeVar("T")
 Index = slice | Ints  # some of the nodes
 ALL = slice(None)
+MAX_KEPT = 500  # selections, each as large as the cluster
 
 
 def scalar_view(values: Any) -> Any:
@@ -76,7 +77,12 @@ class Nodes:
         return self.grouped(("label", key), lambda node: node.labels.get(key), None)
 
     def selected(self, selector: Selector) -> Bools:
-        """The nodes whose labels meet every requirement."""
+        """The nodes whose labels meet every requirement. The caller must not change it."""
+        if len(self._derived) > MAX_KEPT:
+            return self._selected(selector)
+        return self.derived(("selected", selector), partial(self._selected, selector))
+
+    def _selected(self, selector: Selector) -> Bools:
         chosen = self.present.copy()
         for requirement in selector:
             codes, values = self.label(requirement.key)
@@ -87,6 +93,7 @@ class Nodes:
             else:
                 accepted = np.array([requirement.accepts(value) for value in values])
             chosen &= accepted[codes]
+        chosen.flags.writeable = False
         return chosen
 
     def matching(self, terms: Iterable[NodeTerm]) -> Bools:

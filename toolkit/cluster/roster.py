@@ -36,6 +36,8 @@ class Roster:
         for gang in self.gangs.values():
             for pod in (*gang.members, *gang.succeeded):
                 pod.gang = pod.heap_item = None
+        self.pods.clear()
+        self.cluster.close()
 
     def report(self, event: log.Event, key: str, state: QueueState | Standing | None) -> None:
         """Log the state of a queue or the standing of a job, if it has changed."""

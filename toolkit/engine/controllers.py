@@ -120,22 +120,22 @@ class Controllers(Actor):
         return found
 
     def _has_nothing_to_do(self, controller: Controller) -> bool:
+        """One whose pods the Timeline may change stays awake, or it would not be told."""
         ref = controller.workload.ref
         keys, groups = self._contents.dumped[ref][0], self._settled.get(ref)
-        if not groups or ref in self._in_events or sum(len(g.keys) for g in groups) != len(keys):
+        if not groups or (self._in_events and not self._in_events.isdisjoint(keys)):
             return False
-        nodes = np.concatenate([group.nodes for group in groups])
-        return controller.workload.is_content_with(keys, nodes, controller)
+        others = [self._roster.pods[key] for key in keys[sum(len(g.keys) for g in groups) :]]
+        if any(
+            pod.state is not RUNNING or pod.pod.terminating or not pod.pod.node for pod in others
+        ):
+            return False
+        nodes = [*[group.nodes for group in groups], np.array([p.node for p in others], np.int64)]
+        return controller.workload.is_content_with(keys, np.concatenate(nodes), controller)
 
     @cached_property
-    def _in_events(self) -> set[Ref | None]:
-        """Those whose pods the Timeline may change, of which a sleeping one would not be told."""
-        keys = {event.change.key for event in self._contents.events if event.change.kind == "Pod"}
-        return {
-            ref
-            for ref, groups in (self._settled.items() if keys else ())
-            if any(not keys.isdisjoint(group.keys) for group in groups)
-        }
+    def _in_events(self) -> set[str]:
+        return {event.change.key for event in self._contents.events if event.change.kind == "Pod"}
 
     def _wake(self, controller: Controller | None) -> None:
         """It adopts its pods as it would have at time 0, when they all ran."""

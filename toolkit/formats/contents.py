@@ -125,14 +125,14 @@ class Contents:
         if not (settled and self._split(values, settled)):
             self._split(values, _settled_in(self.values))
         self.others = [part for part in self.parts if type(part) is Parsed]
-        self._values = [item.value for item in self.others if item.value is not None]
-        timelines = [value for value in self._values if type(value) is Timeline]
+        self.unsettled = [item.value for item in self.others if item.value is not None]
+        timelines = [value for value in self.unsettled if type(value) is Timeline]
         events = [event for timeline in timelines for event in timeline.events]
-        self.dumps = [value for value in self._values if type(value) is Dump]
-        self.terminating = [v for v in self._values if type(v) is Pod and v.deadline is not None]
+        self.dumps = [value for value in self.unsettled if type(value) is Dump]
+        self.terminating = [v for v in self.unsettled if type(v) is Pod and v.deadline is not None]
         self.events: list[Event] = sorted([*self._departures(), *events], key=attrgetter("at"))
         self._ever: dict[type, list[Any]] = {}
-        for value in (*self._values, *[event.change for event in self.events]):
+        for value in (*self.unsettled, *[event.change for event in self.events]):
             self._ever.setdefault(type(value), []).append(value)
         self.workloads = self.ever(Workload)  # type: ignore[type-abstract]
         self._check_size()
@@ -360,7 +360,7 @@ class Contents:
     @cached_property
     def first_nodes(self) -> list[Node | Topology]:
         """The nodes and topologies that are there at time 0."""
-        return [value for value in self._values if type(value) is Node or type(value) is Topology]
+        return [value for value in self.unsettled if type(value) is Node or type(value) is Topology]
 
     @cached_property
     def oldest_first(self) -> list[Object | range]:
@@ -407,14 +407,17 @@ class Contents:
 
     @cached_property
     def dumped(self) -> dict[Ref, tuple[list[str], list[PodGroup]]]:
-        """For each workload of which the input has more, its pods' keys and its PodGroups."""
+        """For each workload of which the input has more, its pods' keys and its PodGroups.
+
+        The keys of settled pods come first.
+        """
         found: dict[Ref, tuple[list[str], list[PodGroup]]] = {}
         planner = cache(self.family.controller_of)
         for owner, alike in self.settled.by_owner.items() if self.workloads else ():
             for group in alike if (ref := planner(owner)) else ():
                 assert ref is not None
                 found.setdefault(ref, ([], []))[0].extend(group.keys)
-        for value in self._values if self.workloads else ():
+        for value in self.unsettled if self.workloads else ():
             if isinstance(value, Pod | PodGroup) and value.owner and (ref := planner(value.owner)):
                 pods, groups = found.setdefault(ref, ([], []))
                 groups.append(value) if isinstance(value, PodGroup) else pods.append(value.key)

@@ -29,6 +29,9 @@ class Cache:
         self._rows: OrderedDict[Hashable, Row] = OrderedDict()
         self._max_rows = min(MAX_ROWS, MAX_CELLS // (cluster.size + 1) + 1)
         self._table: Table | None = None
+        self._selects_pods = all(plugin.selects_pods for _, plugin in rules.non_local)
+        self._last_asked: object = None
+        self._last_checks: Checks = []
         self._edits, self._edits_seen = cluster.edits, len(cluster.edits)
 
     def row(self, pod: PodState) -> Row:
@@ -53,8 +56,17 @@ class Cache:
         if row.all_checks is None or not self._cached:
             covered = checks_of(self._covered, pod) if row.base else []
             row.all_checks = self._in_order(row.checks + covered)
-        far = checks_of(self._rules.non_local, pod)
+        far = self.non_local_checks(pod)
         return self._in_order(row.all_checks + far) if far else row.all_checks
+
+    def non_local_checks(self, pod: PodState) -> Checks:
+        """One attempt asks several times."""
+        if not (rules := self._rules.non_local):
+            return []
+        state = pod, pod.pod, len(self._cluster.touched), len(self._edits)
+        if not (self._cached and self._last_asked == state and self._selects_pods):
+            self._last_asked, self._last_checks = state, checks_of(rules, pod)
+        return self._last_checks
 
     def _in_order(self, checks: Checks) -> Checks:
         found = dict(checks)

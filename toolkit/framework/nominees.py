@@ -22,9 +22,12 @@ def with_nominees(cluster: Cluster, cache: Cache, pod: PodState, own: list[Filte
     if not len(nodes := entangled(cluster, pod, own)):
         return filters
 
+    is_entangled = np.zeros(cluster.size, dtype=np.bool_)
+    is_entangled[nodes] = True
+
     def verdicts(asked: Ints) -> dict[Reason, Bools]:
         found: dict[Reason, Bools] = {}
-        for place in np.flatnonzero(np.isin(asked, nodes)):
+        for place in np.flatnonzero(is_entangled[asked]):
             for reason in _beside_rivals(cluster, cache, pod, int(asked[place])):
                 found.setdefault(reason, np.zeros(len(asked), dtype=np.bool_))[place] = True
         return found

@@ -13,7 +13,7 @@ from toolkit.framework.cache import Cache
 from toolkit.framework.needs import Needs
 from toolkit.framework.nominees import with_nominees
 from toolkit.framework.plugin import Reserve
-from toolkit.framework.profile import Checks, Profile, Rules, checks_of, filters_of
+from toolkit.framework.profile import Checks, Profile, Rules, filters_of
 from toolkit.framework.rows import Row
 from toolkit.framework.sampling import Sampler
 from toolkit.kernels.arrays import Bools, Ints
@@ -77,7 +77,7 @@ class Placer:
         if self._takes_first_best and row.is_final and among is None:
             node = int(row.totals.argmax())
         else:
-            others = checks_of(self.rules.non_local, pod)
+            others = self.cache.non_local_checks(pod)
             reserves = reserves + [c.reserve for rule, c in others if c.reserve and rule.filters]
             node = self._choose(pod, row, others, among)
         if node < 0 or row.total_at[node] < 0:

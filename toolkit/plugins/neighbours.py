@@ -100,6 +100,8 @@ def has_label(cluster: Cluster, key: str) -> Bools:
 def in_domain(cluster: Cluster, key: str, per_node: Ints) -> Ints:
     """(N,): `per_node` summed over the nodes with the same value of a label; 0 without one."""
     codes, values = cluster.nodes.label(key)
+    if len(values) > len(codes):  # each node is its own domain
+        return per_node.copy()
     sums = np.bincount(codes, weights=per_node, minlength=len(values)).astype(np.int64)
     sums[0] = 0
     return sums[codes]

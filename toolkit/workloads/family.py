@@ -13,6 +13,7 @@ class Family:
         self._known = {p.ref: p for p in parts if isinstance(p, Workload)} | self.workloads
         self._makers = {(kind, w.key): w.ref for w in self._known.values() for kind in w.makes}
         self._lines: dict[Ref | None, list[Ref]] = {None: []}
+        self._controllers: dict[Ref | None, Ref | None] = {}
         self.children: dict[Ref, list[Workload]] = {}
         for workload in self.workloads.values():
             if (top := self.controller_of(workload.ref)) not in (None, workload.ref):
@@ -35,7 +36,12 @@ class Family:
 
     def controller_of(self, owner: Ref | None) -> Ref | None:
         """The workload that plans its pods: the highest of those that have made each other."""
-        found, line = None, self.line_of(owner)
+        if owner not in self._controllers:
+            self._controllers[owner] = self._highest(self.line_of(owner))
+        return self._controllers[owner]
+
+    def _highest(self, line: list[Ref]) -> Ref | None:
+        found = None
         for below, ref in zip([None, *line], line):
             if ref in self._known:
                 if found and below and below.kind not in self._known[ref].makes:

@@ -45,7 +45,7 @@ def _lower(prover: Prover, remedy: Remedy, minimum: int, owners: dict[Name, Raw]
         return manifests.with_gang_minimum(template, key, minimum)
 
     contents = prover.contents
-    holders = [i.raw for i in contents.items if key in gangs_defined_by(i.value, contents)]
+    holders = [i.raw for i in contents.others if key in gangs_defined_by(i.value, contents)]
     for group in [raw for raw in holders if raw["kind"] == "PodGroup"]:
         writer = prover.lineage.controller(group)
         if writer is None or type_of(writer)[0] in ("", "apps", "batch"):

@@ -1,6 +1,7 @@
 """Fixes of the cluster: stuck pods, the CPU ratio, more nodes."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -17,6 +18,8 @@ from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
 from toolkit.model.units import CPU, PODS
+from toolkit.plugins.node_affinity import allowed_nodes
+from toolkit.plugins.taints import HARD, untolerated
 
 RATIOS = [round(1 + step / 20, 2) for step in range(1, 61)]
 
@@ -76,9 +79,27 @@ def nodes(prover: Prover) -> Remedy | None:
     most = max(history.states[PENDING] + history.states[WAITING] + unmade, missing)
     for name, copies in list(roomiest_kinds(prover))[:MAX_TRIES]:
         make = partial(more_nodes_like, prover, name)
-        if remedy := prover.least(range(1, most + 1), make, math.ceil(missing / copies) - 1):
+        guess = min(math.ceil(missing / copies + _taken_first(prover, name)), most)
+        if remedy := prover.least(range(1, most + 1), make, guess - 1):
             return remedy
     return None
+
+
+def _taken_first(prover: Prover, like: str) -> float:
+    """About how many such nodes the pending pods before it would fill."""
+    cluster, first = prover.cluster, prover.case.unstarted[0]
+    node, asked = cluster.nodes.index[like], Counter[str]()
+    pending = Counter(
+        pod.shape
+        for pod in prover.case.replay.pods.values()
+        if pod.node < 0 and (-pod.priority, pod.age) < (-first.priority, first.age)
+    )
+    for shape, count in pending.items():
+        is_barred = untolerated(cluster.nodes, shape.tolerations, HARD)[node]
+        if allowed_nodes(cluster, shape)[node] and not is_barred:
+            asked.update({name: count * amount for name, amount in shape.request.items()})
+    sizes = {name: int(cluster.resource(name).allocatable[node]) for name in asked}
+    return max([asked[name] / size for name, size in sizes.items() if size], default=0)
 
 
 def more_nodes_like(prover: Prover, name: str, count: int) -> Remedy:
@@ -106,5 +127,5 @@ def _has_koordinator(contents: Contents, pods: list[Pod]) -> bool:
         or any(pod.scheduler == "koord-scheduler" for pod in contents.samples)
         or any(node.ratios or node.numa_policy for node in contents.ever(Node))
         or any(topology.layout for topology in contents.ever(Topology))
-        or any("koordinator.sh" in str(item.raw.get("apiVersion")) for item in contents.items)
+        or any("koordinator.sh" in str(item.raw.get("apiVersion")) for item in contents.others)
     )

@@ -57,7 +57,7 @@ def _quotas(prover: Prover) -> Iterator[tuple[Parsed, list[Knob], Callable[[Raw,
         r: max(p.shape.request.get(r, 0) for p in pods) for p in pods for r in p.shape.request
     }
     largest["pods"] = 1
-    for item in prover.contents.items if pods else ():
+    for item in prover.contents.others if pods else ():
         own = item.value
         if type(own) is ResourceQuota and own.key.startswith(f"{pods[0].namespace}/"):
             usage = own.usage(pods[-1])
@@ -116,7 +116,7 @@ def more_weight(prover: Prover) -> Remedy | None:
 
 def open_queue(prover: Prover) -> Remedy | None:
     standing, remedy = prover.case.standing, Remedy(prover.lineage, "")
-    for raw, own, *_ in prover.contents.items if standing else ():
+    for raw, own, *_ in prover.contents.others if standing else ():
         assert standing is not None
         if type(own) is Queue and own.key == standing.queue and own.state != "Open":
             remedy.patch(raw, patched(raw, ("status", "state"), "Open"))
@@ -164,7 +164,7 @@ def _relabel(
     """Kueue copies a suspended job's label into its Workload."""
     workload = prover.case.workload
     if workload and not workload.waits_at_gate and not prover.case.running:
-        for raw, own, *_ in prover.contents.items:
+        for raw, own, *_ in prover.contents.others:
             if own is workload:
                 remedy.patch(raw, patched(raw, ("metadata", "labels", label), name))
             elif type(own) is kueue.Record and workload.ref in own.owners:

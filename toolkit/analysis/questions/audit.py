@@ -79,7 +79,7 @@ def _is_added(raw: dict[str, Any]) -> bool:
 
 def _verdicts(scenario: Scenario) -> tuple[dict[str, str], list[tuple[Record, str]]]:
     pods, records = dict[str, str](), []
-    for raw, value, *_ in scenario.items:
+    for raw, value, *_ in scenario.contents.others:
         if type(value) is Pod and not (value.node or value.ended or value.terminating):
             pods |= {value.key: said} if (said := verdict_on(Field(raw))) else {}
         elif type(value) is Record and not (value.admitted_by or value.is_finished):

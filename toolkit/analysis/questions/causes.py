@@ -135,7 +135,7 @@ class Case:
 
         return [
             item.raw
-            for item in self.result.scenario.items
+            for item in self.result.scenario.contents.others
             if isinstance(item.value, Workload) and item.value.suspended
             if self.subject.key in gangs_of(item.value)
         ]

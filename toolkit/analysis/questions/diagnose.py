@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolkit.analysis.fixes.advice import advice
+from toolkit.analysis.fixes.bounds import lacks_room
 from toolkit.analysis.fixes.proof import Prover
 from toolkit.analysis.fixes.remedy import Fix
 from toolkit.analysis.fixes.search import fixes
@@ -94,7 +95,9 @@ class Doctor:
         prover = Prover(case, self._policy)
         found = fixes(prover, cause) if with_fixes else []
         hints = advice(case, cause, explanation, has_fix=bool(found) or not with_fixes)
-        more = [*remarks(case), by_chance(case) if with_fixes and cause != "unknown" else ""]
+        is_open = with_fixes and cause != "unknown"
+        is_open = is_open and not lacks_room(prover.contents, subject, self._policy)
+        more = [*remarks(case), by_chance(case) if is_open else ""]
         doubts = [f"Changes that might start it are left out. {prover.doubt}"] * bool(prover.doubt)
         return Diagnosis(
             gang=subject.key,

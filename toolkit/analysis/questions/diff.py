@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolkit.cluster.pods import DELETED
+from toolkit.cluster.pods import DELETED, RUNNING
 from toolkit.model.errors import InputError
 from toolkit.model.shown import Shown
 from toolkit.model.units import SECOND
@@ -78,6 +78,9 @@ def diff(before: Result, after: Result) -> Diff:
 def _differing(before: Result, after: Result) -> tuple[list[Life], list[Life]]:
     """After a what-if, the same pods stand in the same order, and most need no second look."""
     old, new = before.history, after.history
+    settled = before.scenario.contents.settled
+    if settled.given and settled is after.scenario.contents.settled:
+        return _without_settled(old.lives, new.lives, settled.ids)
     same_nodes = before.scenario.contents.node_names == after.scenario.contents.node_names
     if not (same_nodes and len(old.lives) == len(old.pods) == len(new.lives) == len(new.pods)):
         return old.lives, new.lives
@@ -90,6 +93,20 @@ def _differing(before: Result, after: Result) -> tuple[list[Life], list[Life]]:
         or DELETED in (a.state, b.state)
     ]
     return [a for a, _ in pairs], [b for _, b in pairs]
+
+
+def _without_settled(
+    old: list[Life], new: list[Life], settled: frozenset[int]
+) -> tuple[list[Life], list[Life]]:
+    """Those of them that both runs left alone."""
+    keys = {
+        life.pod.key
+        for lives in (old, new)
+        for life in lives
+        if life.state is not RUNNING or life.start or life.past or id(life.pod) not in settled
+    }
+    first, second = ([life for life in lives if life.pod.key in keys] for lives in (old, new))
+    return first, second
 
 
 def _nodes_of(result: Result, lives: list[Life]) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 from toolkit.formats.fields import Field
@@ -52,16 +52,25 @@ def _annotated(raw: Raw, key: str, value: Any) -> Raw:
     return annotated
 
 
+@lru_cache(1024)
+def _at_ratio(
+    unamplified: tuple[tuple[str, int], ...], ratios: tuple[tuple[str, float], ...]
+) -> tuple[int, str, str]:
+    """The CPU on offer, and both as annotations. Most nodes are alike."""
+    cpu = int(amplified_allocatable(dict(unamplified)[CPU], dict(ratios)[CPU]))
+    recorded = {name: format_quantity(name, amount) for name, amount in unamplified}
+    return cpu, json.dumps(recorded), json.dumps(dict(ratios))
+
+
 def node_at_ratio(item: Parsed, node: Node, ratio: float) -> Parsed:
     unamplified = {CPU: node.allocatable.get(CPU, 0), **node.raw}
     if unamplified[CPU] * ratio > MAX_ALLOCATABLE:
         raise InputError(f"Node {node.key}: its CPU at ratio {ratio} is above the limit of 2^56")
-    cpu = int(amplified_allocatable(unamplified[CPU], ratio))
     ratios = {**node.ratios, CPU: ratio}
-    raw = _annotated(item.raw, RATIOS, ratios)
-    if CPU not in node.raw:
-        recorded = {name: format_quantity(name, amount) for name, amount in unamplified.items()}
-        raw = _annotated(raw, RAW_ALLOCATABLE, recorded)
+    cpu, recorded, stated = _at_ratio((*unamplified.items(),), (*ratios.items(),))
+    written = {RATIOS: stated} | ({} if CPU in node.raw else {RAW_ALLOCATABLE: recorded})
+    annotations = (item.raw["metadata"].get("annotations") or {}) | written
+    raw = patched(item.raw, ("metadata", "annotations"), annotations)
     status = raw.get("status") or {}
     listed = status.get("capacity") if status.get("allocatable") is None else status["allocatable"]
     raw = patched(raw, ("status", "allocatable"), (listed or {}) | {CPU: format_quantity(CPU, cpu)})

@@ -25,9 +25,8 @@ _PINNED: Path = ("spec", "affinity", "nodeAffinity")
 
 def nodes_like(contents: Contents, like: str, count: int) -> Iterator[Raw]:
     """Each with the topology, devices, DaemonSet pods and static pods of that node."""
-    models = [
-        item.raw for item in contents.items if item.value and _goes_with(item.raw, item.value, like)
-    ]
+    near = (i for i in contents.items if type(i.value) is not Pod or i.value.node == like)
+    models = [item.raw for item in near if item.value and _goes_with(item.raw, item.value, like)]
     names, taken = (
         (f"{like}-new-{number}" for number in itertools.count()),
         set(contents.node_names),

@@ -1,6 +1,7 @@
 """Node and NodeResourceTopology."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 
 from toolkit.formats.fields import Field
@@ -65,11 +66,7 @@ def read_node(node: Field) -> Node:
         reserved=_reserved_amounts(annotations[RESERVATION].json()),
         taints=read_taints(spec["taints"]),
         unschedulable=spec["unschedulable"].flag(),
-        images={
-            name: image["sizeBytes"].integer(low=-1, high=MAX_ALLOCATABLE)
-            for image in status["images"]
-            for name in image["names"].texts()
-        },
+        images=_image_sizes(status["images"]),
         numa_policy=NUMA_POLICIES[metadata["labels"][NUMA_POLICY].choice(NUMA_POLICIES)],
         usage_thresholds=read_thresholds(annotations, read_name(node)) if annotations else {},
         bind=NODE_BINDS.get(labels.get(BIND_POLICY, ""), Bind.NONE),
@@ -77,6 +74,20 @@ def read_node(node: Field) -> Node:
         is_ready=not conditions
         or any(c["type"].value == "Ready" and str(c["status"].value) == "True" for c in conditions),
     )
+
+
+def _image_sizes(images: Field) -> dict[str, int]:
+    with suppress(KeyError, TypeError):  # as the kubelet writes them, they need no closer look
+        sizes = {name: image["sizeBytes"] for image in images.value for name in image["names"]}
+        has_lists = all(type(image["names"]) is list for image in images.value)
+        are_sizes = all(type(n) is int and 0 <= n <= MAX_ALLOCATABLE for n in sizes.values())
+        if has_lists and are_sizes and "{{" not in "".join(sizes):
+            return sizes
+    return {
+        name: image["sizeBytes"].integer(low=-1, high=MAX_ALLOCATABLE)
+        for image in images
+        for name in image["names"].texts()
+    }
 
 
 def read_taints(taints: Field) -> tuple[Taint, ...]:
