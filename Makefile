@@ -35,7 +35,8 @@ picture: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.browser.picture
 
 $(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The toolkit needs Python 3.11 or later, and $(PYTHON) is %d.%d. Name another: make lab PYTHON=python3.12" % sys.version_info[:2])'
+	test -e $(VENV) || is_new=1; $(PYTHON) -m venv $(VENV) || { test -z "$$is_new" || rm -rf $(VENV); exit 1; }
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[devices]'

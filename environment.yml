@@ -8,8 +8,12 @@ dependencies:
   - click>=8.2
   - cloudpickle>=3.0
   - ipywidgets>=8.1.2
+  - jinja2>=3.1
   - jupyterlab>=4.2
   - lazy-loader>=0.4
+  - msgspec>=0.19
+  - nbconvert>=7.16
+  - nbformat>=5.10
   - numpy>=2.0
   - pandas>=2.2.2
   - plotly>=6.1.1

@@ -20,6 +20,7 @@ SCHEDULERS = (
     "volcano",
 )
 
+posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs a POSIX shell, pipe or signal")
 needs_traces = pytest.mark.skipif(
     not os.environ.get("TOOLKIT_TRACES"), reason="TOOLKIT_TRACES names no folder of public traces"
 )

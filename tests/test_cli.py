@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import toolkit
-from tests.support import DUMPS, ROOT
+from tests.support import DUMPS, ROOT, posix_only
 from toolkit import build, progress
 from toolkit.cli.commands import main
 from toolkit.course.lessons import copy_course, lessons_in
@@ -177,12 +177,14 @@ esac""")
     return program
 
 
+@posix_only
 def test_dump_goes_on_past_an_api_that_is_down(kubectl, tmp_path):
     outcome = run("dump", "-o", path := tmp_path / "cluster.json")
     assert outcome.exit_code == 0 and "could not get rayclusters.ray.io" in outcome.stderr
     assert [item["kind"] for item in toolkit.load(path).objects] == ["Dump", "Node"]
 
 
+@posix_only
 def test_dump_replaces_no_file_of_yours_and_needs_kubectl(kubectl, tmp_path):
     assert "--force" in run("dump", "-o", kubectl).stderr
     kubectl.unlink()

@@ -9,5 +9,7 @@ The public names are listed in `__init__.pyi`.
 
 import lazy_loader
 
+__version__ = "0.2.0"
+
 # Each name is imported on first use: the widgets alone take several times as long as NumPy.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -31,6 +31,8 @@ from .widgets.panel import Panel
 from .widgets.playground import playground
 from .widgets.scrub import scrub
 
+__version__: str
+
 __all__ = [
     "Audit",
     "Capacity",

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import toolkit
-from tests.support import DUMPS, changed
+from tests.support import DUMPS, changed, posix_only
 from toolkit import build
 
 GENTLE = toolkit.policy("koordinator", preemption=False)
@@ -104,6 +104,7 @@ def test_kueues_gate_is_left_alone():
 
 
 @pytest.mark.parametrize("name", ["a'; touch x; '", "$(touch x)", "--all", "a b"])
+@posix_only
 def test_a_name_reaches_kubectl_as_one_word(name, tmp_path):
     (tmp_path / "kubectl").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
     (tmp_path / "kubectl").chmod(0o755)

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 import toolkit
-from tests.support import SCHEDULERS, changed, column, config, pods_of
+from tests.support import SCHEDULERS, changed, column, config, pods_of, posix_only
 from toolkit import build
 from toolkit.schedulers import moves
 
@@ -173,6 +173,7 @@ def interruptible():
     signal.signal(signal.SIGINT, inherited)
 
 
+@posix_only
 def test_ctrl_c_stops_between_decisions_and_the_run_can_go_on(interruptible):
     scenario = toolkit.load(build.nodes(2), build.pods("p", 20))
     run = toolkit.Simulation(scenario)

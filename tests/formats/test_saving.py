@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import toolkit
 from tests.cases.test_cases import CASES
 from tests.scenarios import gang_objects, numa_objects, randoms
-from tests.support import DUMPS, SCHEDULERS, changed
+from tests.support import DUMPS, SCHEDULERS, changed, posix_only
 from toolkit import build
 from toolkit.formats.edit.aliases import Aliases
 
@@ -127,6 +127,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["case.yaml", "case.json.gz"])
+@posix_only
 def test_only_its_own_untouched_file_is_replaced(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     scenario, path = toolkit.example("two-jobs"), tmp_path / name

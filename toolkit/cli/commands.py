@@ -89,7 +89,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="scheduling-toolkit")
+@click.version_option(toolkit.__version__, prog_name="toolkit")
 def main() -> None:
     """Simulate Kubernetes batch scheduling. Start with `toolkit dump -o cluster.json`.
 
