@@ -141,3 +141,14 @@ def test_a_terminating_victim_takes_its_own_time():
     changed(old, metadata__deletionGracePeriodSeconds=30)
     pods = pods_of(build.nodes(1, cpu=4), old, build.pods("p", priority=9), policy="kube")
     assert (pods["p-0"]["start"], pods["old-0"]["preemptedBy"]) == (30, None)
+
+
+def test_a_node_is_scored_without_the_pod_that_is_nominated_to_it():
+    nominee = build.pods("nominee", cpu=8, priority=5)[0] | {
+        "status": {"nominatedNodeName": "node-1"}
+    }
+    spread = {"maxSkew": 9, "topologyKey": "kubernetes.io/hostname"}
+    spread |= {"whenUnsatisfiable": "DoNotSchedule", "labelSelector": {"matchLabels": {"a": "b"}}}
+    (pod := build.pods("new", priority=5)[0])["spec"]["topologySpreadConstraints"] = [spread]
+    scenario = toolkit.load(build.nodes(2), build.pods("old", cpu=4, node="node-0"), pod, nominee)
+    assert toolkit.simulate(scenario, "kube").pods["node"]["default/new-0"] == "node-1"

@@ -13,6 +13,7 @@ from toolkit.framework.cache import Cache
 from toolkit.framework.plugin import Filter, Toll
 from toolkit.framework.profile import filters_of
 from toolkit.kernels.arrays import Bools, Ints
+from toolkit.model.pods import Pod
 from toolkit.model.reasons import Reason
 
 
@@ -41,14 +42,27 @@ def with_nominees(cluster: Cluster, cache: Cache, pod: PodState, own: list[Filte
 
 def entangled(cluster: Cluster, pod: PodState, filters: Sequence[Filter]) -> Ints:
     """The nodes on which nominated pods may stand in its way by more than their requests."""
-    nominations = cluster.nominations
-    if pod.pod.minds_others or not all(rule.is_fixed or rule.copies for rule in filters):
+    nominations, spec = cluster.nominations, pod.pod
+    has_storage = spec.mounts or spec.disks or spec.claims
+    if has_storage or not all(rule.is_fixed or rule.copies for rule in filters):
         nodes = list(nominations.on)
-    elif cluster.contents.has_affinity:
-        nodes = [node for rival, node in nominations.nodes.items() if rival.pod.affinity]
+    elif spec.minds_others or cluster.contents.has_affinity:
+        near = (node for rival, node in nominations.nodes.items() if _may_meet(spec, rival.pod))
+        nodes = list(dict.fromkeys(near))
     else:
         nodes = []
     return np.array([node for node in nodes if nominations.rivals(pod, node)], dtype=np.int64)
+
+
+def _may_meet(pod: Pod, other: Pod) -> bool:
+    """Whether a hard rule of one about its neighbours could select the other."""
+    is_spread = pod.minds_others and pod.namespace == other.namespace
+    return is_spread or _reaches(pod, other) or _reaches(other, pod)
+
+
+def _reaches(pod: Pod, other: Pod) -> bool:
+    terms = (*pod.affinity.required, *pod.affinity.forbidden) if pod.affinity else ()
+    return any(t.namespace_selector is not None or other.namespace in t.namespaces for t in terms)
 
 
 def _with_less_room(cluster: Cluster, pod: PodState, fit: Filter) -> Filter:

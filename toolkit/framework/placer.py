@@ -72,6 +72,7 @@ class Placer:
         self.cures, reserves = row.cures, row.reserves
         if self._nominations.on and row.totals.max() >= 0:
             among = self._beside_nominees(pod, row, among)
+            row.refresh()  # it may have been read with a nominee booked
             if not (self.rules.non_local or np.count_nonzero(among)):
                 return False
         if self._takes_first_best and row.is_final and among is None:
