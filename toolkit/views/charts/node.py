@@ -239,8 +239,9 @@ class _Drawing:
         edge = (size, row - 0.48), (size, row + 0.48)
         self.outlines.append(shapes.scatter(edge, "lines", line={"color": VERMILION, "width": 3}))
         held = f"{self.rows[row]} holds {format_number(used)} of {format_number(size)}"
-        why = ": a pinned pod is let in by its raw CPUs, then charged at the ratio"
-        self.remarks[f"red line: {held}{why * (self.ratio > 1 and 'zone' in held)}"] = None
+        self.remarks[f"red line: {held}"] = None
+        if self.ratio > 1 and "zone" in held:
+            self.remarks["a pinned pod is let in by its raw CPUs, then charged at the ratio"] = None
 
     def amounts(self, name: str, size: float, held: dict[Life, float], asked: float = 0) -> None:
         row, left = len(self.rows), 0.0
