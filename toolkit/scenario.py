@@ -12,6 +12,7 @@ from toolkit.formats.edit import edits, growth, quotas
 from toolkit.formats.edit.anonymous import anonymised
 from toolkit.formats.edit.minimums import defined_gangs, with_minimum
 from toolkit.formats.fields import Root
+from toolkit.formats.input_notes import notes_on
 from toolkit.formats.kinds.dumps import dump_record
 from toolkit.formats.kinds.objects import ObjectReader, Parsed, describe, read_reference
 from toolkit.formats.limits import MAX_INT32, MAX_PODS, MAX_RATIO
@@ -64,7 +65,7 @@ class Scenario(Shown):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What was skipped, guessed or is not modelled."""
-        return grouped(self.contents.notes())
+        return grouped(notes_on(self.contents))
 
     @collector_paused()
     def with_cpu_ratio(self, ratio: float, nodes: Names = None) -> "Scenario":

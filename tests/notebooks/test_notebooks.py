@@ -25,9 +25,9 @@ every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: pat
 LESSONS = [Lesson(path) for path in NOTEBOOKS[1:9] + NOTEBOOKS[13:]]
 lessons = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.name)
 WORDS = dict(zip("three four five six seven eight nine ten eleven twelve".split(), range(3, 13)))
-# Names rather than figures: links, code, list markers, releases, and tested solutions.
+# No claims: the title, links, code, list markers, releases, and the exercises, which are tested.
 NOT_FIGURES = (
-    r"<details>.*?</details>|\]\(.*?\)|```.*?```|`wait_p\d+`|^\d+\. "
+    r"\A# [^\n]*|## Try it.*|\]\(.*?\)|```.*?```|`wait_p\d+`|^\d+\. "
     r"|(?:pull requests?|ATC|ASPLOS|Koordinator|Alibaba's) [\d.]+(?:(?:,| and) \d{4})*"
 )
 
@@ -62,7 +62,7 @@ def test_each_number_in_the_prose_is_in_a_compared_output(path):
     said = numbers(prose) | {
         n for word, n in WORDS.items() if re.search(rf"\b{word}\b", prose.lower())
     }
-    assert not said - numbers(shown)
+    assert said - numbers(shown) == set()
 
 
 @lessons

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import nbformat
 
-from toolkit.formats.text.files import bundled, write_atomically
+from toolkit.formats.text.files import bundled
+from toolkit.formats.text.writing import write_atomically
 from toolkit.model.errors import InputError
 from toolkit.views.exercise import Exercise, exercises_met
 
@@ -39,6 +40,10 @@ class Lesson:
         texts = (cell.source for cell in self.notebook.cells if cell.cell_type == "markdown")
         found = re.search(r"^# (.+)", "\n".join(texts), re.MULTILINE)
         return found[1] if found else self.name
+
+    @property
+    def has_exercises(self) -> bool:
+        return any("exercise(" in cell.source for cell in self.notebook.cells)
 
     def cells(self, *without: str) -> list[Any]:
         return [c for c in self.notebook.cells if not {*c.metadata.get("tags", ())} & {*without}]
@@ -72,11 +77,12 @@ def _run(source: str, names: dict[str, Any]) -> Outcome:
 
 
 def lessons_in(folder: str | None = None) -> list[Lesson]:
-    """By default, those that come with the toolkit."""
+    """By default, the toolkit's. After the first, those with exercises come before the studies."""
     place = bundled("notebooks") if folder is None else Path(folder).expanduser().resolve()
     if not (paths := sorted(place.glob("*.ipynb"))):
         raise InputError(f"{folder}: there is no notebook in it")
-    return [*map(Lesson, paths)]
+    first, *others = map(Lesson, paths)
+    return [first, *sorted(others, key=lambda own: not own.has_exercises)]
 
 
 def copy_course(folder: Path, lessons: list[Lesson], *, for_students: bool) -> list[Path]:

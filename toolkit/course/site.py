@@ -13,7 +13,8 @@ from plotly.offline import get_plotlyjs, get_plotlyjs_version
 from toolkit.course import reference
 from toolkit.course.lessons import SOLUTION, Lesson, Outcome
 from toolkit.formats.saving import check_target, save_page
-from toolkit.formats.text.files import bundled, write_atomically
+from toolkit.formats.text.files import bundled
+from toolkit.formats.text.writing import write_atomically
 from toolkit.model.errors import InputError
 from toolkit.progress import Progress
 from toolkit.views.charts.picture import PLOTLY_MIME
@@ -51,7 +52,7 @@ def write_site(folder: Path, lessons: list[Lesson], *, for_students: bool, overw
         add(TEACHING, others[TEACHING], [_markdown(guide)])
     listed = [part for own in reference.entries() for part in (("name", own), _markdown(own.text))]
     add(API, "API", [_markdown("# API"), *listed])
-    contents = "".join(f"\n- [{own.title}](<{own.name}.ipynb>)" for own in lessons)
+    contents = "".join(f"\n- [{own.title}](<{own.name}.ipynb>) `{own.name}`" for own in lessons)
     heading = _markdown(f"# Kubernetes batch scheduling\n{contents}")
     add(INDEX, "Kubernetes batch scheduling", [heading], *[(t, n) for n, t in others.items()])
     try:

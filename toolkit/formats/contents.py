@@ -16,17 +16,14 @@ from toolkit.formats.kinds.objects import Parsed, describe, type_of
 from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.namesakes import check_unambiguous, gang_namesakes
 from toolkit.formats.text.wrappers import Raw, unwrap
-from toolkit.model.disruption import Drain
 from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError
 from toolkit.model.events import Event, Object, Plain, Ref, Timeline, ref_to
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node, Topology
-from toolkit.model.notes import Note
 from toolkit.model.pods import Pod, PriorityClass, Shape
 from toolkit.model.settings import SchedulerConfig, VolcanoConfig
 from toolkit.model.settled import Settled, is_settled
-from toolkit.model.sharing.elastic_quota import ElasticQuota, objections
 from toolkit.model.sharing.kueue import (
     ClusterQueue,
     Cohort,
@@ -35,9 +32,8 @@ from toolkit.model.sharing.kueue import (
     Record,
     cohort_tree,
 )
-from toolkit.model.sharing.queues import Queue
 from toolkit.model.storage.devices import DeviceClaim
-from toolkit.model.storage.volumes import StorageClass, VolumeClaim
+from toolkit.model.storage.volumes import VolumeClaim
 from toolkit.model.trees import Tree
 from toolkit.model.units import MAX_SECONDS, SECOND
 from toolkit.workloads.family import Family
@@ -49,7 +45,6 @@ _value_of = attrgetter("value")
 _OUTSIDE_THE_CLUSTER = Timeline, SchedulerConfig, VolcanoConfig, Dump
 _storage_of = attrgetter("mounts", "disks")
 _SYSTEM_CLASSES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
-NO_NODES = Note("There is no Node among the objects")
 SYSTEM_CLASSES = [PriorityClass(name, value, False) for name, value in _SYSTEM_CLASSES.items()]
 
 
@@ -434,68 +429,3 @@ class Contents:
             raise InputError(
                 f"the scenario's {count:,} pods are more than the limit of {MAX_PODS:,}"
             )
-
-    def notes(self) -> Iterator[Note]:
-        for item in filter(attrgetter("notes"), self.items):
-            if not isinstance(item.value, Workload) or self.is_live(item.value):
-                yield from item.notes
-        nodes = {node.key for node in self.ever(Node)}
-        classes = {item.key for item in self.ever(PriorityClass)} | _SYSTEM_CLASSES.keys()
-        if not nodes:
-            yield NO_NODES
-        for pod in self.samples:
-            if pod.node and pod.node not in nodes and not pod.ended:
-                yield Note("A pod on a node that is missing holds nothing", f"Pod {pod.key}")
-            if pod.priority is None and pod.priority_class not in (*classes, ""):
-                text = (
-                    f"The PriorityClass {pod.priority_class} is missing, so it counts for nothing"
-                )
-                yield Note(text, f"Pod {pod.key}")
-        for topology in self.ever(Topology):
-            if topology.key not in nodes:
-                yield Note("A NodeResourceTopology without its Node is unused", topology.key)
-        for maker in self.ever(StorageClass) if self.uses_volumes else ():
-            if maker.can_provision and self._may_provision():
-                yield Note(
-                    "New volumes are taken to be provisioned at once", f"{maker.kind} {maker.key}"
-                )
-        for problem, name in objections({own.key: own for own in self.ever(ElasticQuota)}):
-            yield Note(
-                f"Koordinator's webhook would refuse a quota, since {problem}",
-                f"ElasticQuota {name}",
-            )
-        for queue in (queue for queue in self.ever(Queue) if queue.is_disordered):
-            yield Note(
-                "Volcano's webhook wants guarantee <= deserved <= capability", f"Queue {queue.key}"
-            )
-        for drain in self.ever(Drain):
-            if drain.key not in nodes:
-                yield Note("The Timeline drains a node that never exists", drain.key)
-        for pod in self.stuck:
-            yield Note("A pod is stuck terminating, and keeps its room", f"Pod {pod.key}")
-        yield from self._missing_pod_groups()
-        yield from self._idle_deletions()
-
-    def _may_provision(self) -> bool:
-        own = (mount.template for pod in self.samples if not pod.node for mount in pod.mounts)
-        return any(own) or not all(claim.is_bound for claim in self.ever(VolumeClaim))
-
-    def _missing_pod_groups(self) -> Iterator[Note]:
-        named = [(pod, pod.membership) for pod in self.sample_pods if pod.membership]
-        known = {group.key for group in self.ever(PodGroup)} | {w.key for w in self.workloads}
-        known |= {member.gang for _, member in named if member.spec}
-        for gang in dict.fromkeys(m.gang for pod, m in named if not (pod.node or pod.ended)):
-            if gang not in known:
-                yield Note("Pending pods name a PodGroup that is not among the objects", gang)
-
-    def _idle_deletions(self) -> Iterator[Note]:
-        if deletions := self.ever(Ref):
-            known = {ref_to(v) for k, vs in self._ever.items() if k is not Ref for v in vs}
-            known |= {Ref(ref.kind, ref.key) for ref in known if ref.group}
-            known |= {
-                ref for ref in deletions if ref.kind == "Pod" and ref.key in self.settled.keys
-            }
-            made = {Pod.__name__, PodGroup.__name__} if self.workloads else set()
-            for ref in deletions:
-                if ref not in known and ref.kind not in made:
-                    yield Note("The Timeline deletes what never exists", f"{ref.kind} {ref.key}")

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from toolkit.formats.collector import collector_paused
 from toolkit.formats.edit.redaction import redacted
-from toolkit.formats.text.files import STANDARD_STREAM, StrPath, write_atomically
+from toolkit.formats.text.files import STANDARD_STREAM, StrPath
 from toolkit.formats.text.wrappers import API_VERSION, FORMAT, FORMAT_VERSION, SAVED, Raw
+from toolkit.formats.text.writing import write_atomically
 from toolkit.model.errors import InputError
 
 # Of the whole file, with zeros in its own place. It tells whether anyone has edited the file.

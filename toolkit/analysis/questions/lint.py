@@ -6,10 +6,10 @@ from typing import Any
 
 from toolkit import build
 from toolkit.analysis.questions.wording import why_so_few
-from toolkit.formats.contents import NO_NODES
 from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
 from toolkit.formats.edit.minimums import gangs_defined_by
 from toolkit.formats.fields import Field
+from toolkit.formats.input_notes import NO_NODES, notes_on
 from toolkit.formats.kinds.api_server import is_extended
 from toolkit.formats.kinds.objects import Parsed, type_of
 from toolkit.formats.kinds.unmodelled import UNEXPANDED
@@ -86,12 +86,12 @@ def lint(scenario: Scenario, policy: str | Policy | None = None, assume: bool = 
     findings += _traps(scenario, chosen)
     refused = [pod for pod in scenario.contents.samples if pod.refusal]
     findings += {(p.owner or p).key: why_untried(p).text for p in refused}.items()
-    skipped = [note.subject for note in scenario.contents.notes() if note.text == UNEXPANDED]
+    skipped = [note.subject for note in notes_on(scenario.contents) if note.text == UNEXPANDED]
     unknown = [key for key, lives in members.items() if any(life.doubt for life in lives)]
     notes = grouped(
         Note("These can form, but whether they start is unknown", key) for key in unknown
     )
-    of_input = grouped(note for note in scenario.contents.notes() if note != NO_NODES)
+    of_input = grouped(note for note in notes_on(scenario.contents) if note != NO_NODES)
     return Lint(tuple(findings), (*notes, *of_input), tuple(skipped))
 
 

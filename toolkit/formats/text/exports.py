@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from toolkit.formats.text.files import StrPath, write_atomically
+from toolkit.formats.text.files import StrPath
+from toolkit.formats.text.writing import write_atomically
 
 if TYPE_CHECKING:
     import pandas as pd
