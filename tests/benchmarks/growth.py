@@ -13,6 +13,16 @@ FINISHES = 200
 GROWTH = {
     "nodes, from 2,000": (lambda k: workloads.resampled(2000 * k, 5000), "kube"),
     "pods, from 5,000": (lambda k: workloads.resampled(20_000, 5000 * k), "kube"),
+    "apps with anti-affinity, from 80": (lambda k: workloads.helm_apps(80 * k), "kube"),
+    "waiters on anti-affinity, from 1,000": (
+        lambda k: workloads.waiting_on_anti_affinity(1000 * k),
+        "kube",
+    ),
+    "gang one node short, from 4,096": (
+        lambda k: workloads.one_node_short(4096 * k),
+        "koordinator-fair",
+    ),
+    "preemptors and nodes, from 500": (lambda k: workloads.preemptors(500 * k), "kube"),
     **{
         f"gang size, from 1,000, {policy}": (lambda k: workloads.one_gang(1000 * k), policy)
         for policy in ("koordinator", "koordinator-fair", "coscheduling", "volcano")

@@ -33,8 +33,6 @@ class Groups:
         """How many more of its pods must hold a node. An undefined gang is always short."""
         if gang.spec is None:
             return 1
-        if not (satisfied or gang.running):  # every policy then counts the same
-            return max(gang.spec.min_member - len(gang.waiting), 0)
         counts = gang.spec.min_member, len(gang.waiting), gang.running
         return quorum_shortfall(*counts, match=self._match(gang), satisfied=satisfied)
 
