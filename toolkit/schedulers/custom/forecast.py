@@ -38,16 +38,19 @@ class Forecast:
         self._originals: dict[PodState, PodState] = {}
         self._job: Job | None = None
         self._touches_seen = -1
+        self.refused: list[Need] = []  # for which the reservation, as it stands, leaves no room
         self._needs: dict[Need, Need] = {}  # for each of the present cluster's, its own
+
+    def stands_for(self, job: Job) -> bool:
+        """Whether nothing has been booked or released since that job's reservation was made."""
+        return job is self._job and self._touches_seen == len(self._present.touched)
 
     def reserve(self, job: Job, earlier: Sequence[PodState]) -> None:
         """Book the job at the earliest time at which it should fit, which may be never.
 
         The pods of `earlier` reservations keep their room from now until they should end.
         """
-        seen, self._touches_seen = self._touches_seen, len(self._present.touched)
-        if job is self._job and seen == self._touches_seen and not earlier:
-            return
+        self._touches_seen, self.refused = len(self._present.touched), []
         placed, running = self._present.placed, self._running
         placed = placed | dict.fromkeys(earlier) if earlier else placed
         changes = [self.forget(pod) for pod in running.keys() - placed.keys()]

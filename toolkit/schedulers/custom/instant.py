@@ -97,6 +97,13 @@ class Instant:
         It is expected to start at the first time that leaves earlier reservations alone.
         """
         job = self._waiting(job)
+        if (
+            not self._protected
+            and self._forecasts
+            and (first := self._forecasts[0]).stands_for(job)
+        ):
+            self._reserved.append(first)
+            self._refused.update(dict.fromkeys(first.refused, first.gap))
         if job not in self._protected:
             self._protected.append(job)
 
@@ -139,7 +146,7 @@ class Instant:
         if forecasts and among is None and are_alike:
             gap = max([forecast.gap for forecast in forecasts])
             if job.shortest > gap:
-                self._refused[job.need] = gap
+                self._refuse(job.need, gap)
         for forecast in forecasts:
             for pod in gathering.holders:
                 forecast.forget(pod)
@@ -160,9 +167,14 @@ class Instant:
                 for pod in job.pods:
                     self._moves.block(pod, _delaying(protected))
                 job.failures += 1
-                self._refused[job.need] = gap
+                self._refuse(job.need, gap)
                 return True
         return False
+
+    def _refuse(self, need: Need, gap: float) -> None:
+        self._refused[need] = gap
+        if len(self._reserved) == 1:
+            self._reserved[0].refused.append(need)
 
     def _make_reservations(self) -> None:
         """They are worked out only once something might get in their way."""

@@ -40,11 +40,14 @@ class Line:
         self, lacks: Callable[[Need], bool], longest: Mapping[Need | None, float]
     ) -> Iterator[Job]:
         """Without those that lack room, or run longer than their need may. Some may have left."""
-        heads = [
-            (line[0].key, line[0], line)
-            for need, line in self._by_need.items()
-            if not (need and lacks(need))
-        ]
+        heads = []
+        for need, line in self._by_need.items():
+            if not (need and lacks(need)):
+                most = longest.get(need, inf)
+                for job in line:
+                    if job.shortest <= most:
+                        heads.append((job.key, job, line))
+                        break
         heapify(heads)
         while heads:
             key, job, line = heads[0]
