@@ -7,6 +7,7 @@ import re
 import shutil
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -85,7 +86,7 @@ def test_answers_are_checked_anew_and_no_code_is_run(tmp_path):
 
 
 def test_what_an_exercise_prints_is_what_grading_reads(tmp_path, capsys):
-    toolkit.exercise(pd.Series([4, 5]).sum(), lambda _: False, among=range(20), name="2b")
+    toolkit.exercise(pd.Series([4, 5]).sum(), lambda _: False, among=np.arange(20), name="2b")
     hand_in(tmp_path / "in" / "a.ipynb", "answer = None", ("answer = f()", capsys.readouterr().out))
     assert marks(tmp_path / "in", tmp_path) == {"a": ["blank", "right"]}
 

@@ -1,6 +1,7 @@
 """A dump's running pods are booked at once, and shared with its what-ifs. No answer changes."""
 
 import json
+import pickle
 import random
 from functools import cache
 
@@ -94,3 +95,12 @@ def test_what_ifs_that_leave_them_alone_share_them():
     for name in ("ratio", "drain", "more nodes", "urgent"):
         assert WHAT_IFS[name](scenario).contents.settled is scenario.contents.settled
     assert scenario.with_min_member(1).contents.settled is scenario.contents.settled
+
+
+def test_a_scenario_that_was_sent_to_another_process_knows_its_own():
+    scenario = toolkit.load(objects("big"))
+    before = toolkit.simulate(scenario).to_dict()
+    sent = pickle.loads(pickle.dumps(scenario))
+    assert sent.contents.settled.ids == set(map(id, sent.contents.settled.given))
+    assert sent.with_cpu_ratio(2).contents.settled is sent.contents.settled
+    assert toolkit.simulate(sent).to_dict() == before

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from nbconvert.filters import Highlight2HTML, strip_ansi
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from plotly.offline import get_plotlyjs, get_plotlyjs_version
@@ -96,7 +95,7 @@ def _outputs(cell: Any, outcome: Outcome) -> list[Part]:
 
 
 def _verdicts(task: Exercise) -> dict[str, Any]:
-    verdicts = [(np.asarray(own).item(), task.verdict(own)) for own in task.among or ()]
+    verdicts = [(own, task.verdict(own)) for own in task.among or ()]
     return {"verdicts": verdicts, "otherwise": task.verdict(None)}
 
 

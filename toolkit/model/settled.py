@@ -43,6 +43,10 @@ class Settled:
         self.ids = frozenset(map(id, given))
         self._derived: dict[Hashable, Any] = {}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy's pods have other ids."""
+        return Settled, (self.given, self.node_names)
+
     def derived(self, key: Hashable, work_out: Callable[[], T]) -> T:
         """Whoever gets it must not change it."""
         if key not in self._derived:

@@ -7,6 +7,8 @@ from contextvars import ContextVar
 from numbers import Real
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from toolkit.model.shown import for_stdout
 
 RECORD = re.compile(r"\[exercise (\S+): (.{1,200})\]$", re.MULTILINE)
@@ -75,12 +77,18 @@ def exercise(
     >>> exercise(4, lambda n: n == 4, among=range(9), name="2.1")
     ✓ Right. [exercise 2.1: 4]
     """
-    task = Exercise("-".join(name.split()), is_right, hint, None if among is None else (*among,))
+    possible = None if among is None else tuple(map(_plain, among))
+    task = Exercise("-".join(name.split()), is_right, hint, possible)
     if (met := _collected.get()) is not None:
         met.append(task)
     if answer is None:
         print("Replace None with your answer, and run this cell again.")
         return
-    given = answer if (known := task.member(answer)) is None else known
+    given = _plain(answer) if (known := task.member(answer)) is None else known
     record = f" [exercise {task.name}: {given!r:.200}]" if name else ""
     print(for_stdout(task.verdict(answer) + record))
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers print as code, which grading would not run."""
+    return value.item() if isinstance(value, np.generic) else value
