@@ -71,7 +71,8 @@ def venus(policy):
 
 
 def synthetic():
-    return toolkit.metrics(toolkit.simulate(toolkit.synthetic_trace(100_000), "easy"))
+    result = toolkit.simulate(toolkit.synthetic_trace(100_000), "easy")
+    return result, toolkit.metrics(result)
 
 
 def dump_of(nodes):

@@ -1,6 +1,8 @@
 """Each job over a whole run: when it came, which of its pods run, and what it has lost."""
 
 from collections import Counter
+from functools import cached_property
+from operator import attrgetter
 
 from toolkit.cluster.changes import Watcher
 from toolkit.cluster.pods import RUNNING, Entry, Gang, PodState, State
@@ -16,14 +18,23 @@ class Careers(Watcher):
     def __init__(self, roster: Roster) -> None:
         self.clock, self.cluster = roster.clock, roster.cluster
         self.created: dict[Subject, int] = {}
-        self.running: dict[Subject, Job] = {}  # in the order of their latest starts
+        self._roster = roster
         self.preemptions: Counter[Subject] = Counter()
         self.overheads: Counter[Subject] = Counter()
         for pod in roster.pods.values():
             self.pod_added(pod)
-            if pod.state is RUNNING:
-                self.pod_started(pod)
-        roster.watchers.add(self)
+        roster.watchers.pod_added.append(self.pod_added)
+
+    @cached_property
+    def running(self) -> dict[Subject, "Job"]:
+        """In the order of their latest starts. They are followed only once a policy asks."""
+        self.running = {}
+        pods = (pod for pod in self._roster.pods.values() if pod.state is RUNNING)
+        for pod in sorted(pods, key=attrgetter("bound")):
+            self.pod_started(pod)
+        self._roster.watchers.pod_started.append(self.pod_started)
+        self._roster.watchers.pod_left.append(self.pod_left)
+        return self.running
 
     def pod_added(self, pod: PodState) -> None:
         self.created.setdefault(pod.gang or pod, self.clock.now)

@@ -164,8 +164,9 @@ class Instant:
             if job.need and job.shortest > (gap := forecast.gap) and forecast.lacks(job.need):
                 if self._moves.needs.lacks(job.need):
                     return False
+                reason = _delaying(protected)
                 for pod in job.pods:
-                    self._moves.block(pod, _delaying(protected))
+                    self._moves.block(pod, reason)
                 job.failures += 1
                 self._refuse(job.need, gap)
                 return True
