@@ -7,16 +7,18 @@ from typing import Any
 
 from toolkit.formats.arguments import positive_number, whole_number
 from toolkit.formats.collector import collector_paused
-from toolkit.formats.contents import Contents, each_once, flattened, identity
+from toolkit.formats.contents import Contents, contents_of
 from toolkit.formats.edit import edits, growth, quotas
 from toolkit.formats.edit.anonymous import anonymised
 from toolkit.formats.edit.minimums import defined_gangs, with_minimum
 from toolkit.formats.fields import Root
+from toolkit.formats.identity import each_once, identity
 from toolkit.formats.input_notes import notes_on
 from toolkit.formats.kinds.dumps import dump_record
 from toolkit.formats.kinds.objects import ObjectReader, Parsed, describe, read_reference
 from toolkit.formats.limits import MAX_INT32, MAX_PODS, MAX_RATIO
 from toolkit.formats.namesakes import check_unambiguous
+from toolkit.formats.parts import Parts
 from toolkit.formats.saving import check_target, save_objects
 from toolkit.formats.text.documents import copy_values
 from toolkit.formats.text.files import StrPath, bundled
@@ -47,15 +49,20 @@ class Scenario(Shown):
 
     def __init__(
         self,
-        items: Iterable[Parsed],
+        items: Iterable[Parsed] | Parts,
         inputs: frozenset[str] = frozenset(),
         *,
-        what_if_of: "Scenario | None" = None,
+        is_what_if: bool = False,
     ) -> None:
-        self.items, self._inputs, self.is_what_if = tuple(items), inputs, what_if_of is not None
-        self.contents: Contents = Contents(
-            self.items, what_if_of.contents.settled if what_if_of else None
+        self._inputs, self.is_what_if = inputs, is_what_if
+        self.contents: Contents = contents_of(
+            items if isinstance(items, Parts) else Parts.of(items)
         )
+
+    @property
+    def items(self) -> tuple[Parsed, ...]:
+        """For the rest of the package: each object, with what was read of it."""
+        return self.contents.items
 
     @property
     def objects(self) -> list[dict[str, Any]]:
@@ -87,7 +94,7 @@ class Scenario(Shown):
                 return edits.topology_at_ratio(item, item.value, ratio)
             return item
 
-        return Scenario(self.contents.changed(changed), self._inputs, what_if_of=self)
+        return Scenario(self.contents.parts.changed(changed), self._inputs, is_what_if=True)
 
     @collector_paused()
     def with_min_member(self, min_member: int, gangs: Names = None) -> "Scenario":
@@ -102,7 +109,7 @@ class Scenario(Shown):
         """
         minimum = whole_number(min_member, "min_member", 0, MAX_INT32)
         chosen = _chosen("gang", gangs, defined_gangs(self.contents))
-        return Scenario(with_minimum(self.contents, chosen, minimum), self._inputs, what_if_of=self)
+        return Scenario(with_minimum(self.contents, chosen, minimum), self._inputs, is_what_if=True)
 
     def with_drained(self, nodes: str | Iterable[str]) -> "Scenario":
         """As `kubectl drain` at time 0: cordon `nodes`, and evict their pods as budgets allow.
@@ -141,7 +148,7 @@ class Scenario(Shown):
         8
         """
         replicas, contents = whole_number(replicas, "replicas", 0, MAX_PODS), self.contents
-        items = [item for item in self.items if isinstance(item.value, Workload)]
+        items = [item for item in contents.others if isinstance(item.value, Workload)]
         found = _workload_named(workload, [item.value for item in items], contents)
         raw = growth.with_replicas(
             next(item.raw for item in items if item.value is found), replicas
@@ -186,7 +193,7 @@ class Scenario(Shown):
         gone |= {ref_to(pod) for pod in pods if pod.node in lost and not pod.ended}
         keys, contents = {ref.key for ref in gone}, self.contents
         named = keys | {describe(raw).removeprefix("Pod ") for raw, _ in added}
-        parts = contents.parts if contents.settled.keys.isdisjoint(named) else self.items
+        parts = self.items if contents.settled.has_any(named) else contents.parts
         kept: dict[object, Any] = {}
         for part in (*self._clock_record(), *parts):
             if type(part) is not Parsed:
@@ -194,16 +201,18 @@ class Scenario(Shown):
             elif part.value is None or part.value.key not in keys or ref_to(part.value) not in gone:
                 kept[identity(part) or object()] = part
         staying = [part.raw for part in kept.values() if type(part) is Parsed]
-        reader = ObjectReader([*staying, *contents.sample_objects, *(raw for raw, _ in added)])
+        reader = ObjectReader(
+            [*staying, *contents.parts.sample_objects, *(raw for raw, _ in added)]
+        )
         for raw, origin in added:
             item = reader.read(raw, origin)
             if (old := kept.get(identity(item))) is not None:
                 item = reader.read(edits.as_replacement(item.raw, old.raw), origin)
             kept[identity(item) or object()] = item
         return Scenario(
-            flattened(kept.values()),
+            contents.parts.replaced_by(kept.values()),
             self._inputs | files_behind(origin for _, origin in added),
-            what_if_of=self,
+            is_what_if=True,
         )
 
     def _clock_record(self) -> list[Parsed]:
@@ -240,7 +249,7 @@ def _named(refs: list[Ref], contents: Contents) -> set[Ref]:
     if not refs:
         return set()
     keys = {ref.key for ref in refs}
-    values = contents.unsettled if contents.settled.keys.isdisjoint(keys) else contents.values
+    values = contents.values if contents.settled.has_any(keys) else contents.unsettled
     check_unambiguous(refs, values)
     present = {ref: ref for ref in [ref_to(value) for value in values if value.key in keys]}
     present |= {Ref(ref.kind, ref.key): ref for ref in present if ref.group}

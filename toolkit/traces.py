@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from toolkit.formats.arguments import positive_number, whole_number
 from toolkit.formats.collector import collector_paused
-from toolkit.formats.contents import each_once
+from toolkit.formats.identity import each_once
 from toolkit.formats.kinds.objects import Parsed
 from toolkit.formats.limits import MAX_NODES, MAX_PODS
 from toolkit.formats.text.files import StrPath, files_at, read_texts

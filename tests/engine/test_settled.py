@@ -11,7 +11,7 @@ import toolkit
 from tests.benchmarks import big_dump
 from tests.support import DUMPS
 from toolkit import build
-from toolkit.formats import contents
+from toolkit.formats import parts
 
 
 @cache
@@ -84,7 +84,7 @@ def answers(name, policy, what_if):
 )
 def test_the_log_is_that_of_booking_them_one_by_one(name, policy, what_if, monkeypatch):
     count, *at_once = answers(name, policy, what_if)
-    monkeypatch.setattr(contents, "is_settled", lambda _: False)
+    monkeypatch.setattr(parts, "is_settled", lambda _: False)
     none, *one_by_one = answers(name, policy, what_if)
     assert not none and (count or name == "storage")
     assert at_once == one_by_one
@@ -101,6 +101,5 @@ def test_a_scenario_that_was_sent_to_another_process_knows_its_own():
     scenario = toolkit.load(objects("big"))
     before = toolkit.simulate(scenario).to_dict()
     sent = pickle.loads(pickle.dumps(scenario))
-    assert sent.contents.settled.ids == set(map(id, sent.contents.settled.given))
     assert sent.with_cpu_ratio(2).contents.settled is sent.contents.settled
     assert toolkit.simulate(sent).to_dict() == before

@@ -40,6 +40,9 @@ class Watcher:
     def pod_added(self, pod: PodState) -> None:
         """It may be pending, or given as running or finished."""
 
+    def pods_found(self, span: range) -> None:
+        """Those settled pods were added and have started. Nothing else is told of that."""
+
     def pod_started(self, pod: PodState) -> None: ...
 
     def pod_paced(self, pod: PodState) -> None: ...
@@ -76,6 +79,7 @@ class Watchers:
 
     def __init__(self) -> None:
         self.pod_added: list[Callable[[PodState], None]] = []
+        self.pods_found: list[Callable[[range], None]] = []
         self.pod_started: list[Callable[[PodState], None]] = []
         self.pod_paced: list[Callable[[PodState], None]] = []
         self.pod_changed: list[Callable[[PodState, bool], None]] = []

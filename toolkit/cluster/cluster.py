@@ -3,7 +3,6 @@
 from array import array
 from collections import Counter
 from collections.abc import Callable, Hashable
-from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar, cast
 
@@ -28,7 +27,9 @@ class Cluster:
         self.nodes = Nodes(contents)
         self.size = len(self.nodes.names)
         self.objects: dict[str, dict[str, Any]] = {}  # of other kinds, by kind and key
-        self.placed: dict[PodState, None] = {}  # a set: a trial may change its order
+        self.found = Found(contents.settled)
+        self._placed: dict[PodState, None] = {}
+        self._omits_found = False  # those that have never been released
         # What caches catch up on, each in order.
         self.touched = array("q")  # the node of each booking, release or change to a node
         self.freed: list[int] = []  # those of them on which room may have appeared
@@ -36,7 +37,6 @@ class Cluster:
         resources = ResourceLedger(self.nodes, node_reservation=settings.node_reservation)
         self.resource = resources.resource
         self._ledgers: list[Ledger] = [resources]
-        self._found: Found | None = None
         self._opened: dict[object, object] = {}
         self._derived: dict[Hashable, tuple[list[int], object]] = {}
         self._versions: Counter[str] = Counter()  # how often an object of each kind was put
@@ -50,36 +50,37 @@ class Cluster:
             ledger = self._opened[kind] = kind(self)
             if isinstance(ledger, Ledger):  # or else it is only shared, and told of nothing
                 self._ledgers.append(ledger)
-                found = self._found.pods if self._found else []
-                # A pod that was ever released has lost its place at the front.
-                if self._found and list(islice(self.placed, len(found))) == found:
-                    ledger.book_found(self._found)
-                else:
-                    found = []
-                for pod in islice(self.placed, len(found), None):
+                if self._omits_found:
+                    ledger.book_found(self.found)
+                for pod in self._placed:
                     ledger.book(pod)
         return cast(T, self._opened[kind])
 
-    def book_found(self) -> Found:
-        """All the settled pods at once."""
-        found = self._found = Found.running(self.contents.settled)
+    @property
+    def placed(self) -> dict[PodState, None]:
+        """A set: a trial may change its order."""
+        if self._omits_found:
+            staying = dict.fromkeys(self.found.staying())
+            self._placed, self._omits_found = staying | self._placed, False
+        return self._placed
+
+    def book_found(self) -> None:
+        """All the settled pods at once, before any other."""
         for ledger in self._ledgers:
-            ledger.book_found(found)
-        self.placed.update(dict.fromkeys(found.pods))
+            ledger.book_found(self.found)
+        self._omits_found = True
         self.touched.extend(range(self.size))
-        return found
 
     def close(self) -> None:
         """Its pods are freed now, not at the garbage collector's next pass."""
-        self.placed.clear()
-        if self._found:
-            self._found.pods.clear()
+        self._placed.clear()
+        self.found.clear()
 
     def book(self, pod: PodState, node: int, grant: Grant | None) -> None:
         pod.node, pod.grant = node, grant
         for ledger in self._ledgers:
             ledger.book(pod)
-        self.placed[pod] = None
+        self._placed[pod] = None
         self.touched.append(node)
 
     def release(self, pod: PodState, *, ran: bool = False) -> None:
@@ -87,7 +88,9 @@ class Cluster:
             if ran and pod.grant:
                 ledger.remember(pod)
             ledger.release(pod)
-        del self.placed[pod]
+        self._placed.pop(pod, None)
+        if self.found.settled.given:
+            self.found.note_release(pod)
         self.touched.append(pod.node)
         self.freed.append(pod.node)
         pod.node, pod.grant = -1, None

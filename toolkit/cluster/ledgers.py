@@ -1,5 +1,6 @@
 """A ledger keeps one kind of thing that pods take. Here is the one that every cluster has."""
 
+from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from toolkit.kernels.arrays import Ints
 from toolkit.model.errors import InputError
 from toolkit.model.nodes import Amounts, Node
 from toolkit.model.pods import Shape
+from toolkit.model.settled import Settled
 from toolkit.model.units import CPU, MEMORY, PODS
 
 
@@ -27,8 +29,8 @@ class Ledger:
         raise NotImplementedError
 
     def book_found(self, found: Found) -> None:
-        """The settled pods. A ledger that every large cluster has should book them at once."""
-        for pod in found.pods:
+        """The settled pods that stay. One that every large cluster has books them at once."""
+        for pod in found.staying():
             self.book(pod)
 
     def remember(self, pod: PodState) -> None:
@@ -82,13 +84,14 @@ class ResourceLedger(Ledger):
 
     def release(self, pod: PodState) -> None:
         node = pod.node
-        for free, amount in self._bills[pod.shape]:
+        for free, amount in self._bills.get(pod.shape) or self._bill(pod.shape):
             free[node] += amount
 
     def book_found(self, found: Found) -> None:
-        for pod, _, nodes in found.settled.groups:
-            for free, amount in self._bills.get(pod.shape) or self._bill(pod.shape):
-                np.subtract.at(free.obj, nodes, amount)
+        settled = found.settled
+        for (name, is_padded), used in settled.derived(Resource, lambda: _used_by(settled)).items():
+            resource = self.resource(name)
+            (resource.padded_free if is_padded else resource.free)[: len(used)] -= used
 
     @cached_property
     def _always_charged(self) -> tuple[Any, Any, Any]:
@@ -111,3 +114,14 @@ class ResourceLedger(Ledger):
             for column in (resource.allocatable, resource.free, resource.padded_free):
                 column[node] += growth
             resource.everywhere = bool(resource.allocatable.all())
+
+
+def _used_by(settled: Settled) -> dict[tuple[str, bool], Ints]:
+    """On each node, for each resource and whether it is padded."""
+    used = defaultdict[tuple[str, bool], Ints](lambda: np.zeros(len(settled.node_names), np.int64))
+    for pod, _, nodes in settled.groups:
+        for name, amount in ((PODS, 1), *pod.shape.request.items()):
+            np.add.at(used[name, False], nodes, amount)
+        for name in (CPU, MEMORY):
+            np.add.at(used[name, True], nodes, pod.shape.held[name])
+    return used

@@ -1,189 +1,204 @@
 """The pods on each node, the most important first: as lists, and as tables for preemption."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from bisect import bisect
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
 from functools import cached_property
-from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 
 from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.columns import PRIORITY, START, Column, request_of, start_of
 from toolkit.cluster.found import Found
 from toolkit.cluster.ledgers import Ledger
+from toolkit.cluster.nodes import scalar_view
 from toolkit.cluster.pods import PodState
 from toolkit.kernels.arrays import Bools, Ints
-from toolkit.model.pods import Pod
-from toolkit.model.units import CPU, MEMORY, PODS, SECOND
+from toolkit.model.settled import Settled, rank_in_input
+from toolkit.model.units import CPU, MEMORY
 
 NOBODY = 2**32  # the priority of an empty place
 SPARE_PLACES = 4
-_BEFORE_THE_RUN = -(2**60)
-T = TypeVar("T")
-Column = tuple[Hashable, Callable[[PodState], int]]  # a name, and how to read it of one pod
+Seat = PodState | int  # a number stands for that settled pod
 
 
-def start_of(pod: PodState) -> int:
-    """A pod whose status gives its start is older than any that has none."""
-    if pod.pod.started is None or not pod.pod.node:
-        return pod.start
-    return _BEFORE_THE_RUN + round(pod.pod.started * SECOND)
+class _Seating:
+    """The settled pods as they were found. A scenario's what-ifs share it."""
 
+    def __init__(self, settled: Settled) -> None:
+        self._settled, self._tables = settled, dict[Hashable, Ints]()
+        priorities, starts = (
+            own.of_settled(settled) for own in (PRIORITY, START) if own.of_settled
+        )
+        keys = -priorities, starts, rank_in_input(settled.places)
+        self._keys = [scalar_view(key) for key in keys]
+        self._order = np.lexsort((*keys[::-1], settled.nodes))
+        self._nodes = settled.nodes[self._order]
+        bounds = self._nodes.searchsorted(np.arange(len(settled.node_names) + 1))
+        self._places = np.arange(len(self._order)) - bounds[self._nodes]
+        self._bounds: list[int] = bounds.tolist()
+        self.shape = int(self._places.max(initial=-1)) + 1, len(settled.node_names)
+        self.priorities = Counter[int](priorities.tolist())
 
-PRIORITY: Column = ("priority",), lambda pod: pod.priority
-START: Column = ("start",), start_of
+    def line(self, node: int) -> list[int]:
+        if node >= self.shape[1]:
+            return []
+        numbers: list[int] = self._order[self._bounds[node] : self._bounds[node + 1]].tolist()
+        return numbers
 
+    def importance(self, number: int) -> tuple[int, int, int]:
+        priorities, starts, ranks = self._keys
+        return priorities[number], starts[number], ranks[number]
 
-def request_of(resource: str) -> Column:
-    return resource, lambda pod: 1 if resource == PODS else pod.shape.request.get(resource, 0)
+    def table(self, values: Ints) -> Ints:
+        cells = np.full(self.shape, NOBODY, dtype=np.int64)
+        cells[self._places, self._nodes] = values[self._order]
+        return cells
 
-
-class _ByNode(dict[int, T]):
-    """A node's entry is made when it is first asked for."""
-
-    def __init__(self, make: Callable[[int], T]) -> None:
-        self._make = make
-
-    def __missing__(self, node: int) -> T:
-        return self.setdefault(node, self._make(node))
-
-
-class _Seating(NamedTuple):
-    """The settled pods, node by node and the most important first."""
-
-    order: Ints  # their numbers, by age
-    nodes: Ints
-    places: Ints  # on those nodes
-    bounds: list[int]  # where each node's begin
-
-
-def _seating(found: Found) -> _Seating:
-    nodes = np.array(found.settled.nodes, dtype=np.int64)
-    starts, priorities = (np.array([*map(read, found.pods)]) for _, read in (START, PRIORITY))
-    order = np.lexsort((found.settled.places, starts, -priorities, nodes))
-    bounds = nodes[order].searchsorted(np.arange(len(found.settled.node_names) + 1))
-    places = np.arange(len(order)) - bounds[nodes[order]]
-    return _Seating(order, nodes[order], places, bounds.tolist())
+    def fixed_table(self, column: Column) -> Ints:
+        if column.name not in self._tables:
+            assert column.of_settled
+            self._tables[column.name] = self.table(column.of_settled(self._settled))
+        return self._tables[column.name]
 
 
 class Residents(Ledger):
     """A node's part of the tables is written again only when a search next looks at it."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._contents, self._size = cluster.contents, cluster.size
-        self.on: _ByNode[dict[PodState, None]] = _ByNode(lambda _: {})
-        self.ranked: _ByNode[list[PodState]] = _ByNode(lambda _: [])
+        self._parts, self._size, self._found = cluster.contents.parts, cluster.size, cluster.found
+        self._seating: _Seating | None = None
+        self._others = defaultdict[int, dict[PodState, None]](dict)  # than those never released
+        self._lines: dict[int, list[Seat]] = {}  # as last written
         self._priorities: Counter[int] = Counter()
-        self._stale = np.ones(cluster.size, dtype=np.bool_)
-        self._changed = np.zeros(cluster.size, dtype=np.bool_)  # it has other than settled pods
-        self._read: dict[Hashable, Ints] = {}
-        self._found: tuple[Found, _Seating] | None = None
-        self._columns = dict([PRIORITY, START, *map(request_of, (CPU, MEMORY))])
-        self._cells = self._empty(1)
+        self._stale = np.zeros(cluster.size, dtype=np.bool_)
+        self._columns = [PRIORITY, START, request_of(CPU), request_of(MEMORY)]
+        self._rows = {column.name: row for row, column in enumerate(self._columns)}
+        self._read: dict[Hashable, Ints] = {}  # the settled pods' tables that are for this run only
+        self._cells: Ints | None = None
         self._right_for: Bools | None = None
 
     def book_found(self, found: Found) -> None:
-        seating = found.settled.derived(Residents, lambda: _seating(found))
-        self._found = found, seating
-
-        def ranked(node: int) -> list[PodState]:
-            span = seating.bounds[node : node + 2]
-            numbers = seating.order[span[0] : span[1]].tolist() if len(span) == 2 else ()
-            return [found.pods[number] for number in numbers]
-
-        earlier = [pod for pods in self.on.values() for pod in pods]
-        self.ranked = _ByNode(ranked)
-        self.on = _ByNode(lambda node: dict.fromkeys(sorted(ranked(node), key=attrgetter("age"))))
-        for pod in earlier:
-            self.on[pod.node][pod] = None
-        for spec, keys, _ in found.settled.groups:
-            self._priorities[spec.priority or 0] += len(keys)
-        self._start_again(int(seating.places.max()) + 1 + SPARE_PLACES)
+        self._seating = found.settled.derived(_Seating, lambda: _Seating(found.settled))
+        departures = list(found.departures())
+        lost = Counter(pod.priority or 0 for pod, _ in departures)
+        self._priorities = self._seating.priorities - lost
+        self._others |= {node: {} for _, node in departures}
+        self._cells = None
 
     def book(self, pod: PodState) -> None:
-        self.on[pod.node][pod] = None
+        self._others[pod.node][pod] = None
         self._priorities[pod.priority] += 1
-        self._stale[pod.node], self._changed[pod.node], self._right_for = True, True, None
+        self._stale[pod.node], self._right_for = True, None
 
     def release(self, pod: PodState) -> None:
-        del self.on[pod.node][pod]
+        self._others[pod.node].pop(pod, None)
         self._priorities[pod.priority] -= 1
         if not self._priorities[pod.priority]:
             del self._priorities[pod.priority]
-        self._stale[pod.node], self._changed[pod.node], self._right_for = True, True, None
+        self._stale[pod.node], self._right_for = True, None
 
     def any_below(self, priority: int) -> bool:
-        return any(other < priority for other in self._priorities)
+        return min(self._priorities, default=priority) < priority
+
+    def on(self, node: int) -> list[PodState]:
+        """In the order of their booking."""
+        numbers = self._seating.line(node) if self._seating else ()
+        staying = sorted(set(numbers) - self._found.gone)
+        return [*map(self._found.__getitem__, staying), *self._others.get(node, ())]
+
+    def at(self, node: int, places: Iterable[int]) -> list[PodState]:
+        """Those in some of a node's places in the tables."""
+        seats = map(self._line(node).__getitem__, places)
+        return [self._found[seat] if isinstance(seat, int) else seat for seat in seats]
 
     def table(self, nodes: Bools, column: Column) -> Ints:
-        """(K, N). It and `ranked` are right for `nodes`, which the caller never changes."""
-        if column[0] not in self._columns:
-            self._columns.update([column])
-            self._start_again(self._cells.shape[1])
-        if self._right_for is not nodes:
-            self._catch_up(nodes)
-        cells: Ints = self._cells[list(self._columns).index(column[0])]
+        """(K, N). It and `at` are right for `nodes`, which the caller never changes."""
+        if column.name not in self._rows:
+            self._rows[column.name], self._cells = len(self._columns), None
+            self._columns.append(column)
+        if self._cells is None or self._right_for is not nodes:
+            self._cells, self._right_for = self._caught_up(nodes), nodes
+        cells: Ints = self._cells[self._rows[column.name]]
         return cells
 
-    def _catch_up(self, nodes: Bools) -> None:
-        stale = np.flatnonzero(self._stale & nodes).tolist()
-        if (most := max([len(self.on[node]) for node in stale], default=0)) > self._cells.shape[1]:
-            self._start_again(most + most // 8)
-            stale = np.flatnonzero(self._stale & nodes).tolist()
-        for node in stale:
-            self._write(node)
-        self._right_for = nodes
+    def _caught_up(self, nodes: Bools) -> Ints:
+        cells = self._as_found() if self._cells is None else self._cells
+        for node in (self._stale & nodes).nonzero()[0].tolist():
+            cells = self._written(cells, node)
+        return cells
 
-    def _empty(self, places: int) -> Ints:
-        return np.full((len(self._columns), places, self._size), NOBODY, dtype=np.int64)
+    def _as_found(self) -> Ints:
+        """Tables of the settled pods alone, in which every node with another pod is stale."""
+        places, nodes = self._seating.shape if self._seating else (0, 0)
+        cells = _empty(len(self._columns), places + SPARE_PLACES * bool(places) or 1, self._size)
+        for table, column in zip(cells, self._columns if self._seating else ()):
+            table[:places, :nodes] = self._of_settled(column)
+        self._lines.clear()
+        self._stale[list(self._others)] = True
+        return cells
 
-    def _start_again(self, places: int) -> None:
-        self._cells, self._stale[:], self._right_for = self._empty(places), True, None
-        if self._found:
-            found, (order, nodes, seats, _) = self._found
-            for cells, column in zip(self._cells, self._columns.items()):
-                cells[seats, nodes] = self._values(column, found)[order]
-            self._stale[:] = self._changed
+    def _of_settled(self, column: Column) -> Ints:
+        assert self._seating
+        if column.of_settled:
+            return self._seating.fixed_table(column)
+        if column.name not in self._read:
+            self._read[column.name] = self._seating.table(
+                np.array([*map(column.read, self._found)])
+            )
+        return self._read[column.name]
 
-    def _values(self, column: Column, found: Found) -> Ints:
-        """Of the settled pods. Their priorities, starts and requests are the same in every run."""
+    def _line(self, node: int) -> list[Seat]:
+        if node not in self._lines:
+            self._lines[node] = [*self._seating.line(node)] if self._seating else []
+        return self._lines[node]
 
-        def values() -> Ints:
-            fresh = found.pods if not is_fixed else self._as_found(found)
-            return np.array([*map(column[1], fresh)], dtype=np.int64)
+    def _written(self, cells: Ints, node: int) -> Ints:
+        others = sorted(self._others[node], key=self._importance)
+        line, sources, places = self._merged(node, others)
+        if (short := len(line) - cells.shape[1]) > 0:
+            cells = np.hstack([cells, _empty(len(cells), short + len(line) // 8, self._size)])
+        own = cells[:, :, node]
+        if sources:
+            own[:, : len(line)] = own.take(sources, 1)
+        own[:, places] = [[*map(column.read, others)] for column in self._columns]
+        own[0, len(line) :] = NOBODY
+        self._lines[node], self._stale[node] = line, False
+        return cells
 
-        is_fixed = isinstance(column[0], str) or column[0] in (PRIORITY[0], START[0])
-        if is_fixed:
-            return found.settled.derived((Residents, column[0]), values)
-        if column[0] not in self._read:
-            self._read[column[0]] = values()
-        return self._read[column[0]]
-
-    def _as_found(self, found: Found) -> list[PodState]:
-        is_intact = [pod.pod for pod in found.pods] == found.settled.pods
-        is_intact = is_intact and not any(map(attrgetter("start"), found.pods))
-        return found.pods if is_intact else Found.running(found.settled).pods
-
-    def _write(self, node: int) -> None:
-        pods = self.ranked[node] = sorted(self.on[node], key=self._importance)
-        self._cells[0, len(pods) :, node] = NOBODY
-        self._cells[:, : len(pods), node] = [[*map(read, pods)] for read in self._columns.values()]
-        self._stale[node] = False
+    def _merged(
+        self, node: int, others: list[PodState]
+    ) -> tuple[list[Seat], list[int], list[int] | slice]:
+        """The new line, where each settled pod in it stood before, and the others' places."""
+        if not self._seating:
+            return [*others], [], slice(len(others))
+        old, gone = self._line(node), self._found.gone
+        sources = [k for k, seat in enumerate(old) if type(seat) is int and seat not in gone]
+        line: list[Any] = [old[place] for place in sources]
+        key = self._seating.importance
+        places = [bisect(line, self._importance(p), key=key) + n for n, p in enumerate(others)]
+        for place, pod in zip(places, others):
+            line.insert(place, pod)
+            sources.insert(place, 0)
+        return line, sources, places
 
     def _importance(self, pod: PodState) -> tuple[int, int, int]:
-        return -pod.priority, start_of(pod), self.arrival(pod)
-
-    def arrival(self, pod: PodState) -> int:
-        """A rank: the pods that the input places in its order, then others as they were bound."""
-        return self._in_the_input.get(pod.key, pod.bound) if pod.pod.node else pod.bound
+        return -pod.priority, start_of(pod), self._arrival(pod)
 
     @cached_property
-    def _in_the_input(self) -> dict[str, int]:
-        contents = self._contents
-        if not any(type(own.value) is Pod and own.value.node for own in contents.others):
-            return contents.settled.derived("arrivals", lambda: _ranks(contents.settled.given))
-        return _ranks([value for value in contents.values if type(value) is Pod])
+    def arrival(self) -> Column:
+        """A rank: the pods that the input places in its order, then others as they were bound."""
+        return Column(("arrival",), self._arrival, lambda settled: rank_in_input(settled.places))
+
+    def _arrival(self, pod: PodState) -> int:
+        if not pod.pod.node:
+            return pod.bound
+        settled = self._found.settled
+        if (number := settled.numbers.get(pod.key)) is not None:
+            return int(rank_in_input(int(settled.places[number])))
+        return self._parts.ranks.get(pod.key, pod.bound)
 
 
-def _ranks(pods: Sequence[Pod]) -> dict[str, int]:
-    return dict(zip([pod.key for pod in pods], range(-len(pods), 0)))
+def _empty(columns: int, places: int, nodes: int) -> Ints:
+    return np.full((columns, places, nodes), NOBODY, dtype=np.int64)

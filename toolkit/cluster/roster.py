@@ -1,7 +1,6 @@
 """The pods and gangs of a run. Each step in a pod's life is taken here, logged, and told."""
 
 from collections.abc import Mapping
-from itertools import count
 from typing import Any
 
 from toolkit.cluster import log
@@ -9,7 +8,7 @@ from toolkit.cluster.budgets import Budgets
 from toolkit.cluster.changes import Watchers
 from toolkit.cluster.clock import Clock
 from toolkit.cluster.cluster import Cluster
-from toolkit.cluster.found import Found
+from toolkit.cluster.found import PodsByKey, pods_by_key, records_of, unsettled
 from toolkit.cluster.pods import DELETED, FINISHED, PENDING, RUNNING, WAITING, Gang, PodState
 from toolkit.model.disruption import Budget, Removal
 from toolkit.model.gangs import GangSpec
@@ -21,7 +20,7 @@ from toolkit.model.sharing.queues import QueueState, Standing
 class Roster:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster, self.clock, self.watchers = cluster, Clock(), Watchers()
-        self.pods: dict[str, PodState] = {}
+        self.pods = pods_by_key(cluster.found)
         self.gangs: dict[str, Gang] = {}
         self.log: list[log.Record] = []
         self.starts = 0
@@ -71,26 +70,21 @@ class Roster:
             tell(pod)
         return pod
 
-    def take_in(self, found: Found, some: range) -> None:
+    def take_in(self, span: range) -> None:
         """What `create` would do for those of the settled pods, which are booked already."""
-        pods, clock = found.pods[some.start : some.stop], self.clock
-        self.pods.update(zip(found.keys[some.start : some.stop], pods))
-        for pod, age, bound in zip(
-            pods, count(clock.stamps(len(pods))), count(len(self.log) + 1, 2)
-        ):
-            pod.age = pod.stamp = age
-            pod.bound = bound
-            if pod.pod.membership:
-                self.join(pod)
-        self.log += found.records[2 * some.start : 2 * some.stop]
-        clock.version, clock.edits = clock.version + len(pods), clock.edits + len(pods)
-        self.starts += len(pods)
-        for tell in (*self.watchers.pod_started, *self.watchers.pod_added):
-            for pod in pods:
-                tell(pod)
+        found, clock, count = self.cluster.found, self.clock, len(span)
+        assert isinstance(self.pods, PodsByKey)
+        self.pods.enter(span, clock.stamps(count), len(self.log))
+        for number in found.settled.in_gangs_among(span):
+            self.join(found[number])
+        self.log += records_of(found.settled)[2 * span.start : 2 * span.stop]
+        clock.version, clock.edits = clock.version + count, clock.edits + count
+        self.starts += count
+        for tell in self.watchers.pods_found:
+            tell(span)
 
     def pending(self) -> list[PodState]:
-        return [pod for pod in self.pods.values() if pod.state is PENDING]
+        return [pod for pod in unsettled(self.pods) if pod.state is PENDING]
 
     def bind(self, pod: PodState, node: str) -> None:
         """Start a pod on the node that it names, whether or not it fits."""

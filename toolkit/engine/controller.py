@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from toolkit.cluster import log
 from toolkit.cluster.pods import DELETED, FINISHED, LIVE, RUNNING, PodState, State
 from toolkit.engine.api import Api
 from toolkit.engine.orphans import Orphans
 from toolkit.engine.scaling import keepers_first
-from toolkit.kernels.arrays import Ints
+from toolkit.kernels.arrays import Bools
 from toolkit.model.events import Object, Ref, ref_to
 from toolkit.model.gangs import Membership, PodGroup, membership_in
 from toolkit.model.pods import Pod, PriorityClass, Shape
@@ -113,17 +114,19 @@ class Controller:
         )
 
     def nodes_for(self, shape: Shape) -> Sequence[str]:
-        nodes = self._cluster.nodes
-        bearable = allowed_nodes(self._cluster, shape)
-        bearable = bearable & (untolerated(nodes, shape.tolerations, ("NoExecute",)) == 0)
-        usable = untolerated(nodes, shape.tolerations, HARD) == 0
-        usable[[pod.node for pod in (*self.own, *self._orphans.left.values()) if pod.node >= 0]] = (
-            True
-        )
-        return [nodes.names[number] for number in np.flatnonzero(usable & bearable)]
+        return [self._cluster.nodes.names[number] for number in self._usable(shape).nonzero()[0]]
 
-    def names_of(self, nodes: Ints) -> Sequence[str]:
-        return list(map(self._cluster.nodes.names.__getitem__, nodes.tolist()))
+    def lacks_node(self, shape: Shape, taken: Sequence[ArrayLike]) -> bool:
+        left = self._usable(shape)
+        left[np.concatenate(taken)] = False
+        return bool(left.any())
+
+    def _usable(self, shape: Shape) -> Bools:
+        nodes, pods = self._cluster.nodes, (*self.own, *self._orphans.left.values())
+        usable: Bools = untolerated(nodes, shape.tolerations, HARD) == 0
+        usable[[pod.node for pod in pods if pod.node >= 0]] = True
+        usable &= untolerated(nodes, shape.tolerations, ("NoExecute",)) == 0
+        return usable & allowed_nodes(self._cluster, shape)
 
     def priority_of(self, priority_class: str) -> int:
         named = self._cluster.of_kind(PriorityClass.kind).get(priority_class)

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import cached_property
 
-import numpy as np
-
 from toolkit.cluster.pods import LIVE, RUNNING, Gang, PodState, State
 from toolkit.engine.actor import NEVER, Actor
 from toolkit.engine.api import Api
@@ -12,7 +10,6 @@ from toolkit.engine.controller import Controller
 from toolkit.model.events import Object, Ref
 from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod
-from toolkit.model.settled import Alike
 from toolkit.model.sharing.quotas import LimitRange, ResourceQuota
 from toolkit.workloads.workload import Workload
 
@@ -96,14 +93,13 @@ class Controllers(Actor):
         self._unsettled[controller], self.due = None, self._roster.clock.now
 
     def act(self) -> tuple[()]:
-        now, pods = self._roster.clock.now, self._roster.pods
+        now = self._roster.clock.now
         while self._adopting:
             controller = self._adopting.pop()
             if not now and self._has_nothing_to_do(controller):
                 self._asleep[controller] = self._unsettled.pop(controller, None)
             else:
-                keys, groups = self._contents.dumped[controller.workload.ref]
-                controller.adopt([pods[key] for key in keys], groups)
+                self._adopt(controller)
         self._unsettled |= {owner: None for owner, time in self._reviews.items() if time <= now}
         unsettled, self._unsettled = self._unsettled, {}
         oldest_first = (own for own in self._controllers.values() if own in unsettled)
@@ -112,26 +108,20 @@ class Controllers(Actor):
         self.due = now if self._unsettled else min(self._reviews.values(), default=NEVER)
         return ()
 
-    @cached_property
-    def _settled(self) -> dict[Ref | None, list[Alike]]:
-        found: dict[Ref | None, list[Alike]] = {}
-        for owner, groups in self._contents.settled.by_owner.items():
-            found.setdefault(self._contents.family.controller_of(owner), []).extend(groups)
-        return found
+    def _adopt(self, controller: Controller) -> None:
+        dumped = self._contents.dumped[controller.workload.ref]
+        controller.adopt([self._roster.pods[key] for key in dumped.keys], dumped.groups)
 
     def _has_nothing_to_do(self, controller: Controller) -> bool:
         """One whose pods the Timeline may change stays awake, or it would not be told."""
-        ref = controller.workload.ref
-        keys, groups = self._contents.dumped[ref][0], self._settled.get(ref)
-        if not groups or (self._in_events and not self._in_events.isdisjoint(keys)):
+        dumped = self._contents.dumped[controller.workload.ref]
+        if not dumped.settled or (self._in_events and not self._in_events.isdisjoint(dumped.keys)):
             return False
-        others = [self._roster.pods[key] for key in keys[sum(len(g.keys) for g in groups) :]]
-        if any(
-            pod.state is not RUNNING or pod.pod.terminating or not pod.pod.node for pod in others
-        ):
+        others = [self._roster.pods[pod.key] for pod in dumped.others]
+        if any(p.state is not RUNNING or p.pod.terminating or not p.pod.node for p in others):
             return False
-        nodes = [*[group.nodes for group in groups], np.array([p.node for p in others], np.int64)]
-        return controller.workload.is_content_with(keys, np.concatenate(nodes), controller)
+        nodes = [group.nodes for group in dumped.settled] + [[pod.node] for pod in others]
+        return controller.workload.is_content_with(dumped.keys, nodes, controller)
 
     @cached_property
     def _in_events(self) -> set[str]:
@@ -141,15 +131,17 @@ class Controllers(Actor):
         """It adopts its pods as it would have at time 0, when they all ran."""
         if controller is None or self._asleep.pop(controller, True):
             return
-        keys, groups = self._contents.dumped[controller.workload.ref]
-        pods, index = [self._roster.pods[key] for key in keys], self._roster.cluster.nodes.index
+        keys, index = (
+            self._contents.dumped[controller.workload.ref].keys,
+            self._roster.cluster.nodes.index,
+        )
+        pods = [self._roster.pods[key] for key in keys]
         present = [(pod.state, pod.node, pod.start) for pod in pods]
         for pod in pods:
             pod.state, pod.node, pod.start = RUNNING, index[pod.pod.node or ""], 0
-        controller.adopt(pods, groups)
+        controller.adopt(pods, self._contents.dumped[controller.workload.ref].groups)
         controller.reconcile()
-        self._owners |= dict.fromkeys(controller.newcomers, controller)
-        controller.newcomers.clear()
+        self._take_newcomers(controller)
         for pod, own in zip(pods, present):
             pod.state, pod.node, pod.start = own
 
@@ -160,11 +152,13 @@ class Controllers(Actor):
         self._refused.pop(controller, None)
         if controller.refusal:
             self._refused[controller] = None
-        for pod in controller.newcomers:
-            self._owners[pod] = controller
-            if pod.node >= 0:  # it runs already
-                self._review_soon(controller)
-        controller.newcomers.clear()
+        if any(pod.node >= 0 for pod in self._take_newcomers(controller)):  # some run already
+            self._review_soon(controller)
         for tell in self._roster.watchers.workload_ended:
             if controller.has_ended:
                 tell(controller.workload.ref)
+
+    def _take_newcomers(self, controller: Controller) -> list[PodState]:
+        pods, controller.newcomers = controller.newcomers, []
+        self._owners |= dict.fromkeys(pods, controller)
+        return pods

@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter
 
+import numpy as np
+
 from toolkit.cluster import log
 from toolkit.cluster.pods import RUNNING, PodState, State
 from toolkit.cluster.residents import Residents
@@ -26,7 +28,7 @@ class Evictor(Actor):
         return self._cluster.ledger(Residents)
 
     def _running_on(self, node: int) -> list[PodState]:
-        pods = (p for p in self._residents.on[node] if p.state is RUNNING and not p.pod.terminating)
+        pods = (p for p in self._residents.on(node) if p.state is RUNNING and not p.pod.terminating)
         return sorted(pods, key=attrgetter("age"))
 
 
@@ -90,6 +92,13 @@ class TaintEvictor(Evictor):
         if pod.state is RUNNING:
             self.pod_started(pod)
 
+    def pods_found(self, span: range) -> None:
+        found = self._cluster.found
+        codes, kinds = self._cluster.nodes.grouped("evicts", evicts, False)
+        is_exposed = np.array(kinds)[codes[found.settled.nodes[span.start : span.stop]]]
+        for place in is_exposed.nonzero()[0].tolist():
+            self.pod_started(found[span[place]])
+
     def pod_started(self, pod: PodState) -> None:
         node, now = self._cluster.nodes[pod.node], self._roster.clock.now
         since = self._doomed.pop(pod, (now,))[0]
@@ -108,6 +117,10 @@ class TaintEvictor(Evictor):
                 self._roster.end(pod, log.DELETED, removal=Removal(Cause.TAINT, taint.key))
         self.due = min((due for _, due, _ in self._doomed.values()), default=NEVER)
         return ()
+
+
+def evicts(node: Node) -> bool:
+    return any(taint.effect == "NoExecute" for taint in node.taints)
 
 
 def _stay(pod: PodState, taint: Taint) -> int:

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection
 
+from toolkit.cluster.columns import start_of
 from toolkit.cluster.pods import RUNNING, PodState
-from toolkit.cluster.residents import start_of
 
 
 def keepers_first(pods: Collection[PodState]) -> list[PodState]:

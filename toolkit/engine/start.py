@@ -7,7 +7,7 @@ from toolkit.engine.actor import Actor
 from toolkit.engine.api import Api
 from toolkit.engine.controllers import Controllers, PodGroupApi
 from toolkit.engine.devices import DeviceController
-from toolkit.engine.evictions import Drainer, TaintEvictor
+from toolkit.engine.evictions import Drainer, TaintEvictor, evicts
 from toolkit.engine.kubelet import Kubelet
 from toolkit.engine.timeline import TimelinePlayer
 from toolkit.engine.volumes import VolumeController
@@ -31,23 +31,22 @@ def populate(
     actors += [DeviceController(api)] if contents.uses_devices else []
     actors += [Kubelet(roster)] if contents.has_durations else []
     actors += [Drainer(api)] if contents.ever(Drain) else []
-    taints = (taint for node in contents.ever(Node) for taint in node.taints)
-    actors += [TaintEvictor(api)] if any(taint.effect == "NoExecute" for taint in taints) else []
+    tainted = (node for node in contents.ever(Node) if node.taints)
+    actors += [TaintEvictor(api)] if any(map(evicts, tainted)) else []
     actors += [TimelinePlayer(api)] if contents.events else []
     actors += [make(api) for make in above]
     for actor in actors:
         roster.watchers.add(actor)
     for system_class in SYSTEM_CLASSES:
         roster.cluster.put(system_class)
-    found = None
-    for value in contents.oldest_first:
-        if found is None and contents.settled.given and _has_age(value):
-            found = roster.cluster.book_found()
+    are_booked = not contents.settled.given
+    for value in contents.parts.oldest_first:
+        if not are_booked and (are_booked := _has_age(value)):
+            roster.cluster.book_found()
         if type(value) is Pod:
             api.apply_pod(value)
         elif isinstance(value, range):
-            assert found is not None
-            roster.take_in(found, value)
+            roster.take_in(value)
         elif type(value) not in (Node, Topology):  # the cluster began with those
             api.apply(value)
     return actors

@@ -1,12 +1,11 @@
-"""The objects of a scenario taken together: each once, in order of age, and ready to run."""
+"""What is true of a scenario's objects taken together."""
 
-from bisect import bisect_left
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property
-from itertools import chain, groupby
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
 from math import inf
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from toolkit.formats.fields import Field, Root
@@ -15,15 +14,14 @@ from toolkit.formats.kinds.known import RESOURCES
 from toolkit.formats.kinds.objects import Parsed, describe, type_of
 from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.namesakes import check_unambiguous, gang_namesakes
+from toolkit.formats.parts import Parts
 from toolkit.formats.text.wrappers import Raw, unwrap
 from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError
-from toolkit.model.events import Event, Object, Plain, Ref, Timeline, ref_to
+from toolkit.model.events import Event, Object, Plain, Ref, Timeline
 from toolkit.model.gangs import PodGroup
 from toolkit.model.nodes import Node, Topology
 from toolkit.model.pods import Pod, PriorityClass, Shape
-from toolkit.model.settings import SchedulerConfig, VolcanoConfig
-from toolkit.model.settled import Settled, is_settled
 from toolkit.model.sharing.kueue import (
     ClusterQueue,
     Cohort,
@@ -36,45 +34,15 @@ from toolkit.model.storage.devices import DeviceClaim
 from toolkit.model.storage.volumes import VolumeClaim
 from toolkit.model.trees import Tree
 from toolkit.model.units import MAX_SECONDS, SECOND
+from toolkit.workloads.dumped import NOTHING_DUMPED, Dumped, dumped_by_workload
 from toolkit.workloads.family import Family
 from toolkit.workloads.workload import Workload
 
 T = TypeVar("T")
 _doubts_of, _claims_of = attrgetter("doubts"), attrgetter("claims")
-_value_of = attrgetter("value")
-_OUTSIDE_THE_CLUSTER = Timeline, SchedulerConfig, VolcanoConfig, Dump
 _storage_of = attrgetter("mounts", "disks")
 _SYSTEM_CLASSES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 SYSTEM_CLASSES = [PriorityClass(name, value, False) for name, value in _SYSTEM_CLASSES.items()]
-
-
-def identity(item: Parsed) -> tuple[str, ...] | None:
-    """What two objects of a scenario cannot share. Timelines and dumps add up, so have none."""
-    if type(item.value) is Pod:
-        return "Pod", item.value.key, ""
-    if isinstance(item.value, Timeline | Dump):
-        return None
-    if isinstance(item.value, SchedulerConfig):
-        return item.value.kind, item.value.profiles[0].name
-    if item.value is None:
-        return (*type_of(item.raw), describe(item.raw)) if "metadata" in item.raw else None
-    return ref_to(item.value)
-
-
-def each_once(items: Iterable[Parsed]) -> list[Parsed]:
-    """Without repeats. Two different objects of one name are an error."""
-    kept: dict[object, Parsed] = {}
-    for item in items:
-        first = kept.setdefault(identity(item) or object(), item)
-        if first is not item and item.value and _essence(first.raw) != _essence(item.raw):
-            places = " and ".join(
-                dict.fromkeys(o or "the objects" for o in (first.origin, item.origin))
-            )
-            raise InputError(
-                f"{places}: {describe(item.raw)} appears twice, and the two differ; "
-                "remove one, or replace the first through `with_changes` or a Timeline"
-            )
-    return list(kept.values())
 
 
 def with_applied(item: Parsed) -> Iterator[Raw]:
@@ -84,42 +52,15 @@ def with_applied(item: Parsed) -> Iterator[Raw]:
         yield from unwrap(Field(event)["apply"])
 
 
-def _essence(raw: Raw) -> Raw:
-    return raw | {"metadata": (raw.get("metadata") or {}) | {"managedFields": None}}
-
-
-def flattened(parts: Iterable[Parsed | Sequence[Parsed]]) -> list[Parsed]:
-    items: list[Parsed] = []
-    for part in parts:
-        items += [part] if type(part) is Parsed else part  # type: ignore[arg-type]
-    return items
-
-
-def _node_names(values: Iterable[Object | None]) -> list[str]:
-    return [value.key for value in values if type(value) is Node]
-
-
-def _settled_in(values: list[Object]) -> Settled:
-    names = _node_names(values)
-    running = [v for v in values if type(v) is Pod and v.phase == "Running"]
-    known = set(names) if running else ()
-    return Settled([pod for pod in running if pod.node in known and is_settled(pod)], names)
+def contents_of(parts: Parts) -> "Contents":
+    contents = Contents(parts)
+    is_renamed = parts.settled.given and contents.namesakes  # some pods get another gang's name
+    return Contents(parts.one_by_one()) if is_renamed else contents
 
 
 class Contents:
-    def __init__(self, items: Sequence[Parsed], settled: Settled | None = None) -> None:
-        """`settled` is that of the scenario of which this is a what-if. It is kept if it can be."""
-        self._read(items, settled)
-        if self.settled.given and self.namesakes:  # their pods are given another gang's name
-            vars(self).clear()
-            self._read(items, Settled([], []))
-
-    def _read(self, items: Sequence[Parsed], settled: Settled | None) -> None:
-        self.items, values = items, list(map(_value_of, items))
-        self.values: list[Object] = [value for value in values if value is not None]
-        if not (settled and self._split(values, settled)):
-            self._split(values, _settled_in(self.values))
-        self.others = [part for part in self.parts if type(part) is Parsed]
+    def __init__(self, parts: Parts) -> None:
+        self.parts, self.settled, self.others = parts, parts.settled, parts.others
         self.unsettled = [item.value for item in self.others if item.value is not None]
         timelines = [value for value in self.unsettled if type(value) is Timeline]
         events = [event for timeline in timelines for event in timeline.events]
@@ -133,35 +74,13 @@ class Contents:
         self._check_size()
         check_unambiguous(self.ever(Ref), [*self.workloads, *self.ever(PodGroup)])
 
-    def _split(self, values: list[Object | None], settled: Settled) -> bool:
-        """Into `parts`: each run of settled pods, and every other item. False if any is missing."""
-        self.settled, self.parts, start = settled, list[Parsed | Sequence[Parsed]](), 0
-        if not settled.given:
-            self.parts += self.items
-            return True
-        count = 0
-        for are_settled, run in groupby(map(settled.ids.__contains__, map(id, values))):
-            items = self.items[start : (start := start + len(list(run)))]
-            self.parts += [items] if are_settled else items
-            count += len(items) * are_settled
-        names = _node_names(part.value for part in self.parts if type(part) is Parsed)
-        return (
-            count == len(settled.given) and names[: len(settled.node_names)] == settled.node_names
-        )
-
-    def changed(self, change: Callable[[Parsed], Parsed]) -> list[Parsed]:
-        """The items after a change that leaves the settled pods alone."""
-        return flattened(change(own) if type(own) is Parsed else own for own in self.parts)
+    @property
+    def items(self) -> tuple[Parsed, ...]:
+        return self.parts.items
 
     @cached_property
-    def sample_objects(self) -> list[Raw]:
-        """One of the settled pods for each set of replicas."""
-
-        def samples() -> list[Raw]:
-            wanted = {id(group.pod) for group in self.settled.groups}
-            return [item.raw for item in self.items if id(item.value) in wanted] if wanted else []
-
-        return self.settled.derived("objects", samples)
+    def values(self) -> list[Object]:
+        return [item.value for item in self.items if item.value is not None]
 
     @cached_property
     def time_zero(self) -> float | None:
@@ -223,7 +142,9 @@ class Contents:
     def _naming_schedulers(self) -> list[Pod]:
         """A dumped workload's own pods show what its operator writes there."""
         fresh = [
-            w for w in self.workloads if self.is_active(w) and not self.dumped.get(w.ref, [()])[0]
+            w
+            for w in self.workloads
+            if self.is_active(w) and not self.dumped.get(w.ref, NOTHING_DUMPED).keys
         ]
         return self.sample_pods + [r.template for w in fresh for r in w.replicas]
 
@@ -277,8 +198,7 @@ class Contents:
     @cached_property
     def namesakes(self) -> dict[tuple[str, str], str]:
         """The gangs that cannot go by their PodGroup's key: theirs, by that key and API group."""
-        live = list(filter(self.is_live, self.workloads))
-        return gang_namesakes(self.ever(PodGroup), live, self.samples)
+        return gang_namesakes(self.ever(PodGroup), self._live_workloads, self.samples)
 
     @cached_property
     def resources(self) -> set[str | None]:
@@ -328,16 +248,8 @@ class Contents:
         """The given pods, with one settled pod for each set of replicas."""
         if not self.settled.given:
             return self.ever(Pod)
-        found, groups, count = [], deque(self.settled.groups), 0
-        for part in self.parts:
-            if type(part) is Parsed:
-                found += [part.value] if type(part.value) is Pod else []
-                continue
-            count += len(part)
-            while count > 0:
-                found.append(groups[0].pod)
-                count -= len(groups.popleft().keys)
-        return found + [event.change for event in self.events if type(event.change) is Pod]
+        applied = [event.change for event in self.events if type(event.change) is Pod]
+        return self.parts.sample_pods + applied
 
     @cached_property
     def samples(self) -> list[Pod]:
@@ -358,30 +270,6 @@ class Contents:
         return [value for value in self.unsettled if type(value) is Node or type(value) is Topology]
 
     @cached_property
-    def oldest_first(self) -> list[Object | range]:
-        """What is there at time 0. Nodes and classes come before all that has an age.
-
-        A range stands for those of the settled pods.
-        """
-        aged: list[tuple[float, float, Object]] = []
-        passed = 0
-        for part in self.parts:
-            if type(part) is not Parsed:
-                passed += len(part)
-            elif part.value is not None and type(part.value) not in _OUTSIDE_THE_CLUSTER:
-                aged.append((getattr(part.value, "created", -inf), passed - 0.5, part.value))
-        aged.sort(key=itemgetter(0))
-        if not passed:
-            return [value for _, _, value in aged]
-        found: list[Object | range] = []
-        start = 0
-        for created, place, value in aged:
-            if (stop := bisect_left(self.settled.ages, (created, place), start)) > start:
-                found.append(range(start, start := stop))
-            found.append(value)
-        return [*found, range(start, passed)]
-
-    @cached_property
     def node_names(self) -> list[str]:
         """Every name that a node has, will have or is said to have, in the order of the input."""
         names = [node.key for node in self.ever(Node)] + [t.key for t in self.ever(Topology)]
@@ -394,33 +282,31 @@ class Contents:
 
     def is_live(self, workload: Workload) -> bool:
         """Whether all its pods are still to be made."""
-        return self.is_active(workload) and workload.ref not in self.dumped
+        return workload.ref not in self.dumped and self.is_active(workload)
+
+    @cached_property
+    def _live_workloads(self) -> list[Workload]:
+        return list(filter(self.is_live, self.workloads))
 
     @cached_property
     def family(self) -> Family:
-        return Family(self.workloads)
+        return self.settled.latest(Family, self.workloads, lambda: Family(self.workloads))
 
     @cached_property
-    def dumped(self) -> dict[Ref, tuple[list[str], list[PodGroup]]]:
-        """For each workload of which the input has more, its pods' keys and its PodGroups.
-
-        The keys of settled pods come first.
-        """
-        found: dict[Ref, tuple[list[str], list[PodGroup]]] = {}
-        planner = cache(self.family.controller_of)
-        for owner, alike in self.settled.by_owner.items() if self.workloads else ():
-            for group in alike if (ref := planner(owner)) else ():
-                assert ref is not None
-                found.setdefault(ref, ([], []))[0].extend(group.keys)
-        for value in self.unsettled if self.workloads else ():
-            if isinstance(value, Pod | PodGroup) and value.owner and (ref := planner(value.owner)):
-                pods, groups = found.setdefault(ref, ([], []))
-                groups.append(value) if isinstance(value, PodGroup) else pods.append(value.key)
-        return found
+    def dumped(self) -> dict[Ref, Dumped]:
+        """For each workload of which the input has more."""
+        if not self.workloads:
+            return {}
+        owned = [own for own in self.unsettled if isinstance(own, Pod | PodGroup) and own.owner]
+        return self.settled.latest(
+            Dumped,
+            [self.family, *owned],
+            lambda: dumped_by_workload(self.family, self.settled, owned),
+        )
 
     def _check_size(self) -> None:
         sizes: dict[Ref, int] = {}
-        for workload in filter(self.is_live, self.workloads):
+        for workload in self._live_workloads:
             size = sum(len(replicas.numbers) for replicas in workload.replicas)
             sizes[workload.ref] = max(size, sizes.get(workload.ref, 0))
         if (

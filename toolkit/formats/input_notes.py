@@ -80,7 +80,7 @@ def _idle_deletions(contents: Contents) -> Iterator[Note]:
         known = {ref_to(own) for own in ever if type(own) is not Ref}
         known |= {Ref(ref.kind, ref.key) for ref in known if ref.group}
         known |= {
-            ref for ref in deletions if ref.kind == "Pod" and ref.key in contents.settled.keys
+            ref for ref in deletions if ref.kind == "Pod" and ref.key in contents.settled.numbers
         }
         made = {Pod.__name__, PodGroup.__name__} if contents.workloads else set()
         for ref in deletions:

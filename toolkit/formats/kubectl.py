@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from toolkit.formats.contents import identity
 from toolkit.formats.edit.redaction import redacted
+from toolkit.formats.identity import identity
 from toolkit.formats.kinds.dumps import dump_record
 from toolkit.formats.kinds.known import KNOWN_KINDS
 from toolkit.formats.kinds.objects import ObjectReader

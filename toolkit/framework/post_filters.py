@@ -8,8 +8,9 @@ import numpy as np
 
 from toolkit.cluster.budgets import Budgets
 from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.columns import PRIORITY, START, Column
 from toolkit.cluster.pods import PodState
-from toolkit.cluster.residents import PRIORITY, START, Residents
+from toolkit.cluster.residents import Residents
 from toolkit.framework.preemption import Search
 from toolkit.framework.verdicts import Verdicts, histogram
 from toolkit.kernels.arrays import Bools
@@ -80,7 +81,7 @@ class Misfit:
 
 
 def has_victim_leaving(cluster: Cluster, node: int, priority: int) -> bool:
-    pods = cluster.ledger(Residents).on[node] if cluster.contents.has_victims else ()
+    pods = cluster.ledger(Residents).on(node) if cluster.contents.has_victims else ()
     return any(pod.pod.is_victim and pod.priority < priority for pod in pods)
 
 
@@ -177,7 +178,7 @@ def postscript(post_filters: Iterable[PostFilter], misfit: Misfit) -> str:
 def _protected(search: Search, budgets: Budgets | None) -> Bools | None:
     if not budgets:
         return None
-    codes = search.table((("budgets", budgets.version), budgets.steering_code))
+    codes = search.table(Column(("budgets", budgets.version), budgets.steering_code))
     numbers, allowed = budgets.steering()
     covers = numbers[:, np.where(search.suspects, codes, 0)]
     return protected_by_budgets(covers, allowed, search.suspects & search.hopeful)

@@ -6,8 +6,9 @@ from itertools import zip_longest
 
 import numpy as np
 
+from toolkit.cluster.columns import PRIORITY, Column, request_of
 from toolkit.cluster.pods import PodState
-from toolkit.cluster.residents import PRIORITY, Column, Residents, request_of
+from toolkit.cluster.residents import Residents
 from toolkit.framework.nominees import entangled
 from toolkit.framework.placer import Placer
 from toolkit.framework.plugin import Filter, Toll
@@ -82,9 +83,8 @@ class Search:
             return self.table(request_of(name))
         shares = np.zeros(self.suspects.shape, dtype=np.int64)
         nodes = nodes & (toll.spare < 0 if toll.holders is None else toll.holders)
-        places = np.nonzero(self.suspects & nodes)
-        ranked = self.residents.ranked
-        shares[places] = [name(ranked[n][k]) for k, n in zip(*[axis.tolist() for axis in places])]
+        for node in nodes.nonzero()[0].tolist():
+            shares[self.suspects[:, node], node] = [*map(name, self.pods(node, self.suspects))]
         return shares
 
     def _look_at(self, rule: Filter) -> None:
@@ -109,8 +109,7 @@ class Search:
 
     def pods(self, node: int, chosen: Bools) -> list[PodState]:
         """Those of one node that a table picks."""
-        ranked = self.residents.ranked[node]
-        return [pod for pod, is_chosen in zip(ranked, chosen[:, node].tolist()) if is_chosen]
+        return self.residents.at(node, chosen[:, node].nonzero()[0].tolist())
 
     def victims(
         self, protected: Bools | None = None, more: Sequence[tuple[Ints, Ints]] = ()
@@ -126,8 +125,8 @@ class Search:
             doomed = reprieve(self.placer, lines, self.fitting)
             for node in nodes:
                 victims[:, node] &= bool(more)
-                ranked = self.residents.ranked[node]
-                victims[: len(ranked), node] |= [pod in doomed for pod in ranked]
+                suspects = self.pods(node, self.suspects)
+                victims[self.suspects[:, node], node] |= [pod in doomed for pod in suspects]
         return victims
 
     def is_crowded(self) -> Bools:

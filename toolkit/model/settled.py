@@ -1,7 +1,8 @@
 """The pods that a dump finds running. They are most of it, and few what-ifs touch them."""
 
-from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,21 +10,32 @@ import numpy as np
 
 from toolkit.kernels.arrays import Ints
 from toolkit.model.events import Ref
-from toolkit.model.pods import Pod
+from toolkit.model.pods import Pod, Shape
 
 T = TypeVar("T")
 _MODEST = 2**42  # a million such requests cannot overflow a sum
+_LAST = 2**24  # more than there are pods
 _OWN = "key", "created", "node", "started"
 _in_common = itemgetter(*[place for place, name in enumerate(Pod._fields) if name not in _OWN])
 
 
 def is_settled(pod: Pod) -> bool:
     """Whether it only takes its room, until something removes it."""
-    is_given = pod.phase == "Running" and pod.node and pod.priority is not None
-    has_more = pod.grant or pod.mounts or pod.disks or pod.claims or pod.shape.gpu_share
-    has_more = has_more or max(pod.shape.request.values(), default=0) > _MODEST
+    if pod.phase != "Running" or pod.priority is None:
+        return False
+    has_more = pod.grant or pod.mounts or pod.disks or pod.claims or not _is_plain(pod.shape)
     will_end = pod.terminating or pod.duration is not None
-    return bool(is_given and not (has_more or will_end or (pod.membership and pod.membership.spec)))
+    return not (has_more or will_end or (pod.membership and pod.membership.spec))
+
+
+@lru_cache(maxsize=1)  # replicas come one after another
+def _is_plain(shape: Shape) -> bool:
+    return not shape.gpu_share and max(shape.request.values(), default=0) <= _MODEST
+
+
+def rank_in_input(settled_before: Any, others_before: int = _LAST) -> Any:
+    """Negative, and rising in the order of the input. The default is for a settled pod."""
+    return (settled_before - _LAST) * (_LAST + 1) + others_before - _LAST
 
 
 class Alike(NamedTuple):
@@ -40,11 +52,11 @@ class Settled:
     def __init__(self, given: Sequence[Pod], node_names: list[str]) -> None:
         """Each is on one of the nodes, which keep their numbers in the what-ifs."""
         self.given, self.node_names = given, node_names
-        self.ids = frozenset(map(id, given))
         self._derived: dict[Hashable, Any] = {}
+        self._latest: dict[Hashable, tuple[Sequence[object], Any]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy's pods have other ids."""
+        """A copy works out for itself what it needs."""
         return Settled, (self.given, self.node_names)
 
     def derived(self, key: Hashable, work_out: Callable[[], T]) -> T:
@@ -54,9 +66,20 @@ class Settled:
         found: T = self._derived[key]
         return found
 
+    def latest(self, key: Hashable, inputs: Sequence[object], work_out: Callable[[], T]) -> T:
+        """The same for what also follows from `inputs`, which most what-ifs leave as they are."""
+        if (known := self._latest.get(key)) is None or known[0] != inputs:
+            known = self._latest[key] = inputs, work_out()
+        found: T = known[1]
+        return found
+
+    def has_any(self, keys: Iterable[str]) -> bool:
+        return any(map(self.numbers.__contains__, keys))
+
     @cached_property
-    def keys(self) -> frozenset[str]:
-        return frozenset([pod.key for pod in self.given])
+    def numbers(self) -> dict[str, int]:
+        """Each one's place among `pods`, by its key."""
+        return {pod.key: number for number, pod in enumerate(self.pods)}
 
     @cached_property
     def ages(self) -> list[tuple[float, int]]:
@@ -73,10 +96,23 @@ class Settled:
         return [self.given[place] for _, place in self.ages]
 
     @cached_property
-    def nodes(self) -> list[int]:
+    def nodes(self) -> Ints:
         """Of `pods`."""
-        numbers: list[int] = self._given_nodes[self.places].tolist()
-        return numbers
+        return self._given_nodes[self.places]
+
+    @cached_property
+    def in_gangs(self) -> list[int]:
+        """Their numbers, in order."""
+        return [number for number, pod in enumerate(self.pods) if pod.membership]
+
+    def in_gangs_among(self, some: range) -> list[int]:
+        numbers = self.in_gangs
+        return numbers[bisect_left(numbers, some.start) : bisect_left(numbers, some.stop)]
+
+    def column(self, read: Callable[[Pod], int]) -> Ints:
+        """For each of `pods`, something that replicas have in common."""
+        values = np.array([read(group.pod) for group in self.groups], dtype=np.int64)
+        return values.repeat([len(group.keys) for group in self.groups])[self.places]
 
     @cached_property
     def _given_nodes(self) -> Ints:

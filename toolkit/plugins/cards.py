@@ -32,7 +32,7 @@ class CardLedger(Ledger):
         most = max([n.allocatable.get(GPU, 0) for n in cluster.contents.ever(Node)], default=0)
         if most > MAX_CARDS:
             raise InputError(f"{GPU}: shares are tracked on at most {MAX_CARDS} cards a node")
-        self.sizes, self._placed = cluster.resource(GPU).allocatable, cluster.placed
+        self.sizes, self._cluster = cluster.resource(GPU).allocatable, cluster
         self.free = WHOLE * (np.arange(max(most, 1), dtype=np.int64) < self.sizes[:, None])
 
     def fitting(self, node: int, share: int) -> list[int]:
@@ -64,7 +64,7 @@ class CardLedger(Ledger):
 
     def node_changed(self, node: int) -> None:
         self.free[node] = WHOLE * (np.arange(self.free.shape[1]) < self.sizes[node])
-        for pod in self._placed:
+        for pod in self._cluster.placed:
             if pod.node == node and pod.grant:
                 self.free[node, list(pod.grant.cards)] -= cards_of(pod.shape)[1]
 

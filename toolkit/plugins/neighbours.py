@@ -71,6 +71,9 @@ class Census(Ledger):
             return filed
 
         self._found = found.settled.derived(Census, by_label)
+        for pod, node in found.departures():
+            for label in labels_of(pod):
+                self._left[label].append((pod, node))
 
     def book(self, pod: PodState) -> None:
         self._change(pod, 1)

@@ -28,7 +28,7 @@ def node_groups(cluster: Cluster, by: str) -> list[str]:
     if by not in NODE_GROUPS:
         raise unknown("group of nodes", by, NODE_GROUPS)
     kinds = HyperNode, Levels, NetworkLayers
-    if by == "rack" and (described := [v for v in cluster.contents.values if type(v) in kinds]):
+    if by == "rack" and (described := [v for v in cluster.contents.unsettled if type(v) in kinds]):
         for value in (v for v in described if not cluster.contents.events):
             cluster.put(value)
         return rack_names(cluster)

@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
 from toolkit.cluster import log
+from toolkit.cluster.found import spans_in
 from toolkit.cluster.pods import DELETED, FINISHED, LIVE, PENDING, RUNNING, UNKNOWN, WAITING, State
+from toolkit.formats.parts import Parts
 from toolkit.model.disruption import Removal
 from toolkit.model.events import Ref
 from toolkit.model.gangs import GangSpec
 from toolkit.model.pods import Grant, Pod
 from toolkit.model.reasons import Code
+from toolkit.model.settled import Settled
 from toolkit.model.sharing.queues import QueueState, Standing
 from toolkit.model.sharing.quotas import Refusal
 
@@ -101,10 +103,31 @@ class Job:
         return max(ends) if len(ends) == len(self.lives) and self.start is not None else None
 
 
+class _Eventful(dict[str, Life]):
+    """A settled pod joins when something is first said of it."""
+
+    def __init__(self, settled: Settled) -> None:
+        self._settled, self.by_number = settled, dict[int, Life]()
+
+    def __missing__(self, key: str) -> Life:
+        number = self._settled.numbers[key]
+        life = _as_found(self._settled.pods[number], int(self._settled.nodes[number]))
+        self[key] = self.by_number[number] = life
+        return life
+
+
+def _as_found(pod: Pod, node: int) -> Life:
+    life = Life(pod, pod.priority or 0, 0)
+    life.state, life.node, life.start = RUNNING, node, 0
+    return life
+
+
 class History:
-    def __init__(self, records: Sequence[log.Record], end: int) -> None:
-        self.lives: list[Life] = []
-        self.pods: dict[str, Life] = {}  # the latest of each name
+    """`eventful` is `pods` in no certain order, and perhaps without those that only run on."""
+
+    def __init__(self, records: Sequence[log.Record], end: int, parts: Parts) -> None:
+        self._settled, self._lives = parts.settled, list[Life | range]()
+        self.eventful = _Eventful(parts.settled) if parts.settled.given else dict[str, Life]()
         self.specs: dict[str, GangSpec | None] = {}
         self.minimums: dict[str, int] = {}  # as each gang first reached it, or else its last
         self.last_retry = -1
@@ -115,11 +138,25 @@ class History:
         self.gave_up: dict[str, int] = {}  # when each gang first did
         self.queues: dict[str, QueueState] = {}
         self.refusals: dict[Ref, Refusal] = {}  # those that still stand
-        pods, starts = self.pods, Counter[str]()
-        for position, (time, event, key, node, detail) in enumerate(islice(records, end)):
+        self._starts, start = Counter[str](), 0
+        for position, span in spans_in(records, parts).items():
+            self._read(records, start, min(position, end))
+            if position < end:
+                self._take_in(span)
+            start = position + 2 * len(span)
+        self._read(records, start, end)
+
+    def _take_in(self, span: range) -> None:
+        self._lives.append(span)
+        for number in self._settled.in_gangs_among(span):
+            self._starts[self.eventful[self._settled.pods[number].key].gang or ""] += 1
+
+    def _read(self, records: Sequence[log.Record], start: int, end: int) -> None:
+        pods, starts = self.eventful, self._starts
+        for position, (time, event, key, node, detail) in enumerate(records[start:end], start):
             if event == log.CREATED:
                 pods[key] = Life(*detail, time)  # type: ignore[call-arg]
-                self.lives.append(pods[key])
+                self._lives.append(pods[key])
             elif event == log.STARTED:
                 life = pods[key]
                 life.state, life.node, life.start, life.grant = RUNNING, node, time, detail
@@ -168,13 +205,41 @@ class History:
         life.state, life.grant = FINISHED if event == log.FINISHED else DELETED, None
 
     @cached_property
+    def lives(self) -> list[Life]:
+        """Oldest first. Results share those of the settled pods that only run on."""
+        if not isinstance(self.eventful, _Eventful):
+            return self.unsettled
+        settled, lives = self._settled, list[Life]()
+        found = settled.derived(
+            Life, lambda: [*map(_as_found, settled.pods, settled.nodes.tolist())]
+        )
+        found = found.copy()
+        for number, life in self.eventful.by_number.items():
+            found[number] = life
+        for own in self._lives:
+            lives += found[own.start : own.stop] if isinstance(own, range) else [own]
+        return lives
+
+    @cached_property
+    def unsettled(self) -> list[Life]:
+        """`lives` without the settled pods'."""
+        return [own for own in self._lives if type(own) is Life]
+
+    @cached_property
+    def pods(self) -> dict[str, Life]:
+        """The latest of each name."""
+        if not isinstance(self.eventful, _Eventful):
+            return self.eventful
+        return {life.pod.key: life for life in self.lives}
+
+    @cached_property
     def states(self) -> Counter[State]:
         return Counter([life.known_state for life in self.pods.values()])
 
     @cached_property
     def unknown(self) -> dict[str, str]:
         """Each pod whose placement is a guess, and why."""
-        return {life.pod.key: life.doubt for life in self.lives if life.doubt}
+        return {life.pod.key: life.doubt for life in self.unsettled if life.doubt}
 
     @cached_property
     def gangs(self) -> dict[str, dict[str, int | None]]:

@@ -12,7 +12,7 @@ from toolkit.results.history import History
 def policy_notes(contents: Contents, policy: Policy, history: History) -> Iterator[Note]:
     notes = [note for own in policy.everyone for note in own.notes]
     yield from map(Note, notes)
-    for life in history.pods.values():
+    for life in history.eventful.values():
         pod, program = life.pod, policy.of(life.pod).program
         if pod.node:
             continue
@@ -27,19 +27,18 @@ def policy_notes(contents: Contents, policy: Policy, history: History) -> Iterat
             text = f"spec.schedulerName is ignored, and so {policy.name} places pods meant for"
             yield Note(text, pod.scheduler)
     running = {life.gang for life in history.lives if life.gang and life.pod.node}
-    given = {key for keys, _ in contents.dumped.values() for key in keys}
-    made = [
-        life.pod
-        for life in history.lives
-        if given and not life.created and life.pod.key not in given
-    ]
-    added = Counter(contents.family.controller_of(pod.owner) for pod in made)
-    for ref in (ref for ref, (keys, _) in contents.dumped.items() if keys and added[ref]):
+    given = {pod.key for own in contents.dumped.values() for pod in own.others}
+    made = [life.pod for life in history.unsettled if not life.created] if contents.dumped else []
+    added = Counter(
+        contents.family.controller_of(pod.owner)
+        for pod in made
+        if pod.key not in given and pod.key not in contents.settled.numbers
+    )
+    for ref in (ref for ref, own in contents.dumped.items() if added[ref] and own.keys):
         text = "Pods are added to workloads that lack them, though the dump may have left them out"
         yield Note(text, f"{added[ref]:,} to {ref.kind} {ref.key}")
-    for life in (
-        history.pods.values() if any(own.program.strands for own in policy.everyone) else ()
-    ):
+    strands = any(own.program.strands for own in policy.everyone)
+    for life in history.eventful.values() if strands else ():
         is_unseen = life.pod.phase == "Pending" and not life.pod.node and life.gang in running
         if (
             is_unseen

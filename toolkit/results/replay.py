@@ -1,9 +1,10 @@
 """The cluster as it was at a point of the log. It redoes the bookings, and decides nothing."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from toolkit.cluster import log
 from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.found import PodsByKey, pods_by_key, spans_in
 from toolkit.cluster.pods import RUNNING, WAITING, PodState, State
 from toolkit.formats.contents import Contents
 from toolkit.framework.placer import Placer
@@ -19,21 +20,19 @@ class Replay:
         self.records, self._policy = records, policy
         self.cluster = Cluster(contents, policy.settings)
         self.placer = Placer(self.cluster, policy)
-        self.pods: dict[str, PodState] = {}  # the live ones
+        self.pods = pods_by_key(self.cluster.found)  # the live ones
         self.position = 0
-        self._found: Iterator[PodState] | None = None  # booked at once, and then met one by one
+        self._spans = spans_in(records, contents.parts)
         self._follower: Replay | None = None
         self._misfits: dict[Hashable, tuple[object, Reason | None]] = {}
 
     def advance(self, end: int) -> "Replay":
         """Forward, to just before the record at `end`."""
-        settled = self.cluster.contents.settled.ids
-        for position in range(self.position, end):
+        while (position := self.position) < end:
             time, event, key, node, detail = self.records[position]
-            if event == log.CREATED and not time and id(detail[0]) in settled:
-                self._found = self._found or iter(self.cluster.book_found().pods)
-                pod = self.pods[key] = next(self._found)
-                pod.age = position
+            self.position += 1
+            if position in self._spans:
+                self._take_in(self._spans[position], position)
             elif event == log.CREATED:
                 self.pods[key] = PodState(detail[0], detail[1], position)
             elif event in (log.HELD, log.STARTED):
@@ -53,8 +52,14 @@ class Replay:
                 self._change(self.pods[key], *detail)
             elif event in (log.APPLIED, log.REMOVED):
                 self.cluster.put(detail)
-        self.position = max(self.position, end)
         return self
+
+    def _take_in(self, span: range, position: int) -> None:
+        assert isinstance(self.pods, PodsByKey)
+        if not span.start:
+            self.cluster.book_found()
+        self.pods.enter(span, position, position)
+        self.position = position + 2 * len(span)
 
     def _book(self, pod: PodState, node: int, grant: Grant | None, state: State) -> None:
         if pod.node < 0:

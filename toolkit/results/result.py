@@ -208,7 +208,7 @@ class Result(Shown):
 
     @cached_property
     def history(self) -> History:
-        history = History(self.log, self.end)
+        history = History(self.log, self.end, self.scenario.contents.parts)
         mark_unknown(history, self.scenario.contents, self.policy)
         return history
 

@@ -76,7 +76,7 @@ def mark_unknown(history: History, contents: Contents, policy: Policy) -> None:
     """Give each such pod its reason, and the members of its gang that start with it too."""
     if policy.assume or not (doubts := Doubts(contents, policy, history)).any_apply():
         return
-    placed = [life for life in history.lives if life.node >= 0 and not life.pod.node]
+    placed = [life for life in history.unsettled if life.node >= 0 and not life.pod.node]
     partners: dict[tuple[str, int | None], Life] = {}
     for life in placed:
         life.doubt = doubts.about(life.pod, contents.node_names[life.node])
@@ -114,7 +114,7 @@ def _of_kueue(contents: Contents) -> Iterator[Doubt]:
 
 
 def _of_volcano(contents: Contents) -> Iterator[Doubt]:
-    hyper = {own.key: own for own in contents.values if type(own) is HyperNode}
+    hyper = {own.key: own for own in contents.unsettled if type(own) is HyperNode}
     if hyper and (name := by_hyper_nodes(Nodes(contents), hyper).overlap()):
         reason = (
             f"The HyperNode {name} shares a node with another of its tier, which is not modelled"

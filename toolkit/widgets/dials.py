@@ -93,7 +93,7 @@ def quota_dial(first: Result) -> Dial:
     """In the units that people read, GPUs first."""
     figures = {
         f"{queue.key}: {name}": (queue.key, name, resource, amount // display_unit(resource)[0])
-        for queue in first.scenario.contents.values
+        for queue in first.scenario.contents.unsettled
         if queue and type(queue) in EDITS
         for name, resource, amount in figures_of(queue)
     }

@@ -50,7 +50,7 @@ class _Playground:
         self.scenario = scenario
         self.framer = Framer(self._picture, assume)
         first = simulate(scenario, policy)
-        nodes = [value for value in scenario.contents.values if type(value) is Node]
+        nodes = [value for value in scenario.contents.unsettled if type(value) is Node]
         self.names = [node.key for node in nodes]
         ratios = Counter(max(node.ratios.get(CPU, 1.0), 1.0) for node in nodes)
         self.ratio = ratios.most_common(1)[0][0] if nodes else 1.0

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from toolkit.kernels.arrays import Ints
+from numpy.typing import ArrayLike
+
 from toolkit.model.pods import Pod
 from toolkit.workloads.replicas import BY_NODE, Replicas
 from toolkit.workloads.workload import Plan, Progress, Workload
@@ -19,8 +20,10 @@ class DaemonSet(Workload):
     def replicas(self) -> tuple[Replicas, ...]:
         return (Replicas.one(self.template),)
 
-    def is_content_with(self, pods: Sequence[str], nodes: Ints, seen: Progress) -> bool:
-        return set(seen.nodes_for(self.template.shape)) <= set(seen.names_of(nodes))
+    def is_content_with(
+        self, pods: Sequence[str], nodes: Sequence[ArrayLike], seen: Progress
+    ) -> bool:
+        return not seen.lacks_node(self.template.shape, nodes)
 
     def plan(self, seen: Progress) -> Plan:
         one, nodes = Replicas.one(self.template), seen.nodes_for(self.template.shape)

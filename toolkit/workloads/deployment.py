@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from toolkit.kernels.arrays import Ints
+from numpy.typing import ArrayLike
+
 from toolkit.model.disruption import Portion
 from toolkit.model.pods import Pod
-from toolkit.workloads.replicas import ANY, BY_NAME, Replicas
+from toolkit.workloads.replicas import Replicas
 from toolkit.workloads.workload import Plan, Progress, Workload
 
 SCALABLE = ("Deployment", "ReplicaSet", "StatefulSet", "ReplicationController")
@@ -23,12 +24,10 @@ class ReplicaSet(Workload):
     def replicas(self) -> tuple[Replicas, ...]:
         return (self.pods,)
 
-    def is_content_with(self, pods: Sequence[str], nodes: Ints, seen: Progress) -> bool:
-        own = self.pods
-        if len(pods) != len(own.numbers) or self.suspended or self.parts:
-            return False
-        is_named = own.known_by[0] == BY_NAME and set(pods) == set(map(own.key_of, own.numbers))
-        return is_named or own.known_by[0] == ANY
+    def is_content_with(
+        self, pods: Sequence[str], nodes: Sequence[ArrayLike], seen: Progress
+    ) -> bool:
+        return not (self.suspended or self.parts) and self.pods.are(pods)
 
     def plan(self, seen: Progress) -> Plan:
         pods = self.pods

@@ -1,8 +1,11 @@
 """The batch Job."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
+
+from numpy.typing import ArrayLike
 
 from toolkit.model.sharing.kueue import PodSet
 from toolkit.workloads.replicas import BY_OWNER, Replicas
@@ -73,6 +76,12 @@ class Job(Workload):
         if not self.has_completions:
             waves = waves._replace(pods=waves.pods._replace(numbers=range(pods)))
         return replace(self, suspended=False, waves=waves)
+
+    def is_content_with(
+        self, pods: Sequence[str], nodes: Sequence[ArrayLike], seen: Progress
+    ) -> bool:
+        is_timeless = self.waves.deadline is None
+        return is_timeless and not (self.suspended or self.parts) and self.waves.now(seen).are(pods)
 
     def plan(self, seen: Progress) -> Plan:
         if self.waves.failed_at(seen) is not None:

@@ -1,6 +1,6 @@
 """The pods that one template gives, and how they differ from it and from each other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -64,6 +64,13 @@ class Replicas(NamedTuple):
 
     def key_of(self, number: int) -> str:
         return self.template.key if self.single else f"{self.template.key}-{number}"
+
+    def are(self, keys: Sequence[str]) -> bool:
+        """Whether running pods with those keys are just these. False promises nothing."""
+        way = self.known_by[0]
+        return len(keys) == len(self.numbers) and (
+            way == ANY or (way == BY_NAME and set(keys) == set(map(self.key_of, self.numbers)))
+        )
 
     def pod(self, number: int, key: str) -> Pod:
         pod = self.template

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Protocol
 
-from toolkit.kernels.arrays import Ints
+from numpy.typing import ArrayLike
+
 from toolkit.model.events import Object, Ref
 from toolkit.model.gangs import GangSpec, PodGroup
 from toolkit.model.pods import Pod, Shape
@@ -60,7 +61,8 @@ class Progress(Protocol):
     def nodes_for(self, shape: Shape) -> Sequence[str]:
         """Those that such a pod may use, be there room or not."""
 
-    def names_of(self, nodes: Ints) -> Sequence[str]: ...
+    def lacks_node(self, shape: Shape, taken: Sequence[ArrayLike]) -> bool:
+        """Whether one of those is not `taken`."""
 
     def priority_of(self, priority_class: str) -> int: ...
 
@@ -128,7 +130,9 @@ class Workload(ABC):
     @abstractmethod
     def plan(self, seen: Progress) -> Plan: ...
 
-    def is_content_with(self, pods: Sequence[str], nodes: Ints, seen: Progress) -> bool:
+    def is_content_with(
+        self, pods: Sequence[str], nodes: Sequence[ArrayLike], seen: Progress
+    ) -> bool:
         """True only if it would neither make nor delete any, given those running there."""
         return False
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from toolkit.analysis.fixes.proof import MAX_TRIES, Prover
 from toolkit.analysis.fixes.remedy import Remedy
+from toolkit.cluster.found import unsettled
 from toolkit.cluster.pods import PENDING, WAITING
 from toolkit.formats.contents import Contents
 from toolkit.formats.edit import edits
@@ -91,7 +92,7 @@ def _taken_first(prover: Prover, like: str) -> float:
     node, asked = cluster.nodes.index[like], Counter[str]()
     pending = Counter(
         pod.shape
-        for pod in prover.case.replay.pods.values()
+        for pod in unsettled(prover.case.replay.pods)
         if pod.node < 0 and (-pod.priority, pod.age) < (-first.priority, first.age)
     )
     for shape, count in pending.items():

@@ -202,7 +202,7 @@ def higher_priority(prover: Prover) -> Remedy | None:
     floor = min((life.priority for life in case.members), default=0) if not is_kueues else -(2**31)
     classes = [
         own
-        for own in prover.contents.values
+        for own in prover.contents.unsettled
         if isinstance(own, kind) and floor < own.value <= 10**9
     ]
 

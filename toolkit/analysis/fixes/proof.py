@@ -79,6 +79,6 @@ class Prover:
 
 
 def _displaced(before: Result, after: Result) -> list[str]:
-    change, ran = diff(before, after), after.history.pods
+    change, ran = diff(before, after), after.history.eventful
     lost = [key for key in change.unknown if key not in ran or ran[key].start is None]
     return sorted([*change.stopped, *lost])

@@ -12,7 +12,9 @@ from toolkit.analysis.fixes.lineage import Lineage
 from toolkit.analysis.questions.cpu_sums import numa_rule
 from toolkit.analysis.questions.subjects import Subject
 from toolkit.analysis.questions.wording import bare, barrier, unmatched, why_so_few
+from toolkit.cluster.found import unsettled
 from toolkit.cluster.pods import LIVE, RUNNING, WAITING, PodState
+from toolkit.cluster.residents import Residents
 from toolkit.formats.edit.manifests import POD_GROUP_VERSIONS
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import describe
@@ -187,8 +189,8 @@ class Case:
             when = f"{format_number((last.end or 0) / SECOND)} s"
             why = str(last.removal).rstrip(".")
             return f" {last.pod.key} was {last.removal.verb} at {when}: {why}."
-        pod, placed = self.misfit, self.replay.cluster.placed
-        if pod and pod.pod.preempts is False and any(p.priority < pod.priority for p in placed):
+        pod, cluster = self.misfit, self.replay.cluster
+        if pod and pod.pod.preempts is False and cluster.ledger(Residents).any_below(pod.priority):
             return " Pods of lower priority run, but its preemptionPolicy is Never."
         return ""
 
@@ -256,7 +258,7 @@ class Case:
                 )
             reason = next((reasons[key].sentence(key) for key in keys), "")
             return "queue", f"There is room for it, but the scheduler keeps it out: {reason}"
-        holders = [p for p in self.replay.cluster.placed if p.state is WAITING]
+        holders = [p for p in unsettled(self.replay.pods) if p.state is WAITING and p.node >= 0]
         with Trial(self.replay.placer) as trial:
             trial.release(holders)
             if holders and trial.fits(self.unstarted, self.needed):

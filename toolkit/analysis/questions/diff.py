@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolkit.cluster.pods import DELETED, RUNNING
+from toolkit.cluster.pods import DELETED
 from toolkit.model.errors import InputError
 from toolkit.model.shown import Shown
 from toolkit.model.units import SECOND
-from toolkit.results.history import Life
+from toolkit.results.history import History, Life
 from toolkit.results.result import Result
 
 
@@ -80,7 +80,7 @@ def _differing(before: Result, after: Result) -> tuple[list[Life], list[Life]]:
     old, new = before.history, after.history
     settled = before.scenario.contents.settled
     if settled.given and settled is after.scenario.contents.settled:
-        return _without_settled(old.lives, new.lives, settled.ids)
+        return _eventful_in_either(old, new)
     same_nodes = before.scenario.contents.node_names == after.scenario.contents.node_names
     if not (same_nodes and len(old.lives) == len(old.pods) == len(new.lives) == len(new.pods)):
         return old.lives, new.lives
@@ -95,17 +95,9 @@ def _differing(before: Result, after: Result) -> tuple[list[Life], list[Life]]:
     return [a for a, _ in pairs], [b for _, b in pairs]
 
 
-def _without_settled(
-    old: list[Life], new: list[Life], settled: frozenset[int]
-) -> tuple[list[Life], list[Life]]:
-    """Those of them that both runs left alone."""
-    keys = {
-        life.pod.key
-        for lives in (old, new)
-        for life in lives
-        if life.state is not RUNNING or life.start or life.past or id(life.pod) not in settled
-    }
-    first, second = ([life for life in lives if life.pod.key in keys] for lives in (old, new))
+def _eventful_in_either(old: History, new: History) -> tuple[list[Life], list[Life]]:
+    keys = old.eventful.keys() | new.eventful.keys()
+    first, second = ([life for life in own.lives if life.pod.key in keys] for own in (old, new))
     return first, second
 
 

@@ -22,13 +22,13 @@ class Subject(NamedTuple):
     workload: Ref | None = None
 
     def lives(self, result: Result) -> list[Life]:
-        pods = result.history.pods
         if self.is_gang:
-            return [life for life in pods.values() if life.gang == self.key]
+            return [life for life in result.history.eventful.values() if life.gang == self.key]
         if self.workload:
             lives = [life for life in result.owned.get(self.workload, ()) if not _is_over(life)]
             return [life for life in lives if not life.removal] or lives
-        return [pods[self.key]] if self.key in pods else []
+        life = result.history.eventful.get(self.key) or result.history.pods.get(self.key)
+        return [life] if life else []
 
     def label(self, result: Result) -> str:
         """A name that `diagnose` takes. A gang whose name ends with a uid goes by its owner's."""

@@ -10,7 +10,6 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import PodState
 from toolkit.formats.arguments import positive_number, whole_number
 from toolkit.formats.collector import collector_paused
-from toolkit.formats.contents import Contents
 from toolkit.formats.limits import MAX_PODS
 from toolkit.framework.placer import Placer
 from toolkit.kernels.packing import WHOLE
@@ -78,7 +77,7 @@ def pack(
     nodes = [item for item in scenario.items if type(item.value) is Node]
     draw.shuffle(nodes)  # ties go to the first node
     others = [item for item in scenario.items if type(item.value) is not Node]
-    cluster = Cluster(Contents(nodes + others), chosen.settings)
+    cluster = Cluster(Scenario(nodes + others).contents, chosen.settings)
     capacity = WHOLE * int(cluster.resource(GPU).allocatable.sum())
     pods = _arrivals(cluster.contents.templates, demand * capacity, draw)
     placer, placed = Placer(cluster, chosen, seed if chosen.random_ties else None), []

@@ -94,7 +94,7 @@ def usage(result: Result, resource: str, lives: Iterable[Life] | None = None) ->
 
 def _offers(result: Result, resource: str) -> list[tuple[int, float]]:
     contents = result.scenario.contents
-    sizes = {n.key: n.allocatable.get(resource, 0) for n in contents.values if type(n) is Node}
+    sizes = {n.key: n.allocatable.get(resource, 0) for n in contents.unsettled if type(n) is Node}
     offers = [(0, float(sum(sizes.values())))]
     for time, event, key, _, value in result.log[: result.end] if contents.events else ():
         if event in (log.APPLIED, log.REMOVED) and value.kind == Node.kind:

@@ -8,6 +8,7 @@ from toolkit.formats.edit.manifests import with_gang_minimum, with_templates
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import ObjectReader, Parsed, type_of
 from toolkit.formats.kinds.workloads.kubeflow import ROLE_FIELDS
+from toolkit.formats.parts import Parts
 from toolkit.formats.text.wrappers import Raw, unwrap
 from toolkit.model.events import Object, Ref, Timeline, ref_to
 from toolkit.model.gangs import VOLCANO_GROUP, PodGroup
@@ -42,13 +43,15 @@ def defined_gangs(contents: Contents) -> list[str]:
     return list(dict.fromkeys(g for value in values for g in gangs_defined_by(value, contents)))
 
 
-def with_minimum(contents: Contents, gangs: set[str], minimum: int) -> list[Parsed]:
+def with_minimum(contents: Contents, gangs: set[str], minimum: int) -> Parts:
     """The scenario's objects, with the first definition of each of `gangs` changed."""
     seen = set(map(ref_to, contents.values)) if contents.events else set()
 
     @cache
     def reader() -> ObjectReader:
-        return ObjectReader([*(other.raw for other in contents.others), *contents.sample_objects])
+        return ObjectReader(
+            [*(other.raw for other in contents.others), *contents.parts.sample_objects]
+        )
 
     def changed(item: Parsed) -> Parsed:
         value = item.value
@@ -64,7 +67,7 @@ def with_minimum(contents: Contents, gangs: set[str], minimum: int) -> list[Pars
             raw = object_with_min(item.raw, gangs, minimum)
         return item if raw is item.raw else reader().read(raw, item.origin)
 
-    return contents.changed(changed)
+    return contents.parts.changed(changed)
 
 
 def object_with_min(raw: Raw, gangs: set[str], minimum: int) -> Raw:

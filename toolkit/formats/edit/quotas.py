@@ -93,7 +93,7 @@ def with_quota(contents: Contents, name: str, amounts: Mapping[str, Any]) -> lis
     """Each object of that name that has a quota, with those resources changed."""
     given = Root(dict(amounts) if isinstance(amounts, Mapping) else amounts, "quota").required()
     texts = {resource: _text(resource, amount) for resource, amount in given.items()}
-    queues = [item for item in contents.items if item.value and type(item.value) in EDITS]
+    queues = [item for item in contents.others if item.value and type(item.value) in EDITS]
     found = [
         EDITS[type(item.value)](item.raw, texts)
         for item in queues

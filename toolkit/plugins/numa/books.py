@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.found import Found
 from toolkit.cluster.ledgers import Ledger
 from toolkit.cluster.nodes import scalar_view
 from toolkit.cluster.pods import PodState
@@ -159,6 +160,9 @@ class Books(Ledger):
                 page.grants[pod] = pod.grant
                 page.visits.update(pod.grant.zones.keys())
         return page
+
+    def book_found(self, found: Found) -> None:
+        """None of them has a grant."""
 
     def book(self, pod: PodState) -> None:
         if pod.grant:

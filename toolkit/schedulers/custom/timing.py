@@ -22,7 +22,7 @@ Speed = Callable[[Job, NodesView], float]
 
 class Alarm(Actor):
     def __init__(self, roster: Roster) -> None:
-        self._clock, self._placed = roster.clock, roster.cluster.placed
+        self._clock, self._cluster = roster.clock, roster.cluster
         self._times: list[int] = []
         self._idle_rings, self._idle_since = 0, -1
         self.has_rung = False
@@ -35,7 +35,7 @@ class Alarm(Actor):
     def act(self) -> tuple[()]:
         heappop(self._times)
         is_idle = self._idle_since == self._clock.last_change
-        is_idle = is_idle and not any(pod.due >= 0 for pod in self._placed)
+        is_idle = is_idle and not any(pod.due >= 0 for pod in self._cluster.placed)
         self._idle_rings, self._idle_since = (
             (self._idle_rings + 1) * is_idle,
             self._clock.last_change,

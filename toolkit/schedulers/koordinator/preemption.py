@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from toolkit.cluster.columns import PRIORITY, Column
 from toolkit.cluster.pods import PodState
-from toolkit.cluster.residents import NOBODY, PRIORITY, Column
+from toolkit.cluster.residents import NOBODY
 from toolkit.framework.post_filters import NOT_HELPFUL, Choice, Misfit, PostFilter
 from toolkit.framework.preemption import Search, reprieve
 from toolkit.framework.trial import Trial
@@ -19,7 +20,7 @@ def _is_preemptible(pod: PodState) -> int:
     return pod.pod.labels.get(DISABLED) != "true" and is_preemptible(pod)
 
 
-_PREEMPTIBLE: Column = ("preemptible",), _is_preemptible
+_PREEMPTIBLE = Column(("preemptible",), _is_preemptible)
 
 
 class JobPreemption(PostFilter):
@@ -57,7 +58,7 @@ class JobPreemption(PostFilter):
         search = None if misfit.ineligibility else self._search(misfit)
         if search is None or not len(nodes := np.flatnonzero(search.hopeful)):
             return None
-        arrivals = search.table((("arrival",), search.residents.arrival))
+        arrivals = search.table(search.residents.arrival)
         first = np.where(search.suspects, arrivals, NOBODY)[:, nodes].argmin(axis=0)
         priorities, known = search.table(PRIORITY)[first, nodes], misfit.cluster.nodes
         by_name = known.derived("by name", lambda: np.argsort(np.argsort(known.names)))

@@ -161,7 +161,7 @@ class Preemptor(Watcher):
         return True
 
     def _could_clear(self, pod: PodState, node: int, counted: list[str]) -> bool:
-        lower = [p.shape.request for p in self._residents.on[node] if p.priority < pod.priority]
+        lower = [p.shape.request for p in self._residents.on(node) if p.priority < pod.priority]
         return bool(lower) and all(
             self._cluster.resource(name).free_at[node] + sum(r.get(name, 0) for r in lower)
             >= amount

@@ -39,7 +39,7 @@ class Intake(Watcher):
         self._gated: dict[Ref, Workload] = {}  # those whose pods wait at a gate
         self._strays: list[PodState] = []  # dumped pods, which may come before their owners
         self._shapes: dict[tuple[object, ...], Shape] = {}
-        records = [value for value in self._contents.values if type(value) is Record]
+        records = [value for value in self._contents.unsettled if type(value) is Record]
         self._records = {owner: record for record in records for owner in record.owners}
         self._unclaimed = {record.key: record for record in records}
 
@@ -211,6 +211,10 @@ class Intake(Watcher):
                 tolerations=tuple(dict.fromkeys(tolerations)),
             )
         return self._shapes[key]
+
+    def pods_found(self, span: range) -> None:
+        for number in span:
+            self.pod_added(self._api.roster.cluster.found[number])
 
     def pod_added(self, pod: PodState) -> None:
         if pod.state not in LIVE or pod.pod.refusal or pod in self.members:

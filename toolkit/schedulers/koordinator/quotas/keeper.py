@@ -2,8 +2,8 @@
 
 from toolkit.cluster import log
 from toolkit.cluster.changes import Change
+from toolkit.cluster.columns import start_of
 from toolkit.cluster.pods import LIVE, RUNNING, PodState, State
-from toolkit.cluster.residents import start_of
 from toolkit.engine.actor import NEVER, Actor
 from toolkit.model.disruption import Cause, Removal
 from toolkit.model.events import Object

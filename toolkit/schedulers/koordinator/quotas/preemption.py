@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from toolkit.cluster.residents import request_of
+from toolkit.cluster.columns import Column, request_of
 from toolkit.framework.post_filters import NOT_HELPFUL, DefaultPreemption, Misfit
 from toolkit.framework.preemption import Search
 from toolkit.kernels.arrays import Bools
@@ -42,7 +42,7 @@ class QuotaPreemption(DefaultPreemption):
         if (book := _book_of(misfit)) is None:
             return None
         books = misfit.cluster.ledger(QuotaBooks)
-        column = (
+        column = Column(
             ("quota", books.version),
             lambda p: own.code if (own := books.of(p)) and is_preemptible(p) else -1,
         )

@@ -95,7 +95,7 @@ class Evicting(Action, Watcher):
         job_of, first = self.session.books.job_of, self.session.first_record
         return [
             pod
-            for pod in self.residents.on[node]
+            for pod in self.residents.on(node)
             if (job := job_of.get(pod)) and job.statuses[pod] is PLACED and pod.bound < first
             if job.queue.spec and pod.pod.volcano.preemptable and is_suspect(job, pod)
         ]

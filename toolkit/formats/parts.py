@@ -1,0 +1,140 @@
+"""A scenario's objects in their order, with each run of settled pods kept as one part.
+
+A what-if passes those runs on without a look inside, so its cost does not grow with them.
+"""
+
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from math import inf
+from operator import itemgetter
+
+from toolkit.formats.kinds.objects import Parsed
+from toolkit.formats.text.wrappers import Raw
+from toolkit.model.doubts import Dump
+from toolkit.model.events import Object, Timeline
+from toolkit.model.nodes import Node
+from toolkit.model.pods import Pod
+from toolkit.model.settings import SchedulerConfig, VolcanoConfig
+from toolkit.model.settled import Settled, is_settled, rank_in_input
+
+Part = Parsed | list[Parsed]
+_OUTSIDE_THE_CLUSTER = Timeline, SchedulerConfig, VolcanoConfig, Dump
+
+
+class Parts:
+    def __init__(self, parts: Iterable[Part], settled: Settled) -> None:
+        self._parts, self.settled = list(parts), settled
+        self.others = [part for part in self._parts if type(part) is Parsed]
+
+    @classmethod
+    def of(cls, items: Iterable[Parsed]) -> "Parts":
+        items = list(items)
+        names = _node_names(items)
+        known = set(names)
+        values = map(itemgetter(1), items)
+        marks = [type(own) is Pod and own.node in known and is_settled(own) for own in values]
+        if not any(marks):
+            return cls(items, Settled([], names))
+        parts: list[Part] = []
+        pods: list[Pod] = []
+        start = 0
+        for are_settled, run in groupby(marks):
+            some = items[start : (start := start + len(list(run)))]
+            parts += [some] if are_settled else some
+            pods += map(itemgetter(1), some) if are_settled else ()
+        return cls(parts, Settled(pods, names))
+
+    def __iter__(self) -> Iterator[Part]:
+        return iter(self._parts)
+
+    def replaced_by(self, parts: Iterable[Part]) -> "Parts":
+        """Those of a what-if. They share the settled pods, if all are there and on their nodes."""
+        new, names = Parts(parts, self.settled), self.settled.node_names
+        count = sum([len(part) for part in new if type(part) is list])
+        if count == len(self.settled.given) and (
+            not count or _node_names(new.others)[: len(names)] == names
+        ):
+            return new
+        return Parts.of(new.items)
+
+    def changed(self, change: Callable[[Parsed], Parsed]) -> "Parts":
+        """After a change that leaves the settled pods alone, and each node in its place."""
+        return Parts([change(own) if type(own) is Parsed else own for own in self], self.settled)
+
+    def one_by_one(self) -> "Parts":
+        """With no pod taken for settled."""
+        return Parts(self.items, Settled([], []))
+
+    @cached_property
+    def items(self) -> tuple[Parsed, ...]:
+        items: list[Parsed] = []
+        for part in self:
+            items += part if isinstance(part, list) else [part]
+        return tuple(items)
+
+    def _values(self) -> Iterator[tuple[int, Object]]:
+        """Of the others, each after the number of settled pods that come before it."""
+        passed = 0
+        for part in self:
+            if isinstance(part, list):
+                passed += len(part)
+            elif part.value is not None:
+                yield passed, part.value
+
+    @cached_property
+    def sample_pods(self) -> list[Pod]:
+        """The pods, with one settled pod for each set of replicas."""
+        found, groups, count = [], deque(self.settled.groups), 0
+        for part in self:
+            if not isinstance(part, list):
+                if type(part.value) is Pod:
+                    found.append(part.value)
+                continue
+            count += len(part)
+            while count > 0:
+                found.append(groups[0].pod)
+                count -= len(groups.popleft().keys)
+        return found
+
+    @property
+    def sample_objects(self) -> list[Raw]:
+        """One of the settled pods for each set of replicas."""
+
+        def samples() -> list[Raw]:
+            wanted = {id(group.pod) for group in self.settled.groups}
+            return [item.raw for item in self.items if id(item.value) in wanted] if wanted else []
+
+        return self.settled.derived("objects", samples)
+
+    @cached_property
+    def ranks(self) -> dict[str, int]:
+        """Of the other pods."""
+        pods = [(n, own) for n, own in self._values() if type(own) is Pod]
+        return {pod.key: rank_in_input(passed, other) for other, (passed, pod) in enumerate(pods)}
+
+    @cached_property
+    def oldest_first(self) -> list[Object | range]:
+        """What is there at time 0. Nodes and classes come before all that has an age.
+
+        A range stands for those of the settled pods.
+        """
+        aged = [
+            (getattr(value, "created", -inf), passed - 0.5, value)
+            for passed, value in self._values()
+            if type(value) not in _OUTSIDE_THE_CLUSTER
+        ]
+        aged.sort(key=itemgetter(0))
+        ages, start = self.settled.ages, 0
+        found: list[Object | range] = []
+        for created, place, value in aged:
+            if start < len(ages) and ages[start] < (created, place):
+                found.append(range(start, start := bisect_left(ages, (created, place), start)))
+            found.append(value)
+        return [*found, range(start, len(ages))] if start < len(ages) else found
+
+
+def _node_names(items: Sequence[Parsed]) -> list[str]:
+    return [item.value.key for item in items if type(item.value) is Node]
