@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Nominations(Ledger):
         self._kept: dict[int, defaultdict[str, Ints]] = {}  # by priority and resource
         self._bills: dict[PodState, tuple[int, Amounts]] = {}
         self._zeros = np.zeros(size, dtype=np.int64)
-        self.derived: dict[Hashable, Any] = {}  # kept until any pod or node changes
+        self.derived: dict[Hashable, Any] = {}  # kept until the room that is kept changes
 
     def set(self, pod: PodState, node: int) -> None:
         """-1 withdraws it."""
@@ -33,11 +33,7 @@ class Nominations(Ledger):
             if pod.node < 0:
                 self.release(pod)
 
-    def node_changed(self, node: int) -> None:
-        self.derived.clear()
-
     def book(self, pod: PodState) -> None:
-        self.derived.clear()
         if pod in self._bills:
             node = self.nodes[pod]
             self._keep(*self._bills.pop(pod), node, -1)
@@ -46,26 +42,27 @@ class Nominations(Ledger):
                 del self.on[node]
 
     def release(self, pod: PodState) -> None:
-        self.derived.clear()
         if (node := self.nodes.get(pod)) is not None:
             bill = self._bills[pod] = pod.priority, {**pod.shape.request, PODS: 1}
             self._keep(*bill, node, 1)
             self.on.setdefault(node, {})[pod] = None
 
     def _keep(self, priority: int, amounts: Amounts, node: int, sign: int) -> None:
+        self.derived.clear()
         kept = self._kept.setdefault(priority, defaultdict(self._zeros.copy))
         for name, amount in amounts.items():
             kept[name][node] += sign * amount
 
     def kept_from(self, pod: PodState, resource: str) -> Ints:
         """(N,): what other pods of at least its priority have been promised."""
-        total = self._zeros.copy()
-        for level, kept in self._kept.items():
-            if level >= pod.priority and resource in kept:
-                total += kept[resource]
+        if (total := self.derived.get((pod.priority, resource))) is None:
+            levels = (kept for level, kept in self._kept.items() if level >= pod.priority)
+            total = sum((kept[resource] for kept in levels if resource in kept), self._zeros)
+            self.derived[pod.priority, resource] = total
         if (own := self._bills.get(pod)) and own[0] >= pod.priority:
+            total = total.copy()
             total[self.nodes[pod]] -= own[1].get(resource, 0)
-        return total
+        return cast(Ints, total)
 
     def rivals(self, pod: PodState, node: int) -> list[PodState]:
         return [p for p in self.on.get(node, ()) if p is not pod and p.priority >= pod.priority]

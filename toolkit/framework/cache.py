@@ -30,6 +30,7 @@ class Cache:
         self._max_rows = min(MAX_ROWS, MAX_CELLS // (cluster.size + 1) + 1)
         self._table: Table | None = None
         self._selects_pods = all(plugin.selects_pods for _, plugin in rules.non_local)
+        self._places = {rule.name: place for place, (rule, _) in enumerate(rules.plugins)}
         self._last_asked: object = None
         self._last_checks: Checks = []
         self._edits, self._edits_seen = cluster.edits, len(cluster.edits)
@@ -52,12 +53,15 @@ class Cache:
 
     def checks(self, pod: PodState) -> Checks:
         """What every rule says of the pod, in the profile's order."""
-        row = self.row(pod)
+        near, far = self.local_checks(self.row(pod), pod), self.non_local_checks(pod)
+        return self._in_order(near + far) if far else near
+
+    def local_checks(self, row: Row, pod: PodState) -> Checks:
+        """Even those for which the shortcut stands in its row."""
         if row.all_checks is None or not self._cached:
             covered = checks_of(self._covered, pod) if row.base else []
             row.all_checks = self._in_order(row.checks + covered)
-        far = self.non_local_checks(pod)
-        return self._in_order(row.all_checks + far) if far else row.all_checks
+        return row.all_checks
 
     def non_local_checks(self, pod: PodState) -> Checks:
         """One attempt asks several times."""
@@ -69,8 +73,7 @@ class Cache:
         return self._last_checks
 
     def _in_order(self, checks: Checks) -> Checks:
-        found = dict(checks)
-        return [(rule, found[rule]) for rule, _ in self._rules.plugins if rule in found]
+        return sorted(checks, key=lambda pair: self._places[pair[0].name])
 
     def _heed_edits(self) -> None:
         for change, node in self._edits[self._edits_seen :]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from toolkit.cluster.changes import Change
 from toolkit.cluster.cluster import Cluster
+from toolkit.cluster.nodes import ALL
 from toolkit.cluster.pods import PodState
 from toolkit.framework.cache import Cache
 from toolkit.framework.plugin import Filter
@@ -17,7 +18,16 @@ from toolkit.model.reasons import Code, Reason
 class Need:
     """Room for `count` pods like `pod`. Equal needs are one object."""
 
-    __slots__ = ("count", "fit", "lacking", "pod", "refused_at", "while_freed", "while_touched")
+    __slots__ = (
+        "count",
+        "fit",
+        "lacking",
+        "pod",
+        "refused_at",
+        "too_large",
+        "while_freed",
+        "while_touched",
+    )
 
     def __init__(self, pod: PodState, count: int) -> None:
         self.pod, self.count = PodState(pod.pod, pod.priority, 0), count
@@ -25,6 +35,7 @@ class Need:
         self.lacking = False
         self.while_touched = self.while_freed = -1  # for how long `lacking` is known to hold
         self.refused_at: tuple[int, int] | None = None  # by other pods, as the cluster then stood
+        self.too_large = -1, False  # for any node, after so many edits
 
 
 class Needs:
@@ -113,6 +124,22 @@ class Needs:
         need.while_touched = len(cluster.touched)
         need.while_freed = now if need.lacking and not row.relents else -1
         return need.lacking
+
+    def is_too_large(self, pod: PodState) -> bool:
+        """Whether no node could take it, whichever pods left. False promises nothing."""
+        if self._others and (own := self._others.get(pod.pod.scheduler)):
+            return own.is_too_large(pod)
+        need, cluster = self.of(pod), self._cluster
+        if need.too_large[0] != len(cluster.edits):
+            possible = cluster.nodes.present.copy()
+            for rule in filters_of(self._cache.local_checks(self._cache.row(pod), pod)):
+                if rule.is_fixed and not rule.tolls:
+                    possible &= rule.passes(ALL)
+                for toll in rule.tolls() if rule.copies and rule.tolls else ():
+                    resource = cluster.resource(str(toll.share))
+                    possible &= toll.spare >= resource.free - resource.allocatable
+            need.too_large = len(cluster.edits), not np.count_nonzero(possible)
+        return need.too_large[1]
 
     def _forget(self) -> None:
         self._edits_seen = len(self._cluster.edits)

@@ -1,13 +1,14 @@
 """The filters as a pod meets them on nodes where room is kept for others."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import cast
 
 import numpy as np
 
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.nodes import Index
+from toolkit.cluster.nominations import Nominations
 from toolkit.cluster.pods import PodState
 from toolkit.framework.cache import Cache
 from toolkit.framework.plugin import Filter, Toll
@@ -20,9 +21,22 @@ from toolkit.model.reasons import Reason
 def with_nominees(cluster: Cluster, cache: Cache, pod: PodState, own: list[Filter]) -> list[Filter]:
     """The pod must pass its `own` filters without the nominated pods, and with them too."""
     filters = [_with_less_room(cluster, pod, rule) if rule.copies else rule for rule in own]
-    if not len(nodes := entangled(cluster, pod, own)):
-        return filters
+    nodes = entangled(cluster, pod, own)
+    return [*filters, _with_rivals(cluster, cache, pod, nodes)] if nodes else filters
 
+
+def bar_kept_nodes(
+    cluster: Cluster, cache: Cache, pod: PodState, own: list[Filter], allowed: Bools
+) -> None:
+    """The same without reasons: of `allowed`, strike those on which nominees are in its way."""
+    for rule in own:
+        for toll in rule.tolls() if rule.copies and rule.tolls else ():
+            allowed &= toll.spare >= cluster.nominations.kept_from(pod, str(toll.share))
+    for node in entangled(cluster, pod, own):
+        allowed[node] = allowed[node] and not _beside_rivals(cluster, cache, pod, node)
+
+
+def _with_rivals(cluster: Cluster, cache: Cache, pod: PodState, nodes: list[int]) -> Filter:
     is_entangled = np.zeros(cluster.size, dtype=np.bool_)
     is_entangled[nodes] = True
 
@@ -37,38 +51,52 @@ def with_nominees(cluster: Cluster, cache: Cache, pod: PodState, own: list[Filte
         chosen = np.arange(cluster.size)[asked]
         return ~np.logical_or.reduce([chosen < 0, *verdicts(chosen).values()])  # type: ignore[no-any-return]
 
-    return [*filters, Filter(passes, verdicts)]
+    return Filter(passes, verdicts)
 
 
-def entangled(cluster: Cluster, pod: PodState, filters: Sequence[Filter]) -> Ints:
+def entangled(cluster: Cluster, pod: PodState, filters: Sequence[Filter]) -> list[int]:
     """The nodes on which nominated pods may stand in its way by more than their requests."""
     nominations, spec = cluster.nominations, pod.pod
     has_storage = spec.mounts or spec.disks or spec.claims
     if has_storage or not all(rule.is_fixed or rule.copies for rule in filters):
-        nodes = list(nominations.on)
-    elif spec.minds_others or cluster.contents.has_affinity:
-        near = (node for rival, node in nominations.nodes.items() if _may_meet(spec, rival.pod))
-        nodes = list(dict.fromkeys(near))
+        nodes: Iterable[int] = nominations.on
+    elif nominations.on and (spec.minds_others or cluster.contents.has_affinity):
+        if _Reach not in nominations.derived:
+            nominations.derived[_Reach] = _Reach(nominations)
+        nodes = nominations.derived[_Reach].nodes_near(spec)
     else:
-        nodes = []
-    return np.array([node for node in nodes if nominations.rivals(pod, node)], dtype=np.int64)
+        return []
+    return [node for node in nodes if nominations.rivals(pod, node)]
 
 
-def _may_meet(pod: Pod, other: Pod) -> bool:
-    """Whether a hard rule of one about its neighbours could select the other."""
-    is_spread = pod.minds_others and pod.namespace == other.namespace
-    return is_spread or _reaches(pod, other) or _reaches(other, pod)
+class _Reach:
+    """The nominees' nodes by namespace. None stands for any."""
+
+    def __init__(self, nominations: Nominations) -> None:
+        self._living = defaultdict[str | None, list[int]](list)
+        self._minding = defaultdict[str | None, list[int]](list)
+        for node, nominees in nominations.on.items():
+            for nominee in nominees:
+                for namespace in (nominee.pod.namespace, None):
+                    self._living[namespace].append(node)
+                for namespace in _minded_by(nominee.pod):
+                    self._minding[namespace].append(node)
+
+    def nodes_near(self, pod: Pod) -> list[int]:
+        """Those on which a hard rule about neighbours, its own or a nominee's, could apply."""
+        nodes = {*self._minding[pod.namespace], *self._minding[None]}
+        for namespace in (*_minded_by(pod), *[pod.namespace] * pod.minds_others):
+            nodes.update(self._living[namespace])
+        return sorted(nodes)
 
 
-def _reaches(pod: Pod, other: Pod) -> bool:
+def _minded_by(pod: Pod) -> list[str | None]:
     terms = (*pod.affinity.required, *pod.affinity.forbidden) if pod.affinity else ()
-    return any(t.namespace_selector is not None or other.namespace in t.namespaces for t in terms)
+    return [n for t in terms for n in (t.namespaces if t.namespace_selector is None else [None])]
 
 
 def _with_less_room(cluster: Cluster, pod: PodState, fit: Filter) -> Filter:
-    own_reasons, known = fit.reasons, cluster.nominations.derived
-    if found := known.get((pod, fit)):
-        return cast(Filter, found)
+    own_reasons = fit.reasons
     assert fit.tolls and callable(own_reasons)
     own, kept = fit.tolls(), cluster.nominations.kept_from
     tolls = [Toll(why, spare - kept(pod, str(name)), name) for why, spare, name, _ in own]
@@ -79,10 +107,7 @@ def _with_less_room(cluster: Cluster, pod: PodState, fit: Filter) -> Filter:
         newly = {t.reason: ((t.spare < 0) & (o.spare >= 0))[nodes] for t, o in short}
         return {**newly, **own_reasons(nodes)}
 
-    found = known[pod, fit] = fit._replace(
-        passes=passes.__getitem__, reasons=reasons, tolls=lambda: tolls
-    )
-    return found
+    return fit._replace(passes=passes.__getitem__, reasons=reasons, tolls=lambda: tolls)
 
 
 def _beside_rivals(cluster: Cluster, cache: Cache, pod: PodState, node: int) -> list[Reason]:

@@ -11,16 +11,16 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import PodState
 from toolkit.framework.cache import Cache
 from toolkit.framework.needs import Needs
-from toolkit.framework.nominees import with_nominees
+from toolkit.framework.nominees import bar_kept_nodes
 from toolkit.framework.plugin import Reserve
-from toolkit.framework.profile import Checks, Profile, Rules, filters_of
+from toolkit.framework.profile import Checks, Profile, Rules, checks_of, filters_of
 from toolkit.framework.rows import Row
 from toolkit.framework.sampling import Sampler
-from toolkit.kernels.arrays import Bools, Ints
+from toolkit.kernels.arrays import Bools, Column, Ints
 from toolkit.model.pods import DEFAULT_SCHEDULER, Grant
 from toolkit.model.reasons import Reason
 
-_NO_GRANT = Grant()
+_NO_GRANT, _NO_NODES = Grant(), np.zeros(0, dtype=np.int64)
 
 
 class Placer:
@@ -44,6 +44,8 @@ class Placer:
             cluster, self.rules, self.cache, needs, samples=bool(self.sampler)
         )
         self._takes_first_best = not (self.rules.non_local or self.sampler) and self._seed is None
+        self._everywhere = np.arange(cluster.size)
+        self._may_err = [pair for pair in self.rules.non_local if not pair[1].selects_pods]
         # Of the last `place` that failed: why, unless no node fitted, and what could help.
         self.failure: Reason | None = None
         self.cures = ROOM_CHANGES
@@ -70,19 +72,18 @@ class Placer:
             return False
         row = self.cache.row(pod)
         self.cures, reserves = row.cures, row.reserves
-        if self._nominations.on and row.totals.max() >= 0:
+        if row.total_at[node := int(row.totals.argmax())] < 0:
+            if self._may_err:  # its message would then be another
+                self._filtered(_NO_NODES, checks_of(self._may_err, pod))
+            return False
+        if self._nominations.on:
             among = self._beside_nominees(pod, row, among)
             row.refresh()  # it may have been read with a nominee booked
-            if not (self.rules.non_local or np.count_nonzero(among)):
-                return False
-        if self._takes_first_best and row.is_final and among is None:
-            node = int(row.totals.argmax())
-        else:
+        if not (self._takes_first_best and row.is_final and among is None):
             others = self.cache.non_local_checks(pod)
             reserves = reserves + [c.reserve for rule, c in others if c.reserve and rule.filters]
-            node = self._choose(pod, row, others, among)
-        if node < 0 or row.total_at[node] < 0:
-            return False
+            if (node := self._choose(pod, row, others, among)) < 0:
+                return False
         if reserves:
             return self._reserve(pod, node, reserves)
         self.cluster.book(pod, node, None)
@@ -90,14 +91,13 @@ class Placer:
 
     def _beside_nominees(self, pod: PodState, row: Row, among: Bools | None) -> Bools:
         """The nodes that others leave room on, or only its own nominated one if that will do."""
-        own, node = filters_of(self.cache.checks(pod)), self._nominations.nodes.get(pod, -1)
+        own = filters_of(self.cache.local_checks(row, pod) + self.cache.non_local_checks(pod))
+        node = self._nominations.nodes.get(pod, -1)
         allowed = row.totals >= 0 if among is None else among & (row.totals >= 0)
         tests = own if self.rules.non_local else []  # the row has the others
         has_own = node >= 0 and allowed[node] and all(t.passes(np.array([node]))[0] for t in tests)
         if not has_own or self._nominations.rivals(pod, node):
-            for rule in with_nominees(self.cluster, self.cache, pod, own):
-                if not any(rule is other for other in own):
-                    allowed[allowed] = rule.passes(allowed.nonzero()[0])
+            bar_kept_nodes(self.cluster, self.cache, pod, own, allowed)
         if has_own and allowed[node]:
             allowed[:node] = allowed[node + 1 :] = False
         return allowed
@@ -115,10 +115,8 @@ class Placer:
 
     def _choose(self, pod: PodState, row: Row, others: Checks, among: Bools | None) -> int:
         if not (others or row.relative or row.errors or self.sampler) and among is None:
-            if self._seed is None or (best := row.totals.max()) < 0:
-                return int(row.totals.argmax())
-            return self.one_of(np.flatnonzero(row.totals == best), pod)
-        nodes = np.flatnonzero(row.totals >= 0 if among is None else among & (row.totals >= 0))
+            return self._best(self._everywhere, row.totals, pod)
+        nodes = (row.totals >= 0 if among is None else among & (row.totals >= 0)).nonzero()[0]
         nodes = self._filtered(nodes, others)
         if self.sampler:
             nodes = self.sampler.sample(nodes)
@@ -129,10 +127,16 @@ class Placer:
             if failure := error(nodes):
                 self.failure = failure
                 return -1
-        totals = row.totals[nodes] + np.int64(0)  # in a type that is wide enough
+        totals = row.totals[nodes]
         for weight, score in row.relative + scores:
-            totals += weight * score.on(nodes)
-        return self.one_of(nodes[totals == totals.max()], pod)
+            totals = totals + weight * score.on(nodes)
+        return self._best(nodes, totals, pod)
+
+    def _best(self, nodes: Ints, totals: Column, pod: PodState) -> int:
+        first = totals.argmax()
+        if self._seed is None:
+            return int(nodes[first])
+        return self.one_of(nodes[totals == totals[first]], pod)
 
     def _filtered(self, nodes: Ints, checks: Checks) -> Ints:
         for rule, check in checks:

@@ -78,7 +78,7 @@ class Filter(NamedTuple):
         tolls: Tolls | None = None,
     ) -> list["Filter"]:
         """The filter for a verdict that is worked out already, if it rejects any node."""
-        if passes.all():
+        if np.count_nonzero(passes) == len(passes):
             return []
         one = scalar_view(passes).__getitem__
         return [cls(passes.__getitem__, reasons, one, None, stage, relents, None, tolls, True)]

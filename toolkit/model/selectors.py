@@ -33,7 +33,10 @@ Selector = tuple[Requirement, ...]
 
 
 def selects(selector: Selector, labels: Mapping[str, str]) -> bool:
-    return all(wanted.accepts(labels.get(wanted.key)) for wanted in selector)
+    for wanted in selector:  # noqa: SIM110 (a generator would triple the cost)
+        if not wanted.accepts(labels.get(wanted.key)):
+            return False
+    return True
 
 
 class NodeTerm(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -9,14 +10,17 @@ from toolkit.cluster.changes import ROOM_CHANGES, Change
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.found import Found
 from toolkit.cluster.ledgers import Ledger
+from toolkit.cluster.nodes import Nodes
 from toolkit.cluster.pods import PodState
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Pod
 from toolkit.model.selectors import Selector
-from toolkit.model.settled import Alike
+from toolkit.model.settled import Alike, Settled
 
+T = TypeVar("T")
 # A verdict on one node then depends on the pods of others.
 NEIGHBOUR_CHANGES = ROOM_CHANGES | {Change.POD_STARTED, Change.NODE_GONE}
+MAX_KINDS = 500  # of pod, for which a rule keeps what it has worked out
 Label = tuple[str, str] | None
 
 
@@ -27,6 +31,8 @@ def anchors(selector: Selector | None, crowd: Callable[[Label], int]) -> list[La
         for wanted in selector or ()
         if wanted.operator == "In"
     ]
+    if len(choices) == 1:
+        return choices[0]
     anyone: list[Label] = [] if selector is None else [None]
     return min(choices, key=lambda labels: sum(map(crowd, labels)), default=anyone)
 
@@ -48,29 +54,24 @@ class Census(Ledger):
 
     def count(self, key: Hashable, selector: Selector | None, test: Callable[[Pod], bool]) -> Ints:
         """(N,): the placed pods that pass `test`, all of which meet the selector."""
-        if key not in self._counts:
+        if (counts := self._counts.get(key)) is None:
             counts = self._counts[key] = np.zeros(self._size, dtype=np.int64)
             for label in anchors(selector, self._crowd):
                 self._watching.setdefault(label, []).append((test, counts))
-                np.add.at(counts, [p.node for p in self._placed[label] if test(p.pod)], 1)
-                for group in (own for own in self._found.get(label, ()) if test(own.pod)):
-                    np.add.at(counts, group.nodes, 1)
-                if label in self._left:
-                    np.add.at(counts, [node for pod, node in self._left[label] if test(pod)], -1)
-        return self._counts[key]
+                for group in self._found.get(label, ()):
+                    if test(group.pod):
+                        np.add.at(counts, group.nodes, 1)
+                for placed in self._placed.get(label, ()):
+                    counts[placed.node] += test(placed.pod)
+                for pod, node in self._left.get(label, ()):
+                    counts[node] -= test(pod)
+        return counts
 
     def _crowd(self, label: Label) -> int:
-        return sum(len(own.get(label, ())) for own in (self._placed, self._found, self._watching))
+        return sum([len(own.get(label, ())) for own in (self._placed, self._found, self._watching)])
 
     def book_found(self, found: Found) -> None:
-        def by_label() -> dict[Label, list[Alike]]:
-            filed: dict[Label, list[Alike]] = {}
-            for group in found.settled.groups:
-                for label in labels_of(group.pod):
-                    filed.setdefault(label, []).append(group)
-            return filed
-
-        self._found = found.settled.derived(Census, by_label)
+        self._found = found.settled.derived(Census, lambda: _by_label(found.settled))
         for pod, node in found.departures():
             for label in labels_of(pod):
                 self._left[label].append((pod, node))
@@ -91,20 +92,52 @@ class Census(Ledger):
                 if test(pod.pod):
                     counts[pod.node] += by
 
-    def forget_counts(self) -> None:
-        self._counts.clear()
-        self._watching.clear()
+
+def _by_label(settled: Settled) -> dict[Label, list[Alike]]:
+    filed: dict[Label, list[Alike]] = {}
+    for group in settled.groups:
+        for label in labels_of(group.pod):
+            filed.setdefault(label, []).append(group)
+    return filed
 
 
-def has_label(cluster: Cluster, key: str) -> Bools:
-    return cluster.nodes.label(key)[0] > 0
+class ByKind(Generic[T]):
+    """What a rule works out once for all the replicas of a pod, until an object changes."""
+
+    def __init__(self, cluster: Cluster, work_out: Callable[[Pod], T]) -> None:
+        self._work_out = work_out
+        self._edits, self._version = cluster.edits, (-1, -1)
+        self._known: dict[Hashable, T] = {}
+
+    def get(self, pod: Pod, version: int = 0) -> T:
+        """A new `version` of whatever else it follows from drops all."""
+        if self._version != (len(self._edits), version) or len(self._known) > MAX_KINDS:
+            self._version, self._known = (len(self._edits), version), {}
+        kind = pod.shape, pod.namespace, pod.owner, pod.affinity, pod.spread, *pod.labels.items()
+        if (known := self._known.get(kind)) is None:
+            known = self._known[kind] = self._work_out(pod)
+        return known
 
 
-def in_domain(cluster: Cluster, key: str, per_node: Ints) -> Ints:
-    """(N,): `per_node` summed over the nodes with the same value of a label; 0 without one."""
-    codes, values = cluster.nodes.label(key)
-    if len(values) > len(codes):  # each node is its own domain
-        return per_node.copy()
-    sums = np.bincount(codes, weights=per_node, minlength=len(values)).astype(np.int64)
-    sums[0] = 0
-    return sums[codes]
+class Areas:
+    """The nodes, grouped by their value of one label. Area 0 has those without it."""
+
+    def __init__(self, nodes: Nodes, key: str) -> None:
+        self.codes, values = nodes.label(key)
+        self.count = len(values)
+        self.labelled: Bools = self.codes > 0
+        self.are_nodes = self.count > len(self.codes)  # each node has a value of its own
+
+    def sums(self, per_node: Ints) -> Ints:
+        """For each area, and 0 for area 0."""
+        sums = np.bincount(self.codes, per_node, self.count).astype(np.int64)
+        sums[0] = 0
+        return sums
+
+    def around(self, per_node: Ints) -> Ints:
+        """(N,): the sum over each node's area. It may be `per_node` itself."""
+        return per_node if self.are_nodes else self.sums(per_node)[self.codes]
+
+
+def areas_by(cluster: Cluster, key: str) -> Areas:
+    return cluster.nodes.derived((Areas, key), lambda: Areas(cluster.nodes, key))

@@ -1,7 +1,8 @@
 """PodTopologySpread: pods of a kind are kept even across zones, racks or nodes."""
 
 import math
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score, Toll
-from toolkit.kernels.arrays import Bools, Ints
+from toolkit.kernels.arrays import Bools, Floats, Ints, highest, lowest
 from toolkit.model.events import Plain
 from toolkit.model.nodes import HOSTNAME, ZONE
 from toolkit.model.pods import Pod
@@ -18,11 +19,12 @@ from toolkit.model.selectors import Requirement, Selector, Spread, selects
 from toolkit.model.settings import SpreadArguments
 from toolkit.plugins.neighbours import (
     NEIGHBOUR_CHANGES,
+    Areas,
+    ByKind,
     Census,
     Label,
     anchors,
-    has_label,
-    in_domain,
+    areas_by,
     labels_of,
 )
 from toolkit.plugins.node_affinity import allowed_nodes
@@ -34,6 +36,47 @@ _TEXT = "node(s) didn't match pod topology spread constraints"
 SKEWED = Reason("PodTopologySpread", Code.NEIGHBOURS, _TEXT, curable=True)
 UNLABELLED = Reason(SKEWED.plugin, Code.FORBIDDEN, f"{_TEXT} (missing required label)")
 SYSTEM_DEFAULTS = Spread(None, HOSTNAME, 3), Spread(None, ZONE, 5)
+
+
+class _Skew:
+    """One constraint, made ready for one kind of pod."""
+
+    def __init__(
+        self, constraint: Spread, pod: Pod, areas: Areas, peers: Ints, counting: Bools
+    ) -> None:
+        """`peers` is kept up to date. Only those on the `counting` nodes count."""
+        self._constraint, self._pod, self._areas = constraint, pod, areas
+        self._peers, self._counting = peers, counting
+
+    @cached_property
+    def _counted_areas(self) -> Ints:
+        return np.bincount(self._areas.codes[self._counting]).nonzero()[0]
+
+    @cached_property
+    def _fixed(self) -> tuple[list[Filter], int, Callable[[PodState], int]]:
+        selector, pod = self._constraint.selector, self._pod
+        itself = selector is not None and selects(selector, pod.labels)
+        share = partial(_share_of, selector, pod.namespace, self._counting)
+        return Filter.fixed(self._areas.labelled, UNLABELLED), itself, share
+
+    def filters(self) -> list[Filter]:
+        (labelled, itself, share), counted = self._fixed, self._counted_areas
+        counts = self._areas.sums(self._peers * self._counting)
+        low = lowest(counts[counted]) if len(counted) >= self._constraint.min_domains else 0
+        spare = (self._constraint.max_skew - itself + low - counts)[self._areas.codes]
+        return labelled + Filter.of_toll(Toll(SKEWED, spare, share), relents=True)
+
+    def costs(self, nodes: Ints) -> Floats:
+        """Of the feasible nodes that are scored."""
+        areas, base = self._areas, self._constraint.max_skew - 1
+        if self._constraint.topology_key == HOSTNAME:
+            costs: Floats = self._peers[nodes] * math.log(len(nodes) + 2) + base
+            return costs if areas.are_nodes else costs * areas.labelled[nodes]
+        codes = areas.codes[nodes]
+        weight = math.log(np.count_nonzero(np.bincount(codes)) + 2)
+        costs = np.bincount(areas.codes, self._peers * self._counting) * weight + base
+        costs[0] = 0
+        return costs[codes]
 
 
 class PodTopologySpread(Plugin):
@@ -60,14 +103,19 @@ class PodTopologySpread(Plugin):
 
     def prepare(self) -> None:
         self._census = self.cluster.ledger(Census)
+        self._kinds = ByKind(self.cluster, self._made_ready)
 
     def check(self, pod: PodState) -> Check:
-        constraints = pod.pod.spread or self._defaults(pod.pod)
-        if not constraints:
-            return NOTHING
+        hard, check = self._kinds.get(pod.pod)
+        return Check([f for skew in hard for f in skew.filters()], check.score) if hard else check
+
+    def _made_ready(self, pod: Pod) -> tuple[list[_Skew], Check]:
+        """Its hard constraints, and the check of the others."""
+        constraints = pod.spread or self._defaults(pod)
+        hard = [constraint for constraint in constraints if constraint.hard]
         soft = [constraint for constraint in constraints if not constraint.hard]
-        filters = self._filters(pod.pod, [c for c in constraints if c.hard])
-        return Check(filters, self._score(pod.pod, soft) if soft else None)
+        skews = self._skews(pod, hard, self._labelled(hard)) if hard else []
+        return skews, Check(score=self._score(pod, soft)) if soft else NOTHING
 
     def _defaults(self, pod: Pod) -> tuple[Spread, ...]:
         """Pods behind a Service, or of a ReplicaSet or StatefulSet, are spread unasked."""
@@ -92,59 +140,45 @@ class PodTopologySpread(Plugin):
                 return (*owner.selector, Requirement("pod-template-hash", "In", (tag,)))
         return (owner and owner.selector) or ()
 
-    def _peers(self, pod: Pod, constraint: Spread) -> Ints:
-        selector, namespace = constraint.selector or None, pod.namespace
-        test = partial(_is_peer, selector or (), namespace)
-        return self._census.count((selector, namespace), selector, test)
-
     def _labelled(self, constraints: list[Spread]) -> Bools:
-        labelled = self.cluster.nodes.present.copy()
+        labelled = self.cluster.nodes.present
         for constraint in constraints:
-            labelled &= has_label(self.cluster, constraint.topology_key)
+            labelled = labelled & areas_by(self.cluster, constraint.topology_key).labelled
         return labelled
 
-    def _counting(self, pod: Pod, constraint: Spread, labelled: Bools) -> Bools:
-        if constraint.honours_affinity:
-            labelled = labelled & allowed_nodes(self.cluster, pod.shape)
-        if constraint.honours_taints:
-            labelled = labelled & (
-                untolerated(self.cluster.nodes, pod.shape.tolerations, HARD) == 0
-            )
-        return labelled
-
-    def _filters(self, pod: Pod, constraints: list[Spread]) -> list[Filter]:
-        cluster, labelled, filters = self.cluster, self._labelled(constraints), []
+    def _skews(self, pod: Pod, constraints: list[Spread], labelled: Bools) -> list[_Skew]:
+        cluster, skews = self.cluster, []
         for constraint in constraints:
-            key, counting = constraint.topology_key, self._counting(pod, constraint, labelled)
-            counts = in_domain(cluster, key, self._peers(pod, constraint) * counting)
-            domains = np.count_nonzero(np.bincount(cluster.nodes.label(key)[0][counting]))
-            low = counts[counting].min() if domains >= constraint.min_domains else 0
-            itself = constraint.selector is not None and selects(constraint.selector, pod.labels)
-            filters += Filter.fixed(has_label(cluster, key), UNLABELLED)
-            share = partial(_share_of, constraint.selector, pod.namespace, counting)
-            toll = Toll(SKEWED, constraint.max_skew - (counts + itself - low), share)
-            filters += Filter.of_toll(toll, relents=True)
-        return filters
+            counting, selector = labelled, constraint.selector or None
+            if constraint.honours_affinity:
+                counting = counting & allowed_nodes(cluster, pod.shape)
+            if constraint.honours_taints:
+                counting = counting & (untolerated(cluster.nodes, pod.shape.tolerations, HARD) == 0)
+            test = partial(_is_peer, selector or (), pod.namespace)
+            peers = self._census.count((selector, pod.namespace), selector, test)
+            areas = areas_by(cluster, constraint.topology_key)
+            skews.append(_Skew(constraint, pod, areas, peers, counting))
+        return skews
 
     def _score(self, pod: Pod, constraints: list[Spread]) -> Score:
-        cluster = self.cluster
         by_system = not pod.spread and self.arguments.default_constraints is None
         labelled = self._labelled([] if by_system else constraints)
+        first, *others = self._skews(pod, constraints, labelled)
+
+        def costs(nodes: Ints) -> Ints:
+            raw = first.costs(nodes)
+            for skew in others:
+                raw += skew.costs(nodes)
+            return (raw + 0.5).astype(np.int64)
 
         def points(feasible: Index) -> Ints:
+            assert not isinstance(feasible, slice)
             kept = labelled[feasible]
-            raw = np.zeros(len(kept))
-            for constraint in constraints:
-                key, counts = constraint.topology_key, self._peers(pod, constraint)
-                codes = cluster.nodes.label(key)[0][feasible]
-                size = np.count_nonzero(kept if key == HOSTNAME else np.bincount(codes[kept]))
-                if key != HOSTNAME:
-                    counts = in_domain(
-                        cluster, key, counts * self._counting(pod, constraint, labelled)
-                    )
-                cost = counts[feasible] * math.log(size + 2) + (constraint.max_skew - 1)
-                raw += cost * (codes > 0)
-            return np.where(kept, np.floor(raw + 0.5).astype(np.int64), -1)
+            if np.count_nonzero(kept) == len(kept):
+                return costs(feasible)
+            raw = np.full(len(kept), -1)
+            raw[kept] = costs(feasible[kept])
+            return raw
 
         return Score(points, normalise=_fewest_first)
 
@@ -161,9 +195,11 @@ def _share_of(selector: Selector | None, namespace: str, counting: Bools, other:
 
 def _fewest_first(raw: Ints) -> Ints:
     """Nodes that were set aside, marked -1, score 0."""
+    low, high = lowest(raw), highest(raw)
+    if high <= 0:
+        return 100 * (raw + 1)
+    if low >= 0:
+        return (high + low - raw) * 100 // high
     kept = raw >= 0
-    highest = int(raw.max())
-    if highest <= 0:
-        return 100 * kept.astype(np.int64)
-    points: Ints = 100 * (highest + raw[kept].min() - raw) // highest * kept
+    points: Ints = (high + lowest(raw[kept]) - raw) * 100 // high * kept
     return points

@@ -96,6 +96,8 @@ class Preemptor(Watcher):
             return None
         if self._rounds[pod] >= MAX_ROUNDS:  # its victims keep coming back
             return None
+        if pod not in self._nominated and self._moves.needs.is_too_large(pod):
+            return None
         misfit = Misfit(
             Verdicts(self._moves.placer, pod),
             self._moves.roster.budgets,
@@ -152,7 +154,7 @@ class Preemptor(Watcher):
         """Whether an attempt is sure to fail, and to find no victims either."""
         if not self._moves.needs.lacks(need):
             return False
-        if not self.outranks_any(need.pod):
+        if not self.outranks_any(need.pod) or self._moves.needs.is_too_large(need.pod):
             return True
         freed, (since, counted) = self._cluster.freed, self._futile_at.pop(need, (-1, []))
         if since < 0 or any(self._could_clear(need.pod, node, counted) for node in freed[since:]):
