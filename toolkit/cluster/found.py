@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
-from operator import itemgetter
+from typing import Any
 
 from toolkit.cluster import log
 from toolkit.cluster.nodes import scalar_view
@@ -20,7 +20,7 @@ class Found:
         self.gone: set[int] = set()  # released at some time, be it only in a trial
         self._pods: list[PodState | None] = [None] * len(settled.given)
         self._nodes = scalar_view(settled.nodes)
-        self._spans = [(0, 0, 0)]  # the first number of each, with that pod's age and record
+        self._firsts, self._dates = [0], [(0, 0)]  # each span's start, and what dates its pods
 
     def __getitem__(self, number: int) -> PodState:
         if (pod := self._pods[number]) is None:
@@ -46,7 +46,8 @@ class Found:
         return ((self.settled.pods[number], self._nodes[number]) for number in sorted(self.gone))
 
     def enter(self, span: range, age: int, record: int) -> None:
-        self._spans.append((span.start, age, record))
+        self._firsts.append(span.start)
+        self._dates.append((age - span.start, record + 1 - 2 * span.start))
         if any(early := self._pods[span.start : span.stop]):
             for number, pod in zip(span, early):
                 if pod:
@@ -56,9 +57,9 @@ class Found:
         self._pods.clear()
 
     def _date(self, pod: PodState, number: int) -> None:
-        first, age, record = self._spans[bisect_right(self._spans, number, key=itemgetter(0)) - 1]
-        pod.age = pod.stamp = age + number - first
-        pod.bound = record + 2 * (number - first) + 1
+        age, record = self._dates[bisect_right(self._firsts, number) - 1]
+        pod.age = pod.stamp = age + number
+        pod.bound = record + 2 * number
 
 
 class PodsByKey(MutableMapping[str, PodState]):
@@ -88,6 +89,9 @@ class PodsByKey(MutableMapping[str, PodState]):
         if self._is_in_a_span(key):
             return self._instead.get(key) or self._found[self._numbers[key]]
         return self._others[key]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if self._is_in_a_span(key) else self._others.get(key, default)
 
     def __setitem__(self, key: str, pod: PodState) -> None:
         if self._is_in_a_span(key):

@@ -62,6 +62,11 @@ class Nodes:
         found: T = self._derived[key]
         return found
 
+    def kept(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """The same for something of which there can be very many: only the first are kept."""
+        is_kept = len(self._derived) <= MAX_KEPT or key in self._derived
+        return self.derived(key, work_out) if is_kept else work_out()
+
     def grouped(self, key: Hashable, read: Callable[[Node], T], absent: T) -> tuple[Ints, list[T]]:
         """Each node's code, and the distinct value for each code. Code 0 is `absent`."""
 
@@ -78,9 +83,7 @@ class Nodes:
 
     def selected(self, selector: Selector) -> Bools:
         """The nodes whose labels meet every requirement. The caller must not change it."""
-        if len(self._derived) > MAX_KEPT:
-            return self._selected(selector)
-        return self.derived(("selected", selector), partial(self._selected, selector))
+        return self.kept(("selected", selector), partial(self._selected, selector))
 
     def _selected(self, selector: Selector) -> Bools:
         chosen = self.present.copy()

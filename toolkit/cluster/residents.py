@@ -77,6 +77,7 @@ class Residents(Ledger):
         self._rows = {column.name: row for row, column in enumerate(self._columns)}
         self._read: dict[Hashable, Ints] = {}  # the settled pods' tables that are for this run only
         self._cells: Ints | None = None
+        self._places = 1  # on each node. They only grow, so that a search's tables stay alike
         self._right_for: Bools | None = None
 
     def book_found(self, found: Found) -> None:
@@ -85,7 +86,7 @@ class Residents(Ledger):
         lost = Counter(pod.priority or 0 for pod, _ in departures)
         self._priorities = self._seating.priorities - lost
         self._others |= {node: {} for _, node in departures}
-        self._cells = None
+        self._cells, self._places = None, self._seating.shape[0] + SPARE_PLACES
 
     def book(self, pod: PodState) -> None:
         self._others[pod.node][pod] = None
@@ -132,7 +133,7 @@ class Residents(Ledger):
     def _as_found(self) -> Ints:
         """Tables of the settled pods alone, in which every node with another pod is stale."""
         places, nodes = self._seating.shape if self._seating else (0, 0)
-        cells = _empty(len(self._columns), places + SPARE_PLACES * bool(places) or 1, self._size)
+        cells = _empty(len(self._columns), self._places, self._size)
         for table, column in zip(cells, self._columns if self._seating else ()):
             table[:places, :nodes] = self._of_settled(column)
         self._lines.clear()
@@ -157,8 +158,11 @@ class Residents(Ledger):
     def _written(self, cells: Ints, node: int) -> Ints:
         others = sorted(self._others[node], key=self._importance)
         line, sources, places = self._merged(node, others)
-        if (short := len(line) - cells.shape[1]) > 0:
-            cells = np.hstack([cells, _empty(len(cells), short + len(line) // 8, self._size)])
+        if len(line) > self._places:
+            self._places = len(line) + len(line) // 8
+            cells = np.hstack(
+                [cells, _empty(len(cells), self._places - cells.shape[1], self._size)]
+            )
         own = cells[:, :, node]
         if sources:
             own[:, : len(line)] = own.take(sources, 1)

@@ -1,9 +1,8 @@
 """One workload's controller: it makes and deletes pods until those match the plan."""
 
-import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,45 +10,22 @@ from numpy.typing import ArrayLike
 from toolkit.cluster import log
 from toolkit.cluster.pods import DELETED, FINISHED, LIVE, RUNNING, PodState, State
 from toolkit.engine.api import Api
+from toolkit.engine.made import Losses, MadePods
+from toolkit.engine.new_pods import free_key, like_its_siblings, new_pod
 from toolkit.engine.orphans import Orphans
 from toolkit.engine.scaling import keepers_first
 from toolkit.kernels.arrays import Bools
 from toolkit.model.events import Object, Ref, ref_to
-from toolkit.model.gangs import Membership, PodGroup, membership_in
+from toolkit.model.gangs import PodGroup
 from toolkit.model.pods import Pod, PriorityClass, Shape
-from toolkit.model.selectors import NodeTerm, Requirement, Selector
+from toolkit.model.selectors import Requirement, Selector
 from toolkit.model.sharing.quotas import Refusal
 from toolkit.model.units import SECOND
 from toolkit.plugins.node_affinity import allowed_nodes
 from toolkit.plugins.taints import HARD, untolerated
+from toolkit.workloads.dumped import NOTHING_DUMPED, Dumped
 from toolkit.workloads.replicas import Replicas
 from toolkit.workloads.workload import Plan, Tally, Workload
-
-
-@dataclass
-class Losses:
-    """Those of one template, over all attempts."""
-
-    ages: list[int] = field(default_factory=list)
-    late: int = 0
-
-
-class MadePods:
-    """Those of one template, in one attempt."""
-
-    def __init__(self, attempt: int, losses: Losses) -> None:
-        self.attempt, self.losses, self.numbers = attempt, losses, range(0)
-        self.pods: dict[int, PodState] = {}
-        self.nodes: dict[int, int] = {}  # of those that have started
-        self.lost: set[int] = set()  # deleted by someone else, and so owed again
-        self.put_off: set[int] = set()  # owed, and refused or not yet due
-        self.succeeded: set[int] = set()
-        self.running = self.last_success = 0
-
-    def awaits(self, number: int) -> bool:
-        """Whether a pod with a lower number is yet to run."""
-        earlier = (self.pods.get(other) for other in range(number - 1, self.numbers.start - 1, -1))
-        return any(pod is None or pod.state not in (RUNNING, FINISHED) for pod in earlier)
 
 
 class Controller:
@@ -69,17 +45,25 @@ class Controller:
         self._losses: dict[tuple[str, bool], Losses] = {}
         self._objects: dict[Ref, Object] = {}  # the PodGroups and parts that it has made
         self._orphans, self._is_over = Orphans(()), False
-        self._dumped: Pod | None = None  # one of its given pods, which shows what operators add
-        self._given_groups: Sequence[PodGroup] = ()
+        self._dumped = NOTHING_DUMPED
+        self._counted: dict[str, None] = {}  # the keys of running pods that it has only counted
         self._writes_groups = True
         self.refusal: Refusal | None = None
 
-    def adopt(self, pods: Sequence[PodState], groups: Sequence[PodGroup]) -> None:
+    def adopt(self, dumped: Dumped) -> None:
         """What the input has of it. Until it is applied again, its PodGroups stay as given."""
-        self._orphans, self._given_groups, self._writes_groups = Orphans(pods), groups, False
-        self._dumped = max((p.pod for p in pods), key=lambda p: bool(p.membership), default=None)
+        self._dumped, self._writes_groups, keys = dumped, False, dumped.keys
+        if self.workload.keeps_any(len(keys)) and not self._made:
+            settled = len(keys) - len(dumped.others)
+            self._counted, keys = dict.fromkeys(keys[:settled]), keys[settled:]
+        self._orphans = Orphans(map(self._roster.pods.__getitem__, keys))
+
+    def orphans(self) -> Iterable[PodState]:
+        """The dumped pods that it has yet to take for some that it wants."""
+        return self._orphans.left.values()
 
     def update(self, workload: Workload) -> None:
+        self._number_all()
         if self.workload.suspended and not workload.suspended:
             self.born = self._roster.clock.now
         self.workload, self._writes_groups = workload.after(self.workload), True
@@ -92,11 +76,12 @@ class Controller:
 
     def tally(self, replicas: Replicas) -> Tally:
         made = self._made.get(replicas.name)
-        if made is None or made.attempt != replicas.attempt:
-            return Tally()
-        return Tally(
-            len(made.pods), len(made.nodes), made.running, made.succeeded, made.last_success
-        )
+        return made.tally() if made and made.attempt == replicas.attempt else Tally()
+
+    def running_from(self, replicas: Replicas, start: int) -> int:
+        left = self._orphans.left
+        pods = (left.get(replicas.key_of(number)) for number in replicas.numbers[start:])
+        return len([*takewhile(lambda pod: pod and pod.state is RUNNING, pods)]) if left else 0
 
     def losses(self, replicas: Replicas) -> Sequence[int]:
         return self._losses[replicas.name].ages if replicas.name in self._losses else ()
@@ -133,8 +118,8 @@ class Controller:
         return int(named.value) if named else 0
 
     def is_admitted(self, gang: str) -> bool:
-        keys = [group.key for group in self._given_groups] or [gang]
-        if not (self._given_groups or self._writes_groups):  # the dump has left its PodGroup out
+        keys = [group.key for group in self._dumped.groups] or [gang]
+        if not (self._dumped.groups or self._writes_groups):  # the dump has left its PodGroup out
             return True
         return any(own.is_admitted for own in filter(None, map(self._roster.gangs.get, keys)))
 
@@ -143,6 +128,19 @@ class Controller:
         return self._cluster.contents.namesakes.get((key, api_group), key)
 
     # What happens to its pods.
+
+    def number(self, pod: PodState) -> bool:
+        """If it has only counted this one so far, it follows it from now on."""
+        if self._counted.pop(pod.key, True):
+            return False
+        (made,) = self._made.values()
+        made.pods[number := made.numbers[len(self._counted)]] = pod
+        self.own[pod] = made, number
+        self.pod_started(pod)
+        return True
+
+    def _number_all(self) -> None:
+        self.newcomers += filter(self.number, [self._roster.pods[key] for key in self._counted])
 
     def pod_started(self, pod: PodState) -> None:
         made, number = self.own[pod]
@@ -167,7 +165,7 @@ class Controller:
 
     @property
     def has_ended(self) -> bool:
-        is_idle = not (self.own or self.refusal or self.workload.suspended)
+        is_idle = not (self.own or self._counted or self.refusal or self.workload.suspended)
         return self._is_over or (is_idle and any(made.succeeded for made in self._made.values()))
 
     def reconcile(self) -> int | None:
@@ -209,6 +207,7 @@ class Controller:
         self._made = kept
 
     def clear(self) -> None:
+        self._number_all()
         before, self.refusal = self.refusal, None
         self._report(before)
         self._follow(Plan(ended=True))
@@ -236,32 +235,30 @@ class Controller:
         self._objects = objects
 
     def _as_given(self, group: PodGroup, plan: Plan) -> PodGroup:
-        if len(self._given_groups) == len(plan.groups) == 1:
-            return replace(self._given_groups[0], spec=group.spec)
+        if len(self._dumped.groups) == len(plan.groups) == 1:
+            return replace(self._dumped.groups[0], spec=group.spec)
         return group
 
     def _match(self, replicas: Replicas, plan: Plan) -> None:
         if (made := self._made.get(replicas.name)) is None:
             losses = self._losses.setdefault(replicas.name, Losses())
-            made = self._made[replicas.name] = MadePods(replicas.attempt, losses)
+            counted = replicas.numbers[: len(self._counted)]
+            made = self._made[replicas.name] = MadePods(replicas.attempt, losses, counted)
         if made.numbers == replicas.numbers and not (made.lost or made.put_off):
             return
-        if (surplus := _without(made.numbers, replicas.numbers)) and self.workload.ranks_pods:
+        if (surplus := made.surplus(replicas.numbers)) and self.workload.ranks_pods:
             self._rank(made)
         self._remove(made, surplus)
-        owed = {number for number in made.lost | made.put_off if number in replicas.numbers}
-        owed.update(_without(replicas.numbers, made.numbers))
+        owed, lost = made.owed(replicas.numbers), made.lost
         made.numbers, made.lost, made.put_off = replicas.numbers, set(), set()
         refusal = None
-        for number in [] if plan.ended else sorted(owed):
+        for number in [] if plan.ended else owed:
             pod = self._orphans.take(replicas, number) if self._orphans.left else None
             if pod is None or pod.state is DELETED:
                 is_due = not (refusal or plan.paused or (replicas.in_order and made.awaits(number)))
-                spec = (
-                    self._api.admit(new := self._new_pod(replicas, number, plan))
-                    if is_due
-                    else None
-                )
+                if is_due:
+                    new = self._new_pod(replicas, number, plan, replaces=number in lost)
+                spec = self._api.admit(new) if is_due else None
                 if not isinstance(spec, Pod):
                     made.put_off.add(number)
                     refusal = refusal or spec
@@ -290,48 +287,17 @@ class Controller:
         made.lost, made.put_off = set(), set(made.numbers[len(pods) :])
         self.own |= {pod: (made, number) for number, pod in made.pods.items()}
 
-    def _new_pod(self, replicas: Replicas, number: int, plan: Plan) -> Pod:
-        pods, key, family = (
-            self._roster.pods,
-            replicas.key_of(number),
-            self._cluster.contents.family,
+    def _new_pod(self, replicas: Replicas, number: int, plan: Plan, *, replaces: bool) -> Pod:
+        workload, numbers = self.workload, replicas.numbers
+        if self._dumped is NOTHING_DUMPED:
+            key = free_key(self._roster, workload, replicas, number, numbers.start)
+            return new_pod(replicas, number, key)
+        # Which number a dumped pod has is arbitrary, so it is not handed down.
+        named = numbers.stop if replaces and workload.ranks_pods else number
+        pod = new_pod(
+            replicas, number, free_key(self._roster, workload, replicas, named, numbers.stop)
         )
-        spare = itertools.count(replicas.numbers.start)
-        while key in pods and (
-            pods[key].state in LIVE
-            or family.controller_of(pods[key].pod.owner) != self.workload.ref
-        ):
-            # A cluster's random names never clash.
-            is_counted = self.workload.ranks_pods and pods[key] in self.own
-            key = (
-                replicas.key_of(next(spare))
-                if is_counted
-                else f"{key}-{self.workload.kind.lower()}"
-            )
-        pod = replicas.pod(number, key)
-        if replicas.node or (replicas.beside and (number or not replicas.leader)):
-            pod = pod._replace(shape=_held_to(pod.shape, replicas.beside, replicas.node))
-        if self._dumped:
-            pod = pod._replace(scheduler=self._dumped.scheduler or pod.scheduler)
-        if self._dumped or self._given_groups:
-            pod = pod._replace(membership=self._given_membership(pod, plan))
-        return pod
-
-    def _given_membership(self, pod: Pod, plan: Plan) -> Membership | None:
-        planned, given = pod.membership, self._given_groups
-        if len(given) > 1 or len(plan.groups) > 1:
-            named = (g for g in given if planned and f"{g.key}-".startswith(f"{planned.gang}-"))
-            return next(map(membership_in, named), planned if self._writes_groups else None)
-        if self._dumped and self._dumped.membership:
-            return self._dumped.membership
-        is_operators = planned is not None and any(g.key == planned.gang for g in plan.groups)
-        return (
-            membership_in(given[0])
-            if given
-            else None
-            if is_operators and not self._writes_groups
-            else planned
-        )
+        return like_its_siblings(pod, self._dumped, plan, writes_groups=self._writes_groups)
 
     def _remove(self, made: MadePods, numbers: list[int]) -> None:
         for number in numbers:
@@ -349,17 +315,3 @@ class Controller:
         for pod in pods:
             if pod.state in LIVE:
                 self._roster.end(pod, log.DELETED)
-
-
-@lru_cache(maxsize=1024)
-def _held_to(shape: Shape, beside: Selector, node: str) -> Shape:
-    named = (NodeTerm((), (Requirement("metadata.name", "In", (node,)),)),)
-    required = named if node else shape.required_nodes
-    return replace(shape, node_selector=shape.node_selector + beside, required_nodes=required)
-
-
-def _without(numbers: range, others: range) -> list[int]:
-    if not (numbers and others):
-        return [*numbers]
-    below = range(numbers.start, min(numbers.stop, others.start))
-    return [*below, *range(max(numbers.start, others.stop, others.start), numbers.stop)]

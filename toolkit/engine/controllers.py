@@ -75,12 +75,19 @@ class Controllers(Actor):
     def pod_left(self, pod: PodState, was: State) -> None:
         if self._refused:
             self._retry_refused(pod.key)
-        if self._asleep and (top := self._contents.family.controller_of(pod.pod.owner)):
-            self._wake(self._controllers.get(top))
+        if pod.pod.node and (top := self._contents.family.controller_of(pod.pod.owner)):
+            self._take_over(pod, self._controllers.get(top))
         controller = self._owners.get(pod) if pod.state in LIVE else self._owners.pop(pod, None)
         if controller and pod in controller.own:
             controller.pod_left(pod, was)
             self._review_soon(controller)
+
+    def _take_over(self, dumped: PodState, controller: Controller | None) -> None:
+        """A pod is leaving that its controller may not have followed so far."""
+        if controller:
+            self._wake(controller)
+            if controller.number(dumped):
+                self._owners[dumped] = controller
 
     def _retry_refused(self, key: str) -> None:
         """Those in the namespace of that object."""
@@ -99,7 +106,7 @@ class Controllers(Actor):
             if not now and self._has_nothing_to_do(controller):
                 self._asleep[controller] = self._unsettled.pop(controller, None)
             else:
-                self._adopt(controller)
+                controller.adopt(self._contents.dumped[controller.workload.ref])
         self._unsettled |= {owner: None for owner, time in self._reviews.items() if time <= now}
         unsettled, self._unsettled = self._unsettled, {}
         oldest_first = (own for own in self._controllers.values() if own in unsettled)
@@ -107,10 +114,6 @@ class Controllers(Actor):
             self._reconcile(controller)
         self.due = now if self._unsettled else min(self._reviews.values(), default=NEVER)
         return ()
-
-    def _adopt(self, controller: Controller) -> None:
-        dumped = self._contents.dumped[controller.workload.ref]
-        controller.adopt([self._roster.pods[key] for key in dumped.keys], dumped.groups)
 
     def _has_nothing_to_do(self, controller: Controller) -> bool:
         """One whose pods the Timeline may change stays awake, or it would not be told."""
@@ -127,23 +130,19 @@ class Controllers(Actor):
     def _in_events(self) -> set[str]:
         return {event.change.key for event in self._contents.events if event.change.kind == "Pod"}
 
-    def _wake(self, controller: Controller | None) -> None:
+    def _wake(self, controller: Controller) -> None:
         """It adopts its pods as it would have at time 0, when they all ran."""
-        if controller is None or self._asleep.pop(controller, True):
+        if self._asleep.pop(controller, True):
             return
-        keys, index = (
-            self._contents.dumped[controller.workload.ref].keys,
-            self._roster.cluster.nodes.index,
-        )
-        pods = [self._roster.pods[key] for key in keys]
-        present = [(pod.state, pod.node, pod.start) for pod in pods]
-        for pod in pods:
+        controller.adopt(self._contents.dumped[controller.workload.ref])
+        index = self._roster.cluster.nodes.index
+        moved = {p: (p.state, p.node, p.start) for p in controller.orphans() if p.node < 0}
+        for pod in moved:
             pod.state, pod.node, pod.start = RUNNING, index[pod.pod.node or ""], 0
-        controller.adopt(pods, self._contents.dumped[controller.workload.ref].groups)
         controller.reconcile()
         self._take_newcomers(controller)
-        for pod, own in zip(pods, present):
-            pod.state, pod.node, pod.start = own
+        for pod, present in moved.items():
+            pod.state, pod.node, pod.start = present
 
     def _reconcile(self, controller: Controller) -> None:
         self._reviews.pop(controller, None)

@@ -15,7 +15,7 @@ MAX_ROWS, MAX_CELLS = 256, 50_000_000
 
 class Cache:
     def __init__(self, cluster: Cluster, rules: Rules, profile: Profile) -> None:
-        self._cluster, self._rules, self._cached = cluster, rules, profile.cached
+        self._cluster, self.rules, self._cached = cluster, rules, profile.cached
         make = profile.shortcut if profile.cached else None
         self._shortcut = make(cluster, rules.local) if make else None
         covered = self._shortcut.covers if self._shortcut else ()
@@ -39,7 +39,7 @@ class Cache:
         """Up to date."""
         if self._edits_seen != len(self._edits):
             self._heed_edits()
-        key = self._rules.likeness(pod) if self._rules.discerning else (pod.shape, pod.priority)
+        key = self.rules.likeness(pod) if self.rules.discerning else (pod.shape, pod.priority)
         if (row := self._rows.get(key)) is None:
             row = self._new_row(key, pod)
         elif not self._cached:
@@ -65,7 +65,7 @@ class Cache:
 
     def non_local_checks(self, pod: PodState) -> Checks:
         """One attempt asks several times."""
-        if not (rules := self._rules.non_local):
+        if not (rules := self.rules.non_local):
             return []
         state = pod, pod.pod, len(self._cluster.touched), len(self._edits)
         if not (self._cached and self._last_asked == state and self._selects_pods):
@@ -90,8 +90,8 @@ class Cache:
             if row.table:  # these are read again and again, and are at most half of the rows
                 self._rows[oldest] = row
         base = self._shortcut.totals(pod.shape) if self._shortcut else None
-        checks = checks_of(self._uncovered if base else self._rules.local, pod)
+        checks = checks_of(self._uncovered if base else self.rules.local, pod)
         row = self._rows[key] = Row(self._cluster, checks, base, self._dtype)
         for rule, check in checks if row.filters else ():
-            row.cures = row.cures.union(*[self._rules.cures(rule, f) for f in check.filters])
+            row.cures = row.cures.union(*[self.rules.cures(rule, f) for f in check.filters])
         return row

@@ -21,7 +21,7 @@ from toolkit.model.reasons import Reason
 def with_nominees(cluster: Cluster, cache: Cache, pod: PodState, own: list[Filter]) -> list[Filter]:
     """The pod must pass its `own` filters without the nominated pods, and with them too."""
     filters = [_with_less_room(cluster, pod, rule) if rule.copies else rule for rule in own]
-    nodes = entangled(cluster, pod, own)
+    nodes = entangled(cluster, cache, pod, own)
     return [*filters, _with_rivals(cluster, cache, pod, nodes)] if nodes else filters
 
 
@@ -32,7 +32,7 @@ def bar_kept_nodes(
     for rule in own:
         for toll in rule.tolls() if rule.copies and rule.tolls else ():
             allowed &= toll.spare >= cluster.nominations.kept_from(pod, str(toll.share))
-    for node in entangled(cluster, pod, own):
+    for node in entangled(cluster, cache, pod, own):
         allowed[node] = allowed[node] and not _beside_rivals(cluster, cache, pod, node)
 
 
@@ -54,16 +54,19 @@ def _with_rivals(cluster: Cluster, cache: Cache, pod: PodState, nodes: list[int]
     return Filter(passes, verdicts)
 
 
-def entangled(cluster: Cluster, pod: PodState, filters: Sequence[Filter]) -> list[int]:
+def entangled(
+    cluster: Cluster, cache: Cache, pod: PodState, filters: Sequence[Filter]
+) -> list[int]:
     """The nodes on which nominated pods may stand in its way by more than their requests."""
     nominations, spec = cluster.nominations, pod.pod
     has_storage = spec.mounts or spec.disks or spec.claims
     if has_storage or not all(rule.is_fixed or rule.copies for rule in filters):
         nodes: Iterable[int] = nominations.on
-    elif nominations.on and (spec.minds_others or cluster.contents.has_affinity):
+    elif nominations.on and cache.rules.non_local:
+        counts_peers = any(plugin.counts_peers(pod) for _, plugin in cache.rules.non_local)
         if _Reach not in nominations.derived:
             nominations.derived[_Reach] = _Reach(nominations)
-        nodes = nominations.derived[_Reach].nodes_near(spec)
+        nodes = nominations.derived[_Reach].nodes_near(spec, counts_peers=counts_peers)
     else:
         return []
     return [node for node in nodes if nominations.rivals(pod, node)]
@@ -82,10 +85,10 @@ class _Reach:
                 for namespace in _minded_by(nominee.pod):
                     self._minding[namespace].append(node)
 
-    def nodes_near(self, pod: Pod) -> list[int]:
+    def nodes_near(self, pod: Pod, *, counts_peers: bool) -> list[int]:
         """Those on which a hard rule about neighbours, its own or a nominee's, could apply."""
         nodes = {*self._minding[pod.namespace], *self._minding[None]}
-        for namespace in (*_minded_by(pod), *[pod.namespace] * pod.minds_others):
+        for namespace in (*_minded_by(pod), *[pod.namespace] * counts_peers):
             nodes.update(self._living[namespace])
         return sorted(nodes)
 

@@ -154,5 +154,9 @@ class Plugin:
     def likeness(self, pod: PodState) -> Hashable:
         """What else a local rule reads of a pod, if anything."""
 
+    def counts_peers(self, pod: PodState) -> bool:
+        """Whether its filter depends on which pods of the same namespace are where."""
+        return False
+
     def check(self, pod: PodState) -> Check:
         raise NotImplementedError

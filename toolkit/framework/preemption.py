@@ -55,7 +55,7 @@ class Search:
         if only:
             self.suspects &= self.table(only[0]) == only[1]
         self.with_suspects = np.any(self.suspects, axis=0)
-        if tangled := entangled(cluster, self.pod, self._verdicts.own_filters):
+        if tangled := entangled(cluster, self.placer.cache, self.pod, self._verdicts.own_filters):
             self._by_trial[tangled] = True
             self._by_trial &= self.with_suspects
         self.hopeful = self.with_suspects & ~self._by_trial

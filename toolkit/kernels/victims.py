@@ -46,10 +46,11 @@ def choose_victims(
     left, victims = np.array(spare), suspects.copy()
     for group in (suspects,) if protected is None else (protected, suspects & ~protected):
         for place in np.nonzero(group.any(axis=1))[0].tolist():
-            after = left - requests[:, place]
-            stays = group[place] & (after.min(axis=0) >= 0)
-            np.copyto(left, after, where=stays)
-            victims[place] &= ~stays
+            stays, asked = group[place], requests[:, place]
+            for fits in asked <= left:
+                stays = stays & fits
+            left -= asked * stays
+            victims[place] ^= stays
     return victims
 
 

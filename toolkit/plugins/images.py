@@ -1,14 +1,17 @@
 """ImageLocality: prefer nodes that have the pod's images, the more so the commoner those are."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import Check, Plugin, Score
+from toolkit.kernels.arrays import Ints
 
 SMALLEST, LARGEST = 23 * 2**20, 1000 * 2**20  # bytes; the latter for each container
-Holders = dict[str, dict[int, int]]
+Holders = dict[str, tuple[Ints, Ints]]
+_NOWHERE = np.zeros((2, 0), dtype=np.int64)
 _UNSCORED = Check(score=Score(0))
 
 
@@ -20,15 +23,15 @@ class ImageLocality(Plugin):
         if not holders or not (known := [holders[i] for i in pod.shape.images if i in holders]):
             return _UNSCORED
         total = np.zeros(self.cluster.size, dtype=np.int64)
-        for sizes in known:
-            spread = len(sizes) / int(self.cluster.nodes.present.sum())
-            total[list(sizes)] += (np.array(list(sizes.values())) * spread).astype(np.int64)
-        largest = LARGEST * len(pod.shape.images)
-        points = 100 * (total.clip(SMALLEST, largest) - SMALLEST) // (largest - SMALLEST)
+        count = np.count_nonzero(self.cluster.nodes.present)
+        for nodes, sizes in known:
+            total[nodes] += (sizes * (len(nodes) / count)).astype(np.int64)
+        span = LARGEST * len(pod.shape.images) - SMALLEST
+        points = np.minimum(np.maximum(total - SMALLEST, 0), span) * 100 // span
         return Check(score=Score.fixed(points))
 
     def _holders(self) -> Holders:
-        """For each image, its size on each node that lists it."""
+        """For each image, the nodes that list it, and its size on each."""
         lists = [node.images if node else {} for node in self.cluster.nodes]
         # What-ifs seldom change them, or only add nodes.
         first, known = self.cluster.contents.settled.derived(
@@ -40,8 +43,12 @@ class ImageLocality(Plugin):
 
 
 def _with_nodes(known: Holders, lists: Sequence[Mapping[str, int]], start: int) -> Holders:
-    added: Holders = {}
+    added = defaultdict[str, list[int]](list)
     for number, images in enumerate(lists[start:], start):
         for image, size in images.items():
-            added.setdefault(image, {})[number] = size
-    return known | {image: known.get(image, {}) | sizes for image, sizes in added.items()}
+            added[image] += number, size
+    holders = dict(known)
+    for image, pairs in added.items():
+        nodes, sizes = np.hstack([known.get(image, _NOWHERE), np.reshape(pairs, (-1, 2)).T])
+        holders[image] = nodes, sizes
+    return holders

@@ -25,7 +25,15 @@ class NodeAffinity(Plugin):
     is_constraint = True
 
     def check(self, pod: PodState) -> Check:
-        shape, cluster = pod.shape, self.cluster
+        shape, nodes = pod.shape, self.cluster.nodes
+        if shape.preferred_nodes or shape.required_nodes or not shape.node_selector:
+            return self._check(shape)
+        return nodes.kept(
+            (self, shape.node_selector, shape.required_nodes), lambda: self._check(shape)
+        )
+
+    def _check(self, shape: Shape) -> Check:
+        cluster = self.cluster
         added, preferred = self.arguments.required, self.arguments.preferred + shape.preferred_nodes
         if not (shape.node_selector or preferred) and shape.required_nodes is added is None:
             return NOTHING

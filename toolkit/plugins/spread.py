@@ -105,6 +105,9 @@ class PodTopologySpread(Plugin):
         self._census = self.cluster.ledger(Census)
         self._kinds = ByKind(self.cluster, self._made_ready)
 
+    def counts_peers(self, pod: PodState) -> bool:
+        return bool(self._kinds.get(pod.pod)[0])
+
     def check(self, pod: PodState) -> Check:
         hard, check = self._kinds.get(pod.pod)
         return Check([f for skew in hard for f in skew.filters()], check.score) if hard else check

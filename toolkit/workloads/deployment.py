@@ -29,11 +29,15 @@ class ReplicaSet(Workload):
     ) -> bool:
         return not (self.suspended or self.parts) and self.pods.are(pods)
 
+    def keeps_any(self, count: int) -> bool:
+        return self.ranks_pods and not self.suspended and count <= len(self.pods.numbers)
+
     def plan(self, seen: Progress) -> Plan:
         pods = self.pods
-        return self.ungrouped(
-            pods.first(seen.tally(pods).started + 1) if pods.in_order else pods, seen
-        )
+        if pods.in_order:
+            started = seen.tally(pods).started
+            pods = pods.first(started + seen.running_from(pods, started) + 1)
+        return self.ungrouped(pods, seen)
 
 
 @dataclass(frozen=True, kw_only=True)

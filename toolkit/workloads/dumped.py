@@ -23,6 +23,12 @@ class Dumped:
         """Of all its pods."""
         return [key for own in self.settled for key in own.keys] + [p.key for p in self.others]
 
+    @cached_property
+    def sample(self) -> Pod | None:
+        """One of its pods, which shows what the operator adds."""
+        pods = [own.pod for own in self.settled] + self.others
+        return max(pods, key=lambda pod: bool(pod.membership), default=None)
+
 
 NOTHING_DUMPED = Dumped()
 

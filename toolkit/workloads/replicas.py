@@ -76,10 +76,11 @@ class Replicas(NamedTuple):
         pod = self.template
         if self.leader and number == 0:
             pod = self.leader._replace(membership=pod.membership)
-        values = {
-            blank: v if isinstance(v, str) else v.of(number) for blank, v in self.blanks.items()
-        }
-        values = {NAME: key.partition("/")[2], NUMBER: str(number)} | values
+        values = {NAME: key.partition("/")[2], NUMBER: str(number)}
+        for blank, value in self.blanks.items():
+            values[blank] = value if isinstance(value, str) else value.of(number)
+        if not self.blanks and values.keys().isdisjoint(pod.labels.values()):
+            return pod._replace(key=key)
         labels = {label: values.get(value, value) for label, value in pod.labels.items()}
         if any(wanted.values[0] in values for wanted in pod.shape.node_selector):
             selector = _filled(pod.shape.node_selector, values) or ()

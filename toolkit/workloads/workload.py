@@ -49,6 +49,9 @@ class Progress(Protocol):
 
     def tally(self, replicas: Replicas) -> Tally: ...
 
+    def running_from(self, replicas: Replicas, start: int) -> int:
+        """How many in a row, after the first `start`, run in the dump and await adoption."""
+
     def losses(self, replicas: Replicas) -> Sequence[int]:
         """The `age` at which each pod was lost, over all attempts."""
 
@@ -134,6 +137,10 @@ class Workload(ABC):
         self, pods: Sequence[str], nodes: Sequence[ArrayLike], seen: Progress
     ) -> bool:
         """True only if it would neither make nor delete any, given those running there."""
+        return False
+
+    def keeps_any(self, count: int) -> bool:
+        """Whether it would keep so many pods, and minds only how many of them run."""
         return False
 
     def after(self, old: "Workload") -> "Workload":
