@@ -19,7 +19,7 @@ from toolkit.model.pods import Shape
 from toolkit.model.reasons import Reason
 
 # Up to this many changed nodes, scalar twins beat NumPy's cost for each call.
-FEW_NODES = 24
+FEW_NODES = 20
 BLOCK = 128  # nodes that a table rescores in one call, within the processor's cache
 Weighted = list[tuple[int, Score]]
 
@@ -122,29 +122,27 @@ class Row:
 
 class Table:
     def __init__(self, cluster: Cluster, shortcut: Shortcut, rows: int, dtype: type) -> None:
-        self._touched, self._shortcut = cluster.touched, shortcut
+        self._touched, self._together = cluster.touched, shortcut.together(rows)
         self._cells: Column = np.empty((rows, cluster.size), dtype=dtype)
-        self._shapes: list[Shape] = []
-        self._rescore: Callable[[Ints], Column] | None = None
+        self._count = 0
         self.seen = len(self._touched)
 
     def adopt(self, row: Row, shape: Shape) -> None:
-        if row.base and len(self._shapes) < len(self._cells):
+        if row.base and self._count < len(self._cells):
             row.refresh()
-            cells = self._cells[len(self._shapes)]
+            cells = self._cells[self._count]
             cells[:] = row.totals
             row.table, row.totals, row.total_at = self, cells, scalar_view(cells)
-            self._shapes.append(shape)
-            self._rescore = None
+            self._together.add(shape)
+            self._count += 1
 
     def refresh(self) -> None:
-        self._rescore = self._rescore or self._shortcut.together(self._shapes)
         changed = np.frombuffer(self._touched[self.seen :], np.int64)
         changed = np.unique(changed) if len(changed) > BLOCK else changed
         self.seen = len(self._touched)
         for start in range(0, len(changed), BLOCK):
             nodes = changed[start : start + BLOCK]
-            self._cells[: len(self._shapes), nodes] = self._rescore(nodes).T
+            self._cells[: self._count, nodes] = self._together.many(nodes).T
 
 
 def _totals(

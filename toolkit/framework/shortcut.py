@@ -15,6 +15,13 @@ class Totals(NamedTuple):
     many: Callable[[Index], Column]
 
 
+class Together(NamedTuple):
+    """`many` for several shapes that have `Totals`, as [node, shape]."""
+
+    add: Callable[[Shape], None]
+    many: Callable[[Ints], Column]
+
+
 class Shortcut:
     covers: Sequence[str] = ()  # the names of those rules
 
@@ -22,8 +29,8 @@ class Shortcut:
         """None for a shape that it leaves to the rules themselves."""
         raise NotImplementedError
 
-    def together(self, shapes: Sequence[Shape]) -> Callable[[Ints], Column]:
-        """`many` for several shapes that it has totals for, as [node, shape]."""
+    def together(self, most: int) -> Together:
+        """For up to so many shapes."""
         raise NotImplementedError
 
     def node_changed(self, node: int) -> None:

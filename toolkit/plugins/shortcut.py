@@ -4,7 +4,7 @@ It gives exactly what NodeResourcesFit and BalancedAllocation give together, fro
 and the tests hold it to that. It works in float64, which is faster, and exact for these amounts.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from math import inf
 from typing import Any
@@ -16,7 +16,7 @@ from toolkit.cluster.ledgers import Resource
 from toolkit.cluster.nodes import Index, scalar_view
 from toolkit.framework.profile import Plugins
 from toolkit.framework.rows import FEW_NODES
-from toolkit.framework.shortcut import Shortcut, Totals
+from toolkit.framework.shortcut import Shortcut, Together, Totals
 from toolkit.kernels.arrays import Bools, Column, Floats, Ints
 from toolkit.kernels.scores import (
     EXACT_IN_FLOATS,
@@ -34,6 +34,7 @@ from toolkit.plugins.balance import BalancedAllocation
 from toolkit.plugins.resources import NodeResourcesFit
 
 _PLAIN = Scoring()
+_NOTHING = np.iinfo(np.int64).min  # even an overcommitted node has that much
 _NO, _HALF, _ONE = map(np.array, (-1.0, 0.5, 1.0))  # faster than numbers
 
 
@@ -86,32 +87,34 @@ class _DefaultScores(Shortcut):
         used = np.minimum(sizes - [cpu.free, memory.free], sizes)
         used[0, slots.free < 1] = inf
         self._rows: Floats = np.vstack([used, cpu.padded_free, memory.padded_free, sizes])
-        self._demands: dict[Shape, _Demand | None] = {}  # of the shapes last taken together
         self._latest: list[tuple[Any, ...]] = []
-        self._cells = [scalar_view(row) for row in self._rows]
-        self._sources = (
-            *(cpu.free_at, memory.free_at, slots.free_at),
-            *(cpu.padded_free_at, memory.padded_free_at),
-        )
         self._touched, self._seen = cluster.touched, len(cluster.touched)
+        self._catch_up = self._catcher(cpu, memory, slots)
 
     def node_changed(self, node: int) -> None:
         sizes = [self._cluster.resource(name).allocatable_at[node] for name in (CPU, MEMORY)]
         self._rows[4:, node] = np.maximum(sizes, 1)
 
-    def _catch_up(self) -> None:
-        free_a, free_b, slots, padded_a, padded_b = self._sources
-        (used_a, used_b, left_a, left_b, sizes_a, sizes_b), latest = self._cells, self._latest
-        for node in self._touched[self._seen :]:
-            a, b, size_a, size_b = free_a[node], free_b[node], sizes_a[node], sizes_b[node]
-            used_a[node] = a = inf if slots[node] < 1 else size_a - a if a > 0 else size_a
-            used_b[node] = b = size_b - b if b > 0 else size_b
-            left_a[node] = c = 1.0 * padded_a[node]
-            left_b[node] = d = 1.0 * padded_b[node]
-            latest.append((node, a, b, size_a, size_b, c, d))
-        if len(latest) > 8 * FEW_NODES:
-            del latest[:-FEW_NODES]
-        self._seen = len(self._touched)
+    def _catcher(self, cpu: Resource, memory: Resource, slots: Resource) -> Callable[[], None]:
+        """A closure, since it runs after every booking."""
+        free_a, free_b, free_slots = cpu.free_at, memory.free_at, slots.free_at
+        padded_a, padded_b = cpu.padded_free_at, memory.padded_free_at
+        used_a, used_b, left_a, left_b, sizes_a, sizes_b = map(scalar_view, self._rows)
+        latest, touched = self._latest, self._touched
+
+        def catch_up() -> None:
+            for node in touched[self._seen :]:
+                a, b, size_a, size_b = free_a[node], free_b[node], sizes_a[node], sizes_b[node]
+                used_a[node] = a = inf if free_slots[node] < 1 else size_a - a if a > 0 else size_a
+                used_b[node] = b = size_b - b if b > 0 else size_b
+                left_a[node] = c = 1.0 * padded_a[node]
+                left_b[node] = d = 1.0 * padded_b[node]
+                latest.append((node, a, b, size_a, size_b, c, d))
+            if len(latest) > 8 * FEW_NODES:
+                del latest[:-FEW_NODES]
+            self._seen = len(touched)
+
+        return catch_up
 
     def _demand(self, shape: Shape) -> _Demand | None:
         request, scoring = shape.request, self._scoring
@@ -130,6 +133,7 @@ class _DefaultScores(Shortcut):
             return None
         (cpu, memory, step_a, step_b), others, balance_weight = demand
         fit_weight, latest, touched = self._fit_weight, self._latest, self._touched
+        catch_up = self._catch_up
         step, views = np.array(demand[0])[:, None], []
         for resource, amount in others:
             views.append((resource.free_at, amount))
@@ -137,7 +141,7 @@ class _DefaultScores(Shortcut):
 
         def few(count: int, totals: Any) -> None:
             if self._seen != len(touched):
-                self._catch_up()
+                catch_up()
             for node, used_a, used_b, size_a, size_b, left_a, left_b in latest[-count:]:
                 for free, amount in views:
                     if free[node] < amount:
@@ -154,7 +158,7 @@ class _DefaultScores(Shortcut):
 
         def many(nodes: Index) -> Column:
             if self._seen != len(touched):
-                self._catch_up()
+                catch_up()
             rows = self._rows if type(nodes) is slice else self._rows.take(nodes, 1)
             lacking = []
             for resource, amount in others:
@@ -163,22 +167,30 @@ class _DefaultScores(Shortcut):
 
         return Totals(few, many)
 
-    def together(self, shapes: Sequence[Shape]) -> Callable[[Ints], Column]:
-        known = self._demands = {s: self._demands.get(s) or self._demand(s) for s in shapes}
-        steps, others, balances = zip(*filter(None, map(known.get, shapes)))
-        step, asked = np.array(steps).T[:, None].copy(), list(map(dict, others))
-        resources = dict.fromkeys(resource for amounts in asked for resource in amounts)
-        nothing = np.iinfo(np.int64).min  # even an overcommitted node has that much
-        columns = [(r, np.array([amounts.get(r, nothing) for amounts in asked])) for r in resources]
-        plain = {self._fit_weight, *balances} == {1}
-        weights = None if plain else (self._fit_weight, np.array(balances))
+    def together(self, most: int) -> Together:
+        steps, balances = np.zeros((4, 1, most)), np.zeros(most, dtype=np.int64)
+        asked: dict[Resource, Ints] = {}
+        count, is_plain = 0, self._fit_weight == 1
+
+        def add(shape: Shape) -> None:
+            nonlocal count, is_plain
+            demand = self._demand(shape)
+            assert demand
+            steps[:, 0, count], others, balances[count] = demand
+            for resource, amount in others:
+                if resource not in asked:
+                    asked[resource] = np.full(most, _NOTHING)
+                asked[resource][count] = amount
+            count, is_plain = count + 1, is_plain and demand[2] == 1
 
         def many(nodes: Ints) -> Column:
             self._catch_up()
-            lacking = [resource.free[nodes][:, None] < amounts for resource, amounts in columns]
-            return _totals(self._rows.take(nodes, 1)[..., None], step, lacking, weights)
+            lacking = [own.free[nodes][:, None] < n[:count] for own, n in asked.items()]
+            weights = None if is_plain else (self._fit_weight, balances[:count])
+            rows = self._rows.take(nodes, 1)[..., None]
+            return _totals(rows, steps[..., :count], lacking, weights)
 
-        return many
+        return Together(add, many)
 
 
 def _other_resource(cluster: Cluster, arguments: FitArguments, name: str) -> Resource | None:
