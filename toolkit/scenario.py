@@ -87,14 +87,16 @@ class Scenario(Shown):
         known = [value.key for value in self.contents.first_nodes if type(value) is Node]
         chosen = _chosen("node", nodes, known)
 
-        def changed(item: Parsed) -> Parsed:
+        def altered(item: Parsed) -> Parsed:
             if type(item.value) is Node and item.value.key in chosen:
                 return edits.node_at_ratio(item, item.value, ratio)
             if type(item.value) is Topology and item.value.key in chosen:
                 return edits.topology_at_ratio(item, item.value, ratio)
             return item
 
-        return Scenario(self.contents.parts.changed(changed), self._inputs, is_what_if=True)
+        return Scenario(
+            self.contents.parts.with_nodes_altered(altered), self._inputs, is_what_if=True
+        )
 
     @collector_paused()
     def with_min_member(self, min_member: int, gangs: Names = None) -> "Scenario":

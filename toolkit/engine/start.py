@@ -14,7 +14,7 @@ from toolkit.engine.volumes import VolumeController
 from toolkit.formats.contents import SYSTEM_CLASSES
 from toolkit.model.disruption import Drain
 from toolkit.model.events import Object
-from toolkit.model.nodes import Node, Topology
+from toolkit.model.nodes import Node
 from toolkit.model.pods import Pod
 
 
@@ -47,7 +47,7 @@ def populate(
             api.apply_pod(value)
         elif isinstance(value, range):
             roster.take_in(value)
-        elif type(value) not in (Node, Topology):  # the cluster began with those
+        else:
             api.apply(value)
     return actors
 

@@ -1,9 +1,9 @@
 """What is true of a scenario's objects taken together."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, groupby
 from math import inf
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ from toolkit.formats.kinds.known import RESOURCES
 from toolkit.formats.kinds.objects import Parsed, describe, type_of
 from toolkit.formats.limits import MAX_PODS
 from toolkit.formats.namesakes import check_unambiguous, gang_namesakes
-from toolkit.formats.parts import Parts
+from toolkit.formats.parts import Parts, whatever_the_nodes
 from toolkit.formats.text.wrappers import Raw, unwrap
 from toolkit.model.doubts import Doubt, Dump
 from toolkit.model.errors import InputError
@@ -61,18 +61,23 @@ def contents_of(parts: Parts) -> "Contents":
 class Contents:
     def __init__(self, parts: Parts) -> None:
         self.parts, self.settled, self.others = parts, parts.settled, parts.others
+        self.facts = parts.facts
         self.unsettled = [item.value for item in self.others if item.value is not None]
-        timelines = [value for value in self.unsettled if type(value) is Timeline]
-        events = [event for timeline in timelines for event in timeline.events]
-        self.dumps = [value for value in self.unsettled if type(value) is Dump]
-        self.terminating = [v for v in self.unsettled if type(v) is Pod and v.deadline is not None]
-        self.events: list[Event] = sorted([*self._departures(), *events], key=attrgetter("at"))
         self._ever: dict[type, list[Any]] = {}
-        for value in (*self.unsettled, *[event.change for event in self.events]):
-            self._ever.setdefault(type(value), []).append(value)
+        self._file(self.unsettled)
+        events = [event for timeline in self.ever(Timeline) for event in timeline.events]
+        self.dumps = self.ever(Dump)
+        pods: list[Pod] = self._ever.get(Pod, [])
+        self.terminating = [pod for pod in pods if pod.deadline is not None]
+        self.events: list[Event] = sorted([*self._departures(), *events], key=attrgetter("at"))
+        self._file(event.change for event in self.events)
         self.workloads = self.ever(Workload)  # type: ignore[type-abstract]
         self._check_size()
         check_unambiguous(self.ever(Ref), [*self.workloads, *self.ever(PodGroup)])
+
+    def _file(self, values: Iterable[Object]) -> None:
+        for kind, run in groupby(values, type):
+            self._ever.setdefault(kind, []).extend(run)
 
     @property
     def items(self) -> tuple[Parsed, ...]:
@@ -114,15 +119,15 @@ class Contents:
     def doubts(self) -> list[Doubt]:
         return [doubt for item in self.others if item.doubts for doubt in item.doubts]
 
-    @cached_property
+    @whatever_the_nodes
     def has_doubtful_pods(self) -> bool:
         return self.uses_volumes or self.uses_devices or any(map(_doubts_of, self.samples))
 
-    @cached_property
+    @whatever_the_nodes
     def uses_volumes(self) -> bool:
         return VolumeClaim in self._ever or any(map(any, map(_storage_of, self.samples)))
 
-    @cached_property
+    @whatever_the_nodes
     def uses_devices(self) -> bool:
         return DeviceClaim in self._ever or any(map(_claims_of, self.samples))
 
@@ -134,7 +139,7 @@ class Contents:
     def cohorts(self) -> Tree:
         return cohort_tree({own.key: own for own in self.ever(Cohort)}, {})
 
-    @cached_property
+    @whatever_the_nodes
     def scheduler_names(self) -> list[str]:
         """Those that pods give, with "" for none."""
         return list(dict.fromkeys(map(attrgetter("scheduler"), self._naming_schedulers())))
@@ -148,11 +153,11 @@ class Contents:
         ]
         return self.sample_pods + [r.template for w in fresh for r in w.replicas]
 
-    @cached_property
+    @whatever_the_nodes
     def has_durations(self) -> bool:
         return any(pod.duration is not None for pod in self.samples)
 
-    @cached_property
+    @whatever_the_nodes
     def has_priorities(self) -> bool:
         """Whether two pods can ever differ in priority."""
         stated = set(map(attrgetter("priority", "priority_class"), self.samples))
@@ -160,7 +165,7 @@ class Contents:
         changes_class = any(event.change.kind == PriorityClass.kind for event in self.events)
         return len(values) > 1 or changes_class
 
-    @cached_property
+    @whatever_the_nodes
     def scheduled_at(self) -> dict[str, float | None]:
         """For each pod that has a `PodScheduled` condition, since when that has been true."""
         found: dict[str, float | None] = {}
@@ -174,11 +179,11 @@ class Contents:
                     )
         return found
 
-    @cached_property
+    @whatever_the_nodes
     def has_affinity(self) -> bool:
         return any(map(attrgetter("affinity"), self.samples))
 
-    @cached_property
+    @whatever_the_nodes
     def selected_labels(self) -> list[str]:
         """The keys by which anything selects pods."""
         terms = [
@@ -191,11 +196,11 @@ class Contents:
         keys = {wanted.key for own in choosers for wanted in own.selector or ()}
         return sorted(keys | {"pod-template-hash"})
 
-    @cached_property
+    @whatever_the_nodes
     def has_victims(self) -> bool:
         return any(map(attrgetter("is_victim"), self.sample_pods))
 
-    @cached_property
+    @whatever_the_nodes
     def namesakes(self) -> dict[tuple[str, str], str]:
         """The gangs that cannot go by their PodGroup's key: theirs, by that key and API group."""
         return gang_namesakes(self.ever(PodGroup), self._live_workloads, self.samples)
@@ -207,7 +212,7 @@ class Contents:
             RESOURCES.get(type_of(raw)) for item in self.others for raw in with_applied(item)
         } | {"pods" for _ in self.settled.given[:1]}
 
-    @cached_property
+    @whatever_the_nodes
     def named_queues(self) -> list[str]:
         specs = [group.spec for group in self.ever(PodGroup)]
         specs += [workload.gang for workload in self.workloads if hasattr(workload, "gang")]
@@ -233,17 +238,17 @@ class Contents:
             return [value for value in everything if type(value) is kind]
         return [v for other, found in self._ever.items() if issubclass(other, kind) for v in found]
 
-    @cached_property
+    @whatever_the_nodes
     def _made(self) -> list[Pod]:
         made = [r.template for w in self.workloads if not w.ended for r in w.replicas]
         return made + [r.leader for w in self.workloads for r in w.replicas if r.leader]
 
-    @cached_property
+    @whatever_the_nodes
     def templates(self) -> list[Pod]:
         """A pod for each that can ever exist, or for each set of replicas."""
         return self.ever(Pod) + self._made
 
-    @cached_property
+    @whatever_the_nodes
     def sample_pods(self) -> list[Pod]:
         """The given pods, with one settled pod for each set of replicas."""
         if not self.settled.given:
@@ -251,18 +256,22 @@ class Contents:
         applied = [event.change for event in self.events if type(event.change) is Pod]
         return self.parts.sample_pods + applied
 
-    @cached_property
+    @whatever_the_nodes
     def samples(self) -> list[Pod]:
         """The templates, likewise: enough to tell whether any pod has some trait."""
         return self.sample_pods + self._made
 
-    @cached_property
+    @whatever_the_nodes
     def shapes(self) -> Counter[Shape]:
         """How many of the templates have each."""
         counts = Counter([pod.shape for pod in self.samples])
         for group in self.settled.groups:
             counts[group.pod.shape] += len(group.keys) - 1
         return counts
+
+    @whatever_the_nodes
+    def services(self) -> list[Plain]:
+        return [own for own in self.ever(Plain) if own.kind == "Service" and own.selector]
 
     @cached_property
     def first_nodes(self) -> list[Node | Topology]:
@@ -284,15 +293,15 @@ class Contents:
         """Whether all its pods are still to be made."""
         return workload.ref not in self.dumped and self.is_active(workload)
 
-    @cached_property
+    @whatever_the_nodes
     def _live_workloads(self) -> list[Workload]:
         return list(filter(self.is_live, self.workloads))
 
-    @cached_property
+    @whatever_the_nodes
     def family(self) -> Family:
         return self.settled.latest(Family, self.workloads, lambda: Family(self.workloads))
 
-    @cached_property
+    @whatever_the_nodes
     def dumped(self) -> dict[Ref, Dumped]:
         """For each workload of which the input has more."""
         if not self.workloads:

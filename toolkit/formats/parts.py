@@ -6,26 +6,43 @@ A what-if passes those runs on without a look inside, so its cost does not grow 
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, wraps
 from itertools import groupby
 from math import inf
 from operator import itemgetter
+from typing import Any, TypeVar
 
 from toolkit.formats.kinds.objects import Parsed
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.doubts import Dump
 from toolkit.model.events import Object, Timeline
-from toolkit.model.nodes import Node
+from toolkit.model.nodes import Node, Topology
 from toolkit.model.pods import Pod
 from toolkit.model.settings import SchedulerConfig, VolcanoConfig
 from toolkit.model.settled import Settled, is_settled, rank_in_input
 
+T = TypeVar("T")
 Part = Parsed | list[Parsed]
-_OUTSIDE_THE_CLUSTER = Timeline, SchedulerConfig, VolcanoConfig, Dump
+_OF_NODES = Node, Topology
+_NEVER_APPLIED = *_OF_NODES, Timeline, SchedulerConfig, VolcanoConfig, Dump
+
+
+def whatever_the_nodes(work_out: Callable[[Any], T]) -> cached_property[T]:
+    """A cached property that what-ifs share, if they only alter nodes. Its owner has `facts`."""
+
+    @wraps(work_out)
+    def shared(owner: Any) -> T:
+        if work_out.__qualname__ not in owner.facts:
+            owner.facts[work_out.__qualname__] = work_out(owner)
+        found: T = owner.facts[work_out.__qualname__]
+        return found
+
+    return cached_property(shared)
 
 
 class Parts:
     def __init__(self, parts: Iterable[Part], settled: Settled) -> None:
+        self.facts: dict[str, Any] = {}
         self._parts, self.settled = list(parts), settled
         self.others = [part for part in self._parts if type(part) is Parsed]
 
@@ -61,8 +78,20 @@ class Parts:
         return Parts.of(new.items)
 
     def changed(self, change: Callable[[Parsed], Parsed]) -> "Parts":
-        """After a change that leaves the settled pods alone, and each node in its place."""
+        """After a change that leaves the settled pods and the nodes alone."""
         return Parts([change(own) if type(own) is Parsed else own for own in self], self.settled)
+
+    def with_nodes_altered(self, alter: Callable[[Parsed], Parsed]) -> "Parts":
+        """Each Node and topology keeps its name."""
+        new = Parts(
+            [
+                alter(own) if type(own) is Parsed and type(own.value) in _OF_NODES else own
+                for own in self
+            ],
+            self.settled,
+        )
+        new.facts = self.facts
+        return new
 
     def one_by_one(self) -> "Parts":
         """With no pod taken for settled."""
@@ -84,7 +113,7 @@ class Parts:
             elif part.value is not None:
                 yield passed, part.value
 
-    @cached_property
+    @whatever_the_nodes
     def sample_pods(self) -> list[Pod]:
         """The pods, with one settled pod for each set of replicas."""
         found, groups, count = [], deque(self.settled.groups), 0
@@ -109,22 +138,22 @@ class Parts:
 
         return self.settled.derived("objects", samples)
 
-    @cached_property
+    @whatever_the_nodes
     def ranks(self) -> dict[str, int]:
         """Of the other pods."""
         pods = [(n, own) for n, own in self._values() if type(own) is Pod]
         return {pod.key: rank_in_input(passed, other) for other, (passed, pod) in enumerate(pods)}
 
-    @cached_property
+    @whatever_the_nodes
     def oldest_first(self) -> list[Object | range]:
-        """What is there at time 0. Nodes and classes come before all that has an age.
+        """What is there at time 0 besides the nodes. Classes come before all that has an age.
 
         A range stands for those of the settled pods.
         """
         aged = [
             (getattr(value, "created", -inf), passed - 0.5, value)
             for passed, value in self._values()
-            if type(value) not in _OUTSIDE_THE_CLUSTER
+            if type(value) not in _NEVER_APPLIED
         ]
         aged.sort(key=itemgetter(0))
         ages, start = self.settled.ages, 0

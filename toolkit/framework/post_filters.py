@@ -13,7 +13,7 @@ from toolkit.cluster.pods import PodState
 from toolkit.cluster.residents import Residents
 from toolkit.framework.preemption import Search
 from toolkit.framework.verdicts import Verdicts, histogram
-from toolkit.kernels.arrays import Bools
+from toolkit.kernels.arrays import Bools, lowest
 from toolkit.kernels.victims import preemption_keys, protected_by_budgets
 from toolkit.model.disruption import Cause, Removal
 
@@ -154,17 +154,17 @@ class DefaultPreemption(PostFilter):
         merit = _MERITS[-1]
         for key, words in islice(zip(keys, _MERITS), protected is None, None):
             values = key[best]
-            if len(best := best[values == values.min()]) == 1:
+            if len(best := best[values == lowest(values)]) == 1:
                 merit = words
                 break
         node = search.placer.one_of(best, misfit.pod)
         doomed = search.pods(node, victims)
         spared = int(search.suspects[:, node].sum()) - len(doomed)
         guarded = [] if protected is None else search.pods(node, protected)
-        removals = (misfit.removal(pod, spared, len(candidates), merit) for pod in doomed)
-        return Choice(
-            node, {p: r._replace(breaks_budget=p in guarded) for p, r in zip(doomed, removals)}
-        )
+        removals = {pod: misfit.removal(pod, spared, len(candidates), merit) for pod in doomed}
+        for pod in removals.keys() & guarded:
+            removals[pod] = removals[pod]._replace(breaks_budget=True)
+        return Choice(node, removals)
 
 
 def postscript(post_filters: Iterable[PostFilter], misfit: Misfit) -> str:

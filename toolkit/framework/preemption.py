@@ -54,7 +54,7 @@ class Search:
         self.suspects = (self.table(PRIORITY) < self.pod.priority) & self.searched
         if only:
             self.suspects &= self.table(only[0]) == only[1]
-        self.with_suspects = np.any(self.suspects, axis=0)
+        self.with_suspects = np.logical_or.reduce(self.suspects)
         if tangled := entangled(cluster, self.placer.cache, self.pod, self._verdicts.own_filters):
             self._by_trial[tangled] = True
             self._by_trial &= self.with_suspects
@@ -74,7 +74,7 @@ class Search:
             if toll.holders is None and not np.count_nonzero(nodes & (toll.spare < 0)):
                 continue
             shares = self._shares(toll, nodes)
-            spare = toll.spare + (shares * self.suspects).sum(axis=0)
+            spare = toll.spare + np.einsum("kn,kn->n", shares, self.suspects)
             self._sums.append((spare, shares))
             self._fail(toll.reason, (nodes & (spare < 0)).nonzero()[0])
 
@@ -89,7 +89,7 @@ class Search:
 
     def _look_at(self, rule: Filter) -> None:
         """Where it passes now, it will with fewer pods."""
-        nodes = np.flatnonzero(self.hopeful)
+        nodes = self.hopeful.nonzero()[0]
         failed = nodes[~rule.passes(nodes)] if len(nodes) else nodes
         for reason, rejected in rule.rejections(failed).items() if len(failed) else ():
             if reason.curable:
@@ -115,18 +115,24 @@ class Search:
         self, protected: Bools | None = None, more: Sequence[tuple[Ints, Ints]] = ()
     ) -> Bools:
         """On each of the `hopeful` nodes. `more` are sums that a suspect must also keep to."""
-        victims = np.zeros_like(self.suspects)
-        if self._sums or more:
-            spare, shares = map(np.array, zip(*self._sums, *more))
-            victims = choose_victims(spare, shares, self.suspects & self.hopeful, protected)
-        first = np.zeros_like(victims) if protected is None else protected
+        victims = self._victims_by([*self._sums, *more], protected)
         for nodes in self._groups(self._by_trial & self.hopeful):
+            first = np.zeros_like(victims) if protected is None else protected
             lines = [self.pods(n, first) + self.pods(n, self.suspects & ~first) for n in nodes]
             doomed = reprieve(self.placer, lines, self.fitting)
             for node in nodes:
                 victims[:, node] &= bool(more)
                 suspects = self.pods(node, self.suspects)
                 victims[self.suspects[:, node], node] |= [pod in doomed for pod in suspects]
+        return victims
+
+    def _victims_by(self, sums: Sequence[tuple[Ints, Ints]], protected: Bools | None) -> Bools:
+        victims, nodes = np.zeros(self.suspects.shape, np.bool_), self.hopeful.nonzero()[0]
+        if sums:
+            spare = np.array([spare[nodes] for spare, _ in sums])
+            shares = np.array([shares.take(nodes, 1) for _, shares in sums])
+            first = None if protected is None else protected.take(nodes, 1)
+            victims[:, nodes] = choose_victims(spare, shares, self.suspects.take(nodes, 1), first)
         return victims
 
     def is_crowded(self) -> Bools:

@@ -67,9 +67,17 @@ def preemption_keys(
     >>> queue_order(preemption_keys(victims, priority, np.zeros((2, 2), dtype=int)))
     array([1, 0])
     """
-    count = victims.sum(axis=0)
-    broken = np.zeros_like(count) if protected is None else (victims & protected).sum(axis=0)
-    costs = (priority + _OFFSET) * victims
-    highest = costs.max(axis=0)
-    earliest = np.where(victims & (costs == highest), start, _LATEST).min(axis=0)
-    return broken, highest - _OFFSET, costs.sum(axis=0), count, -earliest
+    size, cells = victims.shape[1], np.flatnonzero(victims)  # few pods are victims
+    nodes, costs = cells % size, priority.take(cells) + _OFFSET
+    highest, total, earliest = (
+        np.zeros(size, np.int64),
+        np.zeros(size, np.int64),
+        np.full(size, _LATEST),
+    )
+    np.maximum.at(highest, nodes, costs)
+    np.add.at(total, nodes, costs)
+    is_highest = costs == highest[nodes]
+    np.minimum.at(earliest, nodes[is_highest], start.take(cells[is_highest]))
+    guarded = nodes[:0] if protected is None else nodes[protected.take(cells)]
+    broken, count = np.bincount(guarded, minlength=size), np.bincount(nodes, minlength=size)
+    return broken, highest - _OFFSET, total, count, -earliest

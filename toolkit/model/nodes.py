@@ -1,8 +1,9 @@
 """A node, and the NUMA topology that may come with it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import IntEnum
+from operator import attrgetter
 from typing import ClassVar
 
 from toolkit.kernels.cpusets import Layout
@@ -47,6 +48,13 @@ class Node:
     packs: bool | None  # whether cpusets go to the fullest zone, if the node says
     usage_thresholds: Mapping[str, int]  # in percent, if it has its own
     is_ready: bool  # as is one that states no condition
+
+    def offering(self, allocatable: Amounts, raw: Amounts, ratios: Mapping[str, float]) -> "Node":
+        """As `dataclasses.replace`, in half the time."""
+        return Node(self.key, self.labels, allocatable, raw, ratios, *_after_ratios(self))
+
+
+_after_ratios = attrgetter(*[field.name for field in fields(Node)[5:]])
 
 
 @dataclass(frozen=True, slots=True)

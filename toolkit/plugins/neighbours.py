@@ -83,14 +83,16 @@ class Census(Ledger):
         self._change(pod, -1)
 
     def _change(self, pod: PodState, by: int) -> None:
-        for label in labels_of(pod.pod):
+        spec, node = pod.pod, pod.node
+        for label in labels_of(spec):
             if by > 0:
                 self._placed[label][pod] = None
             elif self._placed[label].pop(pod, True):
-                self._left[label].append((pod.pod, pod.node))
-            for test, counts in self._watching.get(label, ()):
-                if test(pod.pod):
-                    counts[pod.node] += by
+                self._left[label].append((spec, node))
+            if label in self._watching:
+                for test, counts in self._watching[label]:
+                    if test(spec):
+                        counts[node] += by
 
 
 def _by_label(settled: Settled) -> dict[Label, list[Alike]]:

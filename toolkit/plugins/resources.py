@@ -8,7 +8,7 @@ from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.nodes import Index, scalar_view
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import Check, Filter, Plugin, Score, Toll
-from toolkit.kernels.arrays import Bools, Ints
+from toolkit.kernels.arrays import Bools, Ints, highest
 from toolkit.model.pods import Shape
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.settings import FitArguments
@@ -81,7 +81,7 @@ def room_filter(cluster: Cluster, wanted: dict[str, int]) -> Filter:
         for name, (resource, amount) in zip(wanted, needs):
             free = resource.free[nodes]
             if np.count_nonzero(short := free < amount):
-                missing = amount - int(free[short].max())
+                missing = amount - highest(free[short])
                 too_small = short & (resource.allocatable[nodes] < amount * (name != PODS))
                 if np.count_nonzero(too_small):
                     found[_insufficient(name, missing, curable=False)] = too_small

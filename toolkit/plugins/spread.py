@@ -6,7 +6,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score, Toll
@@ -87,22 +86,18 @@ class PodTopologySpread(Plugin):
     selects_pods = True
     is_constraint = True
 
-    def __init__(self, cluster: Cluster, arguments: SpreadArguments | None = None) -> None:
-        super().__init__(cluster, arguments)
-        self._services: dict[Label, dict[str, None]] = {}  # the keys of those that may select it
-        for service in cluster.contents.ever(Plain):
-            if service.kind == "Service" and service.selector:
-                (label,) = anchors(service.selector, lambda own: len(self._services.get(own, ())))
-                self._services.setdefault(label, {})[service.key] = None
-
     def is_needed(self) -> bool:
-        return bool(self._services) or any(
+        return bool(self.cluster.contents.services) or any(
             pod.spread or (pod.owner and pod.owner.kind in SCALABLE)
             for pod in self.cluster.contents.samples
         )
 
     def prepare(self) -> None:
         self._census = self.cluster.ledger(Census)
+        contents = self.cluster.contents
+        self._services = contents.settled.latest(
+            self.name, contents.services, lambda: _by_anchor(contents.services)
+        )
         self._kinds = ByKind(self.cluster, self._made_ready)
 
     def counts_peers(self, pod: PodState) -> bool:
@@ -130,7 +125,7 @@ class PodTopologySpread(Plugin):
                 selector += own if selects(own, pod.labels) else ()
         listed = self.arguments.default_constraints
         defaults = SYSTEM_DEFAULTS if listed is None else listed
-        return tuple([item._replace(selector=selector) for item in defaults]) if selector else ()
+        return tuple([Spread(selector, *item[1:]) for item in defaults]) if selector else ()
 
     def _owner_selector(self, pod: Pod) -> Selector:
         if pod.owner is None or pod.owner.kind not in SCALABLE:
@@ -184,6 +179,15 @@ class PodTopologySpread(Plugin):
             return raw
 
         return Score(points, normalise=_fewest_first)
+
+
+def _by_anchor(services: list[Plain]) -> dict[Label, dict[str, None]]:
+    """The keys of those that may select a pod with that label."""
+    filed: dict[Label, dict[str, None]] = {}
+    for service in services:
+        (label,) = anchors(service.selector, lambda own: len(filed.get(own, ())))
+        filed.setdefault(label, {})[service.key] = None
+    return filed
 
 
 def _is_peer(selector: Selector, namespace: str, other: Pod) -> bool:

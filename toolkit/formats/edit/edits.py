@@ -1,9 +1,10 @@
 """The what-ifs on one object. Each changes the object and its value alike, without reading."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.gangs import MIN_ANNOTATION, MIN_LABEL
@@ -15,7 +16,7 @@ from toolkit.formats.text.wrappers import Raw
 from toolkit.kernels.amplification import amplified_allocatable, amplify_one
 from toolkit.model.errors import InputError
 from toolkit.model.gangs import PodGroup
-from toolkit.model.nodes import Node, Topology
+from toolkit.model.nodes import Amounts, Node, Topology
 from toolkit.model.pods import Pod
 from toolkit.model.units import CPU, format_quantity
 
@@ -52,31 +53,43 @@ def _annotated(raw: Raw, key: str, value: Any) -> Raw:
     return annotated
 
 
+class _Amplified(NamedTuple):
+    cpu: int
+    as_written: str
+    raw: Amounts
+    ratios: Mapping[str, float]
+    annotations: dict[str, str]
+
+
 @lru_cache(1024)
-def _at_ratio(
-    unamplified: tuple[tuple[str, int], ...], ratios: tuple[tuple[str, float], ...]
-) -> tuple[int, str, str]:
-    """The CPU on offer, and both as annotations. Most nodes are alike."""
-    cpu = int(amplified_allocatable(dict(unamplified)[CPU], dict(ratios)[CPU]))
-    recorded = {name: format_quantity(name, amount) for name, amount in unamplified}
-    return cpu, json.dumps(recorded), json.dumps(dict(ratios))
+def _amplified(
+    cpu: int, raw: tuple[tuple[str, int], ...], ratios: tuple[tuple[str, float], ...], ratio: float
+) -> _Amplified | None:
+    """None if it would be too large. Most nodes are alike."""
+    unamplified, stated = {CPU: cpu, **dict(raw)}, {**dict(ratios), CPU: ratio}
+    if unamplified[CPU] * ratio > MAX_ALLOCATABLE:
+        return None
+    annotations = {RATIOS: json.dumps(stated)}
+    if CPU not in dict(raw):
+        recorded = {name: format_quantity(name, amount) for name, amount in unamplified.items()}
+        annotations[RAW_ALLOCATABLE] = json.dumps(recorded)
+    cpu = int(amplified_allocatable(unamplified[CPU], ratio))
+    return _Amplified(cpu, format_quantity(CPU, cpu), unamplified, stated, annotations)
 
 
 def node_at_ratio(item: Parsed, node: Node, ratio: float) -> Parsed:
-    unamplified = {CPU: node.allocatable.get(CPU, 0), **node.raw}
-    if unamplified[CPU] * ratio > MAX_ALLOCATABLE:
+    cpu = node.allocatable.get(CPU, 0)
+    if (new := _amplified(cpu, (*node.raw.items(),), (*node.ratios.items(),), ratio)) is None:
         raise InputError(f"Node {node.key}: its CPU at ratio {ratio} is above the limit of 2^56")
-    ratios = {**node.ratios, CPU: ratio}
-    cpu, recorded, stated = _at_ratio((*unamplified.items(),), (*ratios.items(),))
-    written = {RATIOS: stated} | ({} if CPU in node.raw else {RAW_ALLOCATABLE: recorded})
-    annotations = (item.raw["metadata"].get("annotations") or {}) | written
-    raw = patched(item.raw, ("metadata", "annotations"), annotations)
-    status = raw.get("status") or {}
+    metadata, status = item.raw["metadata"], item.raw.get("status") or {}
     listed = status.get("capacity") if status.get("allocatable") is None else status["allocatable"]
-    raw = patched(raw, ("status", "allocatable"), (listed or {}) | {CPU: format_quantity(CPU, cpu)})
-    allocatable = {**node.allocatable, CPU: cpu}
-    value = replace(node, allocatable=allocatable, raw=unamplified, ratios=ratios)
-    return item._replace(raw=raw, value=value)
+    raw = item.raw | {
+        "metadata": metadata
+        | {"annotations": (metadata.get("annotations") or {}) | new.annotations},
+        "status": status | {"allocatable": (listed or {}) | {CPU: new.as_written}},
+    }
+    value = node.offering({**node.allocatable, CPU: new.cpu}, new.raw, new.ratios)
+    return Parsed(raw, value, *item[2:])
 
 
 def topology_at_ratio(item: Parsed, topology: Topology, ratio: float) -> Parsed:
