@@ -11,6 +11,8 @@ import toolkit
 from tests.benchmarks import big_dump
 from tests.support import DUMPS
 from toolkit import build
+from toolkit.cluster import found
+from toolkit.cluster.pods import PodState
 from toolkit.formats import parts
 
 
@@ -51,6 +53,25 @@ def urgent(scenario):
     return scenario.with_changes([build.at(3, pods)])
 
 
+def tainted(scenario):
+    node = next(raw for raw in scenario.objects if raw["metadata"]["name"] == node_of(scenario))
+    node["spec"] = {"taints": [{"key": "broken", "effect": "NoExecute"}]}
+    return scenario.with_changes(node)
+
+
+def guarded(scenario):
+    """Some have left before the first search for victims, and budgets cover the others."""
+    spaces = {raw["metadata"]["namespace"] for raw in running(scenario)}
+    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget"}
+    budget["spec"] = {"maxUnavailable": 1, "selector": {}}
+    budgets = [budget | {"metadata": {"name": "all", "namespace": own}} for own in sorted(spaces)]
+    return urgent(scenario.with_changes([*budgets, build.at(0, delete=running(scenario)[::7])]))
+
+
+def lost_then_scaled(scenario):
+    return scaled(scenario.with_drained(node_of(scenario)))
+
+
 WHAT_IFS = {
     "as given": lambda own: own,
     "ratio": lambda own: own.with_cpu_ratio(1.5),
@@ -64,6 +85,9 @@ WHAT_IFS = {
     "relabelled": relabelled,
     "scaled": scaled,
     "urgent": urgent,
+    "tainted": tainted,
+    "guarded": guarded,
+    "lost, then scaled": lost_then_scaled,
 }
 
 
@@ -103,3 +127,38 @@ def test_a_scenario_that_was_sent_to_another_process_knows_its_own():
     sent = pickle.loads(pickle.dumps(scenario))
     assert sent.with_cpu_ratio(2).contents.settled is sent.contents.settled
     assert toolkit.simulate(sent).to_dict() == before
+
+
+def test_a_run_gives_a_state_only_to_those_that_it_touches(monkeypatch):
+    scenario, made = toolkit.load(objects("big")).with_cpu_ratio(100), []
+    monkeypatch.setattr(found, "PodState", lambda *own: made.append(own[0]) or PodState(*own))
+    toolkit.simulate(scenario)
+    assert 0 < len(made) < len(scenario.contents.settled.given) / 2
+    assert not any(pod.owner.kind == "DaemonSet" for pod in made)
+
+
+def test_results_that_share_their_quiet_pods_keep_their_own_victims():
+    scenario = toolkit.load(objects("big"))
+    before = toolkit.simulate(scenario)
+    states = before.pods["state"]
+    after = toolkit.simulate(WHAT_IFS["drain"](scenario))
+    assert (after.pods["state"].reindex(states.index) != states).any()
+    assert toolkit.simulate(scenario).pods["state"].equals(states)
+    assert before.pods["state"].equals(states)
+
+
+def test_a_lost_pod_of_a_dumped_deployment_stays_in_the_result_beside_its_successor():
+    scenario = toolkit.load(objects("big")).with_cpu_ratio(100)
+    lost = next(
+        raw["metadata"]
+        for raw in running(scenario)
+        if raw["metadata"]["ownerReferences"][0]["kind"] == "ReplicaSet"
+    )
+    key, owner = f"{lost['namespace']}/{lost['name']}", lost["ownerReferences"][0]["name"]
+    before = toolkit.simulate(scenario).pods
+    after = toolkit.simulate(
+        scenario.with_changes(build.at(5, delete={"kind": "Pod", "metadata": lost}))
+    ).pods
+    (new,) = after.index.difference(before.index)
+    assert after.at[key, "state"] == "deleted"
+    assert owner in new

@@ -152,3 +152,22 @@ def test_a_node_is_scored_without_the_pod_that_is_nominated_to_it():
     (pod := build.pods("new", priority=5)[0])["spec"]["topologySpreadConstraints"] = [spread]
     scenario = toolkit.load(build.nodes(2), build.pods("old", cpu=4, node="node-0"), pod, nominee)
     assert toolkit.simulate(scenario, "kube").pods["node"]["default/new-0"] == "node-1"
+
+
+def test_a_nominee_counts_in_a_spread_that_the_configuration_asks_for():
+    labels = {"app": "web"}
+    nominee = build.pods("nominee", labels=labels)[0] | {"status": {"nominatedNodeName": "node-0"}}
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}}
+    spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname"}
+    spread["whenUnsatisfiable"] = "DoNotSchedule"
+    arguments = {"defaultingType": "List", "defaultConstraints": [spread]}
+    scenario = toolkit.load(
+        build.nodes(2),
+        build.pods("other", cpu=4, node="node-1"),
+        build.pods("new", labels=labels),
+        nominee,
+        service | {"spec": {"selector": labels}},
+        config(pluginConfig=[{"name": "PodTopologySpread", "args": arguments}]),
+    )
+    nodes = toolkit.simulate(scenario, "kube").pods["node"]
+    assert (nodes["default/new-0"], nodes["default/nominee-0"]) == ("node-1", "node-0")

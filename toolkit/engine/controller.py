@@ -22,7 +22,7 @@ from toolkit.model.selectors import Requirement, Selector
 from toolkit.model.sharing.quotas import Refusal
 from toolkit.model.units import SECOND
 from toolkit.plugins.node_affinity import allowed_nodes
-from toolkit.plugins.taints import HARD, untolerated
+from toolkit.plugins.taints import tolerated_nodes, untolerated
 from toolkit.workloads.dumped import NOTHING_DUMPED, Dumped
 from toolkit.workloads.replicas import Replicas
 from toolkit.workloads.workload import Plan, Tally, Workload
@@ -108,7 +108,7 @@ class Controller:
 
     def _usable(self, shape: Shape) -> Bools:
         nodes, pods = self._cluster.nodes, (*self.own, *self._orphans.left.values())
-        usable: Bools = untolerated(nodes, shape.tolerations, HARD) == 0
+        usable = tolerated_nodes(nodes, shape.tolerations)
         usable[[pod.node for pod in pods if pod.node >= 0]] = True
         usable &= untolerated(nodes, shape.tolerations, ("NoExecute",)) == 0
         return usable & allowed_nodes(self._cluster, shape)

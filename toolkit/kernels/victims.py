@@ -1,5 +1,7 @@
 """Preemption on all N nodes at once. Each has K places for its pods, the most important first."""
 
+from functools import reduce
+
 import numpy as np
 
 from toolkit.kernels.arrays import Bools, Ints
@@ -45,12 +47,11 @@ def choose_victims(
     """
     left, victims = np.array(spare), suspects.copy()
     for group in (suspects,) if protected is None else (protected, suspects & ~protected):
-        for place in np.nonzero(group.any(axis=1))[0].tolist():
-            stays, asked = group[place], requests[:, place]
-            for fits in asked <= left:
-                stays = stays & fits
-            left -= asked * stays
-            victims[place] ^= stays
+        places, fitted = np.flatnonzero(group.any(axis=1)), np.zeros(group.shape, np.bool_)
+        for place, asked in zip(places.tolist(), (requests * group).swapaxes(0, 1)[places]):
+            fitted[place] = fits = reduce(np.logical_and, asked <= left)
+            left -= asked * fits
+        victims &= ~(fitted & group)
     return victims
 
 

@@ -27,7 +27,7 @@ from toolkit.plugins.neighbours import (
     labels_of,
 )
 from toolkit.plugins.node_affinity import allowed_nodes
-from toolkit.plugins.taints import HARD, untolerated
+from toolkit.plugins.taints import tolerated_nodes
 from toolkit.workloads.deployment import SCALABLE
 from toolkit.workloads.workload import Workload
 
@@ -151,7 +151,7 @@ class PodTopologySpread(Plugin):
             if constraint.honours_affinity:
                 counting = counting & allowed_nodes(cluster, pod.shape)
             if constraint.honours_taints:
-                counting = counting & (untolerated(cluster.nodes, pod.shape.tolerations, HARD) == 0)
+                counting = counting & tolerated_nodes(cluster.nodes, pod.shape.tolerations)
             test = partial(_is_peer, selector or (), pod.namespace)
             peers = self._census.count((selector, pod.namespace), selector, test)
             areas = areas_by(cluster, constraint.topology_key)

@@ -55,7 +55,7 @@ class TaintToleration(Plugin):
 
         soft = untolerated(nodes, tolerations, SOFT)
         return Check(
-            Filter.fixed(untolerated(nodes, tolerations, HARD) == 0, reasons),
+            Filter.fixed(tolerated_nodes(nodes, tolerations), reasons),
             Score(soft.__getitem__, normalise=lambda raw: 100 - share_of_best(raw))
             if soft.any()
             else Score(100),
@@ -77,3 +77,9 @@ def _untolerated_by_kind(
     none: tuple[Taint, ...] = ()
     codes, kinds = nodes.grouped("taints", lambda node: node.taints, none)
     return codes, [tuple(filter(counts, taints)) for taints in kinds]
+
+
+def tolerated_nodes(nodes: Nodes, tolerations: tuple[Toleration, ...]) -> Bools:
+    """Those whose taints let such a pod be scheduled."""
+    tolerated: Bools = untolerated(nodes, tolerations, HARD) == 0
+    return tolerated

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from toolkit.analysis.questions.causes import Case
+from toolkit.analysis.questions.case import Case
 from toolkit.analysis.questions.remarks import maybe_stranded
 from toolkit.analysis.questions.wording import unmatched
 from toolkit.model.notes import counted, some_of

@@ -7,12 +7,13 @@ import numpy as np
 from toolkit.analysis.questions.subjects import Subject
 from toolkit.cluster.cluster import Cluster
 from toolkit.formats.contents import Contents
+from toolkit.kernels.arrays import Bools
 from toolkit.model.gangs import PodGroup
-from toolkit.model.pods import Pod
+from toolkit.model.pods import Pod, Shape
 from toolkit.model.settings import SchedulerConfig, Settings, VolcanoConfig
 from toolkit.model.sharing.elastic_quota import ElasticQuota
 from toolkit.plugins.node_affinity import allowed_nodes
-from toolkit.plugins.taints import HARD, untolerated
+from toolkit.plugins.taints import tolerated_nodes
 from toolkit.policies.catalogue import DEFAULT, SCHEDULERS
 from toolkit.policies.policy import Policy
 
@@ -51,9 +52,13 @@ def _may_move(contents: Contents) -> bool:
     return bool(contents.events or contents.uses_kueue or any(map(contents.ever, others)))
 
 
+def usable_nodes(cluster: Cluster, shape: Shape) -> Bools:
+    """Those that such a pod selects and tolerates."""
+    return allowed_nodes(cluster, shape) & tolerated_nodes(cluster.nodes, shape.tolerations)
+
+
 def _copies(cluster: Cluster, pod: Pod) -> int:
-    usable = allowed_nodes(cluster, pod.shape)
-    usable = usable & (untolerated(cluster.nodes, pod.shape.tolerations, HARD) == 0)
+    usable = usable_nodes(cluster, pod.shape)
     asked = {name: amount for name, amount in pod.shape.request.items() if amount}
     free = {name: cluster.resource(name).allocatable.copy() for name in asked}
     for other, _, nodes in cluster.contents.settled.groups:

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from toolkit.analysis.fixes.bounds import usable_nodes
 from toolkit.analysis.fixes.proof import MAX_TRIES, Prover
 from toolkit.analysis.fixes.remedy import Remedy
 from toolkit.cluster.found import unsettled
@@ -19,8 +20,6 @@ from toolkit.model.nodes import Node, Topology
 from toolkit.model.notes import counted, some_of
 from toolkit.model.pods import Pod
 from toolkit.model.units import CPU, PODS
-from toolkit.plugins.node_affinity import allowed_nodes
-from toolkit.plugins.taints import HARD, untolerated
 
 RATIOS = [round(1 + step / 20, 2) for step in range(1, 61)]
 
@@ -96,8 +95,7 @@ def _taken_first(prover: Prover, like: str) -> float:
         if pod.node < 0 and (-pod.priority, pod.age) < (-first.priority, first.age)
     )
     for shape, count in pending.items():
-        is_barred = untolerated(cluster.nodes, shape.tolerations, HARD)[node]
-        if allowed_nodes(cluster, shape)[node] and not is_barred:
+        if usable_nodes(cluster, shape)[node]:
             asked.update({name: count * amount for name, amount in shape.request.items()})
     sizes = {name: int(cluster.resource(name).allocatable[node]) for name in asked}
     return max([asked[name] / size for name, size in sizes.items() if size], default=0)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from toolkit.analysis.fixes.bounds import lacks_room
 from toolkit.analysis.fixes.remedy import Edit, Fix, Remedy
-from toolkit.analysis.questions.causes import Case
+from toolkit.analysis.questions.case import Case
 from toolkit.analysis.questions.diff import diff
 from toolkit.formats.collector import collect_young
 from toolkit.formats.kinds.objects import Parsed

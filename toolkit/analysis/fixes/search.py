@@ -6,7 +6,7 @@ from toolkit.analysis.fixes import of_gangs, of_nodes, of_pods, of_queues
 from toolkit.analysis.fixes.proof import Prover
 from toolkit.analysis.fixes.remedy import Fix, Remedy
 from toolkit.analysis.fixes.removal import removal
-from toolkit.analysis.questions.causes import Case
+from toolkit.analysis.questions.case import Case
 from toolkit.cluster.pods import FINISHED
 from toolkit.model.notes import some_of
 from toolkit.model.units import SECOND, format_number

@@ -8,7 +8,7 @@ from math import comb
 
 import numpy as np
 
-from toolkit.analysis.questions.causes import Case
+from toolkit.analysis.questions.case import Case
 from toolkit.cluster.pods import PodState
 from toolkit.kernels.arrays import Bools
 from toolkit.model.units import PODS

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from toolkit.analysis.questions.causes import Case
+from toolkit.analysis.questions.case import Case
+from toolkit.analysis.questions.causes import cause_of, obstacle_of
 from toolkit.analysis.questions.diff import diff
 from toolkit.analysis.questions.subjects import Subject, waiting_in
 from toolkit.formats.collector import collector_paused
@@ -87,8 +88,8 @@ def _limited(
         limit = min(shares, key=shares.__getitem__, default="pods")
         return Capacity(copies, limit, printable(f"It would displace {some_of(displaced)}."))
     case = Case(after, stuck[-1])
-    cause, words = case.cause()
+    cause, words = cause_of(case)
     if cause == "none":  # its minimum runs
-        cause, words = case.whole().obstacle()
+        cause, words = obstacle_of(case.whole())
     limit = next(iter(case.lacking()), cause) if cause not in ("quota", "unknown") else cause
     return Capacity(None if cause == "unknown" else copies, limit, printable(words))

@@ -9,7 +9,8 @@ from toolkit.analysis.fixes.proof import Prover
 from toolkit.analysis.fixes.remedy import Fix
 from toolkit.analysis.fixes.search import fixes
 from toolkit.analysis.questions.audit import Audit, audit_behind
-from toolkit.analysis.questions.causes import Case, Ends
+from toolkit.analysis.questions.case import Case, Ends
+from toolkit.analysis.questions.causes import cause_of
 from toolkit.analysis.questions.remarks import by_chance, remarks
 from toolkit.analysis.questions.subjects import Subject, subject_named
 from toolkit.formats.collector import collector_paused
@@ -89,7 +90,7 @@ class Doctor:
 
     def diagnose(self, subject: Subject, *, with_fixes: bool = True) -> Diagnosis:
         case = Case(self.result, subject, self.ends)
-        cause, explanation = case.cause()
+        cause, explanation = cause_of(case)
         if cause != "unknown" and (dissent := self._dissent(case)):
             cause, explanation = "unknown", dissent
         prover = Prover(case, self._policy)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from toolkit.analysis.questions.causes import Case
+from toolkit.analysis.questions.case import Case
 from toolkit.analysis.questions.subjects import without_uids
 from toolkit.cluster.pods import FINISHED, RUNNING
 from toolkit.model.nodes import Topology
