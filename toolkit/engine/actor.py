@@ -27,6 +27,14 @@ class Retrier(Actor):
         """It need not be exact unless it comes `before` the next work of any actor."""
         return NEVER
 
+    def skip_repeats(self, alone_since: int, before: int) -> bool:
+        """Move the clock over retries that only repeat earlier ones. Returns whether it did.
+
+        It is asked between two instants. No other actor has acted after `alone_since`, and none
+        will `before` that time.
+        """
+        return False
+
     def is_stuck(self) -> bool:
         """Whether its retries are sure to fail until something else happens."""
         return True

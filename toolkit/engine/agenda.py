@@ -15,9 +15,14 @@ class Agenda:
         self.cut_offs: list[tuple[int, int]] = []  # of retries: the quiet since when, and when
         self._retriers = [actor for actor in actors if isinstance(actor, Retrier)]
         self._turn: Iterator[None] = iter(())  # what is left of the turn that a pause cut
+        self._last: Actor | None = None  # to have acted
+        self._alone_since = 0  # when it took over from another
 
-    def decisions(self) -> Iterator[None]:
-        """Yields after each, until the run is over. It may be left, and called again."""
+    def decisions(self, *, each: bool = False) -> Iterator[None]:
+        """Yields after each, until the run is over. It may be left, and called again.
+
+        Unless `each` one is wanted, a pause may have many behind it that repeat earlier ones.
+        """
         clock, retriers = self.clock, self._retriers
         others = [actor for actor in self.actors if actor not in retriers]
         while True:
@@ -42,6 +47,11 @@ class Agenda:
                 for actor in others:
                     actor.conclude()
                 return
+            if first is not self._last:
+                self._last, self._alone_since = first, max(due, now)
+            elif due > now and not each and self._skips_repeats(first):
+                yield
+                continue
             if due > now:
                 clock.now = due
             if turn := first.act():
@@ -49,13 +59,24 @@ class Agenda:
 
     def step(self) -> bool:
         """Go on until one more decision has been made. False once the run is over."""
-        return any(True for _ in self.decisions())
+        return any(True for _ in self.decisions(each=True))
 
     def run_until(self, time: int | None) -> None:
         """Go on to the end of the last instant up to `time`."""
         self.until = time
         for _ in self.decisions():
             pass
+
+    def _skips_repeats(self, actor: Actor) -> bool:
+        if not isinstance(actor, Retrier):
+            return False
+        end = self.clock.last_change + QUIET_HOUR
+        before = 1 + (end if self.until is None else min(end, self.until))
+        for other in self.actors:
+            if other is not actor:
+                due = other.next_retry(before) if isinstance(other, Retrier) else other.due
+                before = due if due < before else before
+        return actor.skip_repeats(self._alone_since, before)
 
     def _is_worth_it(self, retrier: Retrier, time: int, is_last: bool) -> bool:
         """Even a retry that is sure to fail moves the queue, which matters if more is to come."""

@@ -45,12 +45,12 @@ class Moves:
     def can_try(self, pod: PodState) -> bool:
         return pod.can_be_tried and (self._takes is None or self._takes(pod.pod))
 
-    def launch(self, pod: PodState, *, waits: bool = False, remark: str | None = None) -> bool:
-        """Place a pending pod, which starts at once or `waits` there. False if it fits nowhere."""
+    def launch(self, pod: PodState) -> bool:
+        """Place a pending pod, which starts at once. False if it fits nowhere."""
         if placed := self.placer.place(pod):
-            self.roster.hold(pod) if waits else self.roster.start(pod)
+            self.roster.start(pod)
         else:
-            self.misfit(pod, remark)
+            self.misfit(pod)
         return placed
 
     def drop_hold(self, pod: PodState, reason: Reason, event: log.Event = log.RELEASED) -> None:

@@ -1,7 +1,6 @@
 """The Coscheduling plugin of scheduler-plugins: pods hold nodes until `minMember` have one."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,19 @@ from toolkit.model.gangs import GangSpec
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.settings import GANG_PLUGIN
 from toolkit.model.units import PODS, format_quantity
-from toolkit.schedulers.coscheduling.messages import NO_GROUP, after_check, after_release, rejecting
-from toolkit.schedulers.kube.gangs import GangRules
+from toolkit.schedulers.coscheduling.messages import (
+    NO_GROUP,
+    after_check,
+    after_release,
+    rejecting,
+    rejection,
+)
+from toolkit.schedulers.kube.gangs import GangRules, gangs_of
+from toolkit.schedulers.kube.misfits import Misfits
 from toolkit.schedulers.kube.permit import GANG_CHANGES, Permit
 from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.kube.queue import Queue
+from toolkit.schedulers.kube.sketch import Leap, Sketch
 from toolkit.schedulers.moves import Moves
 
 _UNDEFINED = after_release(Reason(GANG_PLUGIN, Code.UNDEFINED, "PodGroup not found"))
@@ -34,7 +41,8 @@ class Coscheduling(GangRules):
 
     def __init__(self, moves: Moves, queue: Queue, preemptor: Preemptor) -> None:
         super().__init__(moves, queue, preemptor)
-        self.keys = self._keys
+        queue.order_by(lambda pods: list(map(self._key, pods)), self._key)
+        self._misfits = Misfits(moves, queue, preemptor)
         self.permit = Permit(
             moves,
             queue,
@@ -50,14 +58,10 @@ class Coscheduling(GangRules):
         self._near_misses: Counter[Gang] = Counter()  # rejections that released several pods
         self._has_gates = any(pod.gated for pod in moves.placer.cluster.contents.samples)
 
-    def _keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
-        pods = [entry.pods[0] for entry in entries]
-        return [(-pod.priority, self._seniority(pod), pod.key) for pod in pods]
-
-    def _seniority(self, pod: PodState) -> int:
-        if pod.gang is None or pod.gang.spec is None:
-            return pod.age
-        return self._failure_stamps.get(pod.gang, pod.gang.age)
+    def _key(self, pod: Any) -> tuple[int, int, str]:
+        if (gang := pod.gang) is None or gang.spec is None:
+            return -pod.priority, pod.age, pod.key
+        return -pod.priority, self._failure_stamps.get(gang, gang.age), pod.key
 
     # Changes.
 
@@ -84,6 +88,21 @@ class Coscheduling(GangRules):
 
     def lone_pod_started(self, pod: PodState) -> None:
         self.queue.wake_on(_GANG)
+
+    # Retries that repeat.
+
+    def sketch(self, sketch: Sketch, pods: list[PodState]) -> None:
+        for gang in gangs_of(pods):
+            barred, trusted = self._barred_until.get(gang, 0), self._trusted_until.get(gang, 0)
+            left = sketch.time_left(barred), sketch.time_left(trusted)
+            sketch.facts.append((left, self._near_misses.get(gang, 0)))
+            sketch.stamps.append(self._failure_stamps.get(gang, -1))
+
+    def leap(self, leap: Leap, pods: list[PodState]) -> None:
+        for gang in gangs_of(pods):
+            for until in (self._barred_until, self._trusted_until):
+                if until.get(gang, 0) > leap.last.now:
+                    until[gang] += leap.duration
 
     # Attempts.
 
@@ -134,7 +153,7 @@ class Coscheduling(GangRules):
     def _attempt_member(self, pod: PodState, gang: Gang, minimum: int) -> None:
         gap = minimum - len(gang.waiting) - gang.running
         rejects = 100 * gap > self.arguments.pod_group_reject_percentage * minimum
-        remark = rejecting(gang, pod) if rejects else ""
+        remark = rejecting(gang.key, pod.key) if rejects else ""
         if refusal := self.precheck(pod):
             nodes = int(np.count_nonzero(self.moves.placer.cluster.nodes.present))
             self.moves.fail(
@@ -142,13 +161,15 @@ class Coscheduling(GangRules):
             )
             self.queue.park(pod, GANG_CHANGES)
             self.preemptor.withdraw(pod)
+        elif self._misfits.fails_alike(pod, remark):
+            pass
         elif self.permit.hold(pod, gang, self.arguments.permit_waiting_time, remark):
             if gap <= 1:
                 self._start(gang)
             elif len(gang.waiting) + gang.running == 1:
                 self.permit.activate_siblings(gang)
             return
-        elif self.preemptor.park_misfit(pod, is_alone=False):
+        elif self._misfits.park(pod):
             return
         if rejects:
             self._reject_after_failure(gang, minimum, remark)
@@ -169,11 +190,11 @@ class Coscheduling(GangRules):
             self.preemptor.park_misfit(pod, is_alone=False)
 
     def _reject_after_failure(self, gang: Gang, minimum: int, remark: str) -> None:
-        now = self.moves.clock.now
-        if len(gang.members) >= minimum and now >= self._barred_until.get(gang, 0):
-            self._barred_until[gang] = now + self.arguments.pod_group_backoff
+        now, bar = self.moves.clock.now, self.arguments.pod_group_backoff
+        if bar and len(gang.members) >= minimum and now >= self._barred_until.get(gang, 0):
+            self._barred_until[gang] = now + bar
         if gang.waiting:
-            self.moves.reject(gang, Reason(GANG_PLUGIN, Code.REJECTED, remark, True))
+            self.moves.reject(gang, rejection(remark))
         if released := self._reject(gang, _IN_POST_FILTER):
             self.permit.after_rejection(gang, released)
             self._near_misses[gang] += len(released) > 1

@@ -1,11 +1,12 @@
 """What a pending pod's condition says under Coscheduling."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
-from toolkit.cluster.pods import Gang, PodState
+from toolkit.cluster.pods import PodState
 from toolkit.framework.post_filters import NEVER, NO_CLAIMS, NOT_HELPFUL, Misfit, PostFilter
 from toolkit.framework.verdicts import histogram
-from toolkit.model.reasons import Reason
+from toolkit.model.reasons import Code, Reason
 from toolkit.model.settings import GANG_PLUGIN
 
 NO_GROUP = "can not find pod group"
@@ -20,11 +21,21 @@ class LonePods(PostFilter):
         return "" if misfit.pod.pod.membership else NO_GROUP
 
 
-def rejecting(gang: Gang, pod: PodState) -> str:
-    cause = f"Pod {pod.pod.name} is unschedulable even after PostFilter"
-    return f"PodGroup {gang.key} gets rejected due to {cause}"
+# A backlog is told the same again and again, so the next three keep their answers.
 
 
+@lru_cache(maxsize=4096)
+def rejecting(gang: str, pod: str) -> str:
+    cause = f"Pod {pod.partition('/')[2]} is unschedulable even after PostFilter"
+    return f"PodGroup {gang} gets rejected due to {cause}"
+
+
+@lru_cache(maxsize=4096)
+def rejection(remark: str) -> Reason:
+    return Reason(GANG_PLUGIN, Code.REJECTED, remark, True)
+
+
+@lru_cache(maxsize=64)
 def after_release(reason: Reason) -> Reason:
     """It counts only the node that the pod had."""
     return reason._replace(text=f"0/1 nodes are available: 1 {reason.text}.")

@@ -4,19 +4,29 @@ Once a member of a Strict gang fails, the gang's cycle is spoiled, and the other
 until each has been tried once.
 """
 
+from itertools import chain
+
 from toolkit.cluster.changes import ROOM_CHANGES, Change
 from toolkit.cluster.pods import Entry, Gang, PodState, State
 from toolkit.engine.actor import Actor
-from toolkit.model.reasons import Code, Reason
-from toolkit.model.settings import GANG_PLUGIN
-from toolkit.schedulers.koordinator.groups import Groups, about_pod, undefined, unschedulable
+from toolkit.model.reasons import Reason
+from toolkit.schedulers.koordinator.groups import (
+    Groups,
+    in_unreserve,
+    incomplete,
+    spoiled,
+    tried_twice,
+    unschedulable,
+)
 from toolkit.schedulers.koordinator.heap import LiveQueue
 from toolkit.schedulers.koordinator.quotas.keeper import keepers
 from toolkit.schedulers.koordinator.turns import Turns
-from toolkit.schedulers.kube.gangs import GangRules
+from toolkit.schedulers.kube.gangs import GangRules, gangs_of
+from toolkit.schedulers.kube.misfits import Misfits
 from toolkit.schedulers.kube.permit import GANG_CHANGES, Permit
 from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.kube.queue import Queue
+from toolkit.schedulers.kube.sketch import Leap, Sketch
 from toolkit.schedulers.moves import Moves
 
 _GANG = Change.GANG
@@ -32,9 +42,8 @@ class Cycles(GangRules):
         super().__init__(moves, queue, preemptor)
         self._groups = Groups(moves.roster.gangs, self.arguments.default_match_policy)
         self._turns = turns(self._groups, moves.clock)
-        self._cycles, self.keys = self._turns.cycles, self._turns.keys
-        if isinstance(queue, LiveQueue):
-            queue.live_key = self._turns.key
+        self._cycles, self._misfits = self._turns.cycles, Misfits(moves, queue, preemptor)
+        queue.order_by(self._turns.keys)
         self._status_written = False  # the news has yet to come back to the scheduler
         self.permit = Permit(
             moves,
@@ -44,6 +53,8 @@ class Cycles(GangRules):
             hold_lost=self._hold_lost,
             release_cures=ROOM_CHANGES | GANG_CHANGES,  # 1.24 forgets who refused a waiting pod
         )
+        if isinstance(queue, LiveQueue):
+            queue.holds_any, queue.holders = self._groups.holds_any, self.permit.holders
 
     def helpers(self) -> list[Actor]:
         return keepers(self.moves, self.queue)
@@ -69,11 +80,24 @@ class Cycles(GangRules):
                 self.gang_changed(gang)
 
     def gang_changed(self, gang: Gang) -> None:
-        self._turns.reset(gang)
         if gang.spec is None:
             self._cycles.pop(gang, None)
         else:
+            self._cycles[gang].turn = -1
             self.queue.wake_on(_GANG)
+
+    # Retries that repeat.
+
+    def sketch(self, sketch: Sketch, pods: list[PodState]) -> None:
+        self._turns.sketch(sketch, pods, self._with_companions(pods))
+
+    def leap(self, leap: Leap, pods: list[PodState]) -> None:
+        for gang in self._with_companions(pods):
+            self._cycles[gang].leapt += leap.gain(gang)
+
+    def _with_companions(self, pods: list[PodState]) -> list[Gang]:
+        groups = ((gang, *self._groups.companions(gang)) for gang in gangs_of(pods))
+        return list(dict.fromkeys(chain.from_iterable(groups)))
 
     # Attempts.
 
@@ -81,82 +105,68 @@ class Cycles(GangRules):
         gang = pod.gang
         if gang is None or self._groups.is_exempt(gang, gang.satisfied):
             return None
-        if gang.spec is None:
-            return undefined(gang)
-        if len(gang.members) < gang.spec.min_member:
-            return about_pod(
-                Code.MEMBERS, f"gang child pod not collect enough, gangName: {gang.key}"
-            )
+        if gang.spec is None or len(gang.members) < gang.spec.min_member:
+            return incomplete(gang)
         return None
 
-    def _cycle_refusal(self, pod: PodState, gang: Gang) -> Reason | None:
-        assert gang.spec is not None
-        if self.arguments.skip_check_schedule_cycle or self._groups.is_exempt(gang, gang.satisfied):
+    def _refusal(self, pod: PodState, gang: Gang) -> Reason | None:
+        """For a gang that is not exempt. The pod takes part in its cycle."""
+        if (spec := gang.spec) is None or len(gang.members) < spec.min_member:
+            return incomplete(gang)
+        if self.arguments.skip_check_schedule_cycle:
             return None
         cycle = self._cycles[gang]
-        if cycle.tried[cycle.number] == gang.spec.total:  # exactly: a wrong total jams the gang
-            cycle.number, cycle.spoiled = cycle.number + 1, False
-        again = cycle.of_pods.get(pod) == cycle.number
-        cycle.enter(pod)
-        if not gang.spec.strict or not (cycle.spoiled or again):
+        is_new_to_it = cycle.enter(pod, spec)
+        if not spec.strict or (is_new_to_it and not cycle.spoiled):
             return None
-        if cycle.spoiled:
-            return about_pod(Code.QUEUE, f"gang scheduleCycle not valid, gangName: {gang.key}")
-        names = f"gangName: {gang.key}, podName: {pod.key}"
-        numbers = f"podCycle: {cycle.number}, gangCycle: {cycle.number}"
-        return Reason(
-            GANG_PLUGIN, Code.QUEUE, f"pod's schedule cycle too large, {names}, {numbers}"
-        )
+        return spoiled(gang.key) if cycle.spoiled else tried_twice(pod, gang, cycle.quote())
 
     def attempt(self, entry: Entry) -> bool:
-        assert isinstance(entry, PodState) and entry.gang
+        assert type(entry) is PodState and entry.gang
         pod, gang = entry, entry.gang
-        self._turns.inform(pod, gang)
-        if refusal := self.precheck(pod) or self._cycle_refusal(pod, gang):
+        is_exempt = gang.satisfied and self._groups.is_exempt(gang, True)
+        if not is_exempt and (refusal := self._refusal(pod, gang)):
             self.moves.fail(pod, refusal)
             self.queue.park(pod, GANG_CHANGES)
             self.preemptor.withdraw(pod)
-        elif self.permit.hold(pod, gang, self.arguments.default_timeout):
-            self._after_hold(gang)
+        elif not self._misfits.fails_alike(pod) and self._holds_or_preempts(pod, gang):
             return True
-        elif self.preemptor.park_misfit(pod, is_alone=False):
-            return True
-        if self._is_strict(gang) and (released := self._reject(gang, None)):
-            self.permit.after_rejection(gang, released)
+        if not is_exempt and (gang.spec is None or gang.spec.strict):
+            self._turns.spoil(gang, holds := self._groups.holds_any(gang))
+            if holds and (released := self._release(gang, unschedulable(gang))):
+                self.permit.after_rejection(gang, released)
         self._turns.inform(pod, gang)
         return True
 
-    def _after_hold(self, gang: Gang) -> None:
-        gangs = self._groups.companions(gang)
-        short = (self._groups.shortfall(other, other.satisfied) for other in gangs)
-        if len(gangs) < len(gang.group) or any(short):
+    def _holds_or_preempts(self, pod: PodState, gang: Gang) -> bool:
+        self._turns.inform(pod, gang)
+        if not self.permit.hold(pod, gang, self.arguments.default_timeout):
+            return self._misfits.park(pod)
+        if not self._groups.has_quorum(gang):
             self.permit.activate_siblings(gang)
         elif any(p.gang and p.gang.by_pod_group for p in self.permit.start_holders(gang)):
             self.queue.wake_on(_GANG)  # its status is updated
             self._status_written = True
+        return True
 
     def _is_strict(self, gang: Gang) -> bool:
         """Whether one member's failure rejects the group."""
         exempt = self._groups.is_exempt(gang, gang.satisfied)
         return gang.spec is None or (gang.spec.strict and not exempt)
 
-    def _reject(self, gang: Gang, lost: PodState | None) -> list[PodState]:
-        self._turns.spoil(gang)
-        if not self._groups.holds_any(gang):
-            return []
-        reason = unschedulable(gang)
-        if lost:
-            text = f'Gang "{gang.key}" gets rejected due to Pod "{lost.pod.name}" in Unreserve'
-            reason = Reason(GANG_PLUGIN, Code.REJECTED, text)
+    def _release(self, gang: Gang, reason: Reason) -> list[PodState]:
         self.moves.reject(gang, reason)
         released = self.permit.release_holders(gang, reason)
         for pod in released:
             assert pod.gang is not None
             if self._is_strict(pod.gang):
-                self._turns.spoil(pod.gang)
+                self._turns.spoil(pod.gang, self._groups.holds_any(pod.gang))
             self._turns.inform(pod, pod.gang)
         return released
 
     def _hold_lost(self, pod: PodState, gang: Gang) -> list[PodState]:
         self._turns.inform(pod, gang)
-        return self._reject(gang, pod) if self._is_strict(gang) else []
+        if not self._is_strict(gang):
+            return []
+        self._turns.spoil(gang, holds := self._groups.holds_any(gang))
+        return self._release(gang, in_unreserve(pod, gang)) if holds else []

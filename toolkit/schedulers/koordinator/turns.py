@@ -1,16 +1,19 @@
 """Schedule cycles, and the part in which the two older Koordinators differ: whose turn it is."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import repeat
+from typing import Any, cast
 
 from toolkit.cluster.clock import Clock
 from toolkit.cluster.pods import Entry, Gang, PodState
 from toolkit.kernels.order import fair_keys, legacy_keys
+from toolkit.model.gangs import GangSpec
 from toolkit.schedulers.koordinator.groups import Groups
+from toolkit.schedulers.kube.sketch import Sketch
 
-MANY = 64  # pods, from which the kernel is quicker than its twin
+MANY = 1024  # pods, from which the kernel is quicker than its twin
 
 
 @dataclass(slots=True)
@@ -18,16 +21,34 @@ class Cycle:
     number: int = 1
     spoiled: bool = False
     of_pods: dict[PodState, int] = field(default_factory=dict)  # the last that each was tried in
-    tried: dict[int, int] = field(default_factory=lambda: defaultdict(int))  # members, by number
+    tried: int = 0  # the members that have been in this one
+    turn: int = -1  # the gang's, under the fair order. Until it is first spoiled, that is its age
+    leapt: int = 0  # cycles that were skipped, and that the numbers here leave out
+    quoted: int = 0  # the last number that a message has named
 
-    def enter(self, pod: PodState) -> None:
-        if (last := self.of_pods.get(pod, 0)) != self.number:
-            self.of_pods[pod] = self.number
-            self.tried[last] -= 1
-            self.tried[self.number] += 1
+    def enter(self, pod: PodState, spec: GangSpec) -> bool:
+        """Move on if each member has been tried. Returns whether the pod is new to this cycle."""
+        total = spec.total_number if spec.total_number > spec.min_member else spec.min_member
+        if self.tried == total:  # exactly: a wrong total jams the gang
+            self.number, self.tried, self.spoiled = self.number + 1, 0, False
+        elif self.of_pods.get(pod) == self.number:
+            return False
+        self.of_pods[pod] = self.number
+        self.tried += 1
+        return True
 
     def leave(self, pod: PodState) -> None:
-        self.tried[self.of_pods.pop(pod, 0)] -= 1
+        self.tried -= self.of_pods.pop(pod, 0) == self.number
+
+    def quote(self) -> int:
+        """Its true number, for a message."""
+        self.quoted = self.number + self.leapt
+        return self.quoted
+
+    def likeness(self, gang: Gang) -> Hashable:
+        """Numbers only rise, so what counts is their order, and who has the current one."""
+        numbers = [self.number, *map(self.of_pods.get, gang.unstarted, repeat(0))]
+        return self.spoiled, self.quoted, self.tried, *map(sorted(set(numbers)).index, numbers)
 
 
 class Turns:
@@ -38,18 +59,18 @@ class Turns:
     def keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
         raise NotImplementedError
 
-    def key(self, pod: PodState) -> tuple[Any, ...]:
-        raise NotImplementedError
-
-    def spoil(self, gang: Gang) -> None:
-        """What a rejection does to the cycles."""
+    def spoil(self, gang: Gang, holds: bool) -> None:
+        """What a rejection does to the cycles. `holds` says whether its group waits on a node."""
         raise NotImplementedError
 
     def inform(self, pod: PodState, gang: Gang) -> None:
         """A pod learns its gang's place in the queue."""
 
-    def reset(self, gang: Gang) -> None:
-        """Its definition has changed."""
+    def sketch(self, sketch: Sketch, pods: list[PodState], gangs: list[Gang]) -> None:
+        for gang in gangs:
+            cycle = self.cycles[gang]
+            sketch.counts[gang] = cycle.number
+            sketch.facts.append(cycle.likeness(gang))
 
 
 class LegacyTurns(Turns):
@@ -66,16 +87,8 @@ class LegacyTurns(Turns):
         )
         return list(zip(*[key.tolist() for key in keys]))
 
-    def key(self, pod: PodState) -> tuple[Any, ...]:
-        """The scalar twin of `legacy_keys`. Two pods of a group that waits are equal."""
-        if (gang := pod.gang) and (
-            gang.waiting or (gang.spec and gang.spec.group and self.groups.holds_any(gang))
-        ):
-            return -pod.priority, -pod.pod.sub_priority, False, ",".join(gang.group)
-        return -pod.priority, -pod.pod.sub_priority, True, pod.stamp
-
-    def spoil(self, gang: Gang) -> None:
-        if self.groups.holds_any(gang):
+    def spoil(self, gang: Gang, holds: bool) -> None:
+        if holds:
             for other in self.groups.companions(gang):
                 self.cycles[other].spoiled = True
 
@@ -85,13 +98,12 @@ class FairTurns(Turns):
 
     def __init__(self, groups: Groups, clock: Clock) -> None:
         super().__init__(groups, clock)
-        self._of_gangs: dict[Gang, int] = {}  # until a gang is first spoiled, its turn is its age
         self._known_to_pods: dict[PodState, int] = {}
 
     def keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
-        pods = [entry.pods[0] for entry in entries]
+        pods = cast("Sequence[PodState]", entries)
         if len(pods) < MANY:
-            return list(map(self.key, pods))
+            return list(map(self._key, pods))
         gangs = [pod.gang for pod in pods]
         keys = fair_keys(
             priority=[pod.priority for pod in pods],
@@ -104,25 +116,31 @@ class FairTurns(Turns):
         )
         return list(zip(*[key.tolist() for key in keys]))
 
-    def key(self, pod: PodState) -> tuple[Any, ...]:
+    def _key(self, pod: PodState) -> tuple[Any, ...]:
         """The scalar twin of `fair_keys`."""
         mark, stamp, gang = self._known_to_pods.get(pod, -1), pod.stamp, pod.gang
-        first = -pod.priority, -pod.pod.sub_priority, stamp if mark < 0 else mark
+        rank, sub_rank, turn = -pod.priority, -pod.pod.sub_priority, stamp if mark < 0 else mark
         if gang is None:
-            return *first, True, "", 0, stamp
+            return rank, sub_rank, turn, True, "", 0, stamp
         has_quorum = not self.groups.shortfall(gang, gang.satisfied)
-        return *first, has_quorum, gang.key, self.cycles[gang].of_pods.get(pod, 0), stamp
+        cycle = self.cycles[gang].of_pods.get(pod, 0)
+        return rank, sub_rank, turn, has_quorum, gang.key, cycle, stamp
 
     def inform(self, pod: PodState, gang: Gang) -> None:
-        self._known_to_pods[pod] = self._of_gangs.get(gang, gang.age)
+        turn = self.cycles[gang].turn
+        self._known_to_pods[pod] = gang.age if turn < 0 else turn
 
-    def spoil(self, gang: Gang) -> None:
-        if not self.cycles[gang].spoiled:
-            turn = self.clock.stamps()
-            for other in self.groups.companions(gang):
-                cycle = self.cycles[other]
-                cycle.number += cycle.spoiled
-                cycle.spoiled, self._of_gangs[other] = True, turn
+    def spoil(self, gang: Gang, holds: bool) -> None:
+        if self.cycles[gang].spoiled:
+            return
+        turn = self.clock.stamps()
+        for other in self.groups.companions(gang):
+            cycle = self.cycles[other]
+            if cycle.spoiled:
+                cycle.number, cycle.tried = cycle.number + 1, 0
+            cycle.spoiled, cycle.turn = True, turn
 
-    def reset(self, gang: Gang) -> None:
-        self._of_gangs.pop(gang, None)
+    def sketch(self, sketch: Sketch, pods: list[PodState], gangs: list[Gang]) -> None:
+        super().sketch(sketch, pods, gangs)
+        sketch.stamps += [self.cycles[gang].turn for gang in gangs]
+        sketch.stamps += [self._known_to_pods.get(pod, -1) for pod in pods]

@@ -6,7 +6,7 @@ retried in a few steps, with the very stamps that one by one would give.
 """
 
 from collections.abc import Callable
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 from typing import Any
 
 from toolkit.cluster.pods import Entry, PodState
@@ -59,6 +59,45 @@ class Batch(Entry):
             part = Batch(self, members, self.needs[start:stop])
         part.stamp, part.place = self.stamp + start, None
         return part
+
+
+class Batches:
+    """Those of one queue. Where each entry stands is left to the queue."""
+
+    def __init__(self) -> None:
+        self._batches: dict[Entry, Batch] = {}
+
+    def merge(self, last: Entry, entry: Entry) -> Batch:
+        batch = last if type(last) is Batch else Batch(last, [last])
+        batch.absorb(entry)
+        self._batches.pop(entry, None)
+        self._batches[batch] = batch
+        return batch
+
+    def cut(self, batch: Batch, *cuts: int) -> list[Entry]:
+        """Its members up to each of the `cuts` and after the last, where there are any."""
+        del self._batches[batch]
+        spans = pairwise((0, *cuts, len(batch.members)))
+        parts = [part for span in spans if (part := batch.part(*span))]
+        self._batches.update({part: part for part in parts if type(part) is Batch})
+        return parts
+
+    def find(self, member: Entry) -> Batch:
+        return next(batch for batch in self._batches.values() if member in batch.members)
+
+
+def can_join(last: Entry, entry: Entry) -> bool:
+    """Whether two that were parked one after the other can travel as one."""
+    size = len(last.members) if type(last) is Batch else 1
+    return (
+        last.stamp + size == entry.stamp
+        and last.parked_at == entry.parked_at
+        and last.ready_at == entry.ready_at
+        and last.priority == entry.priority
+        and last.cures == entry.cures
+        and size + (len(entry.members) if type(entry) is Batch else 1) <= MAX_BATCH
+        and not (last.need is None or entry.need is None)
+    )
 
 
 def _copy_timers(source: Entry, target: Entry) -> None:

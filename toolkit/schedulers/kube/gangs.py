@@ -1,13 +1,14 @@
 """The part by which a gang plugin joins kube-scheduler's loop."""
 
 from toolkit.cluster.changes import Watcher
-from toolkit.cluster.pods import Entry, PodState
+from toolkit.cluster.pods import Entry, Gang, PodState
 from toolkit.engine.actor import Actor
 from toolkit.model.reasons import Reason
 from toolkit.model.settings import GANG_PLUGIN, GangArguments
 from toolkit.schedulers.kube.permit import Permit
 from toolkit.schedulers.kube.preemptor import Preemptor
-from toolkit.schedulers.kube.queue import Keys, Queue
+from toolkit.schedulers.kube.queue import Queue
+from toolkit.schedulers.kube.sketch import Leap, Sketch
 from toolkit.schedulers.moves import Moves
 
 
@@ -15,7 +16,6 @@ class GangRules(Watcher):
     """Its scheduler passes on each change that concerns it."""
 
     early_take = True  # since Kubernetes 1.33, an idle scheduler does not wait out a backoff
-    keys: Keys | None = None  # None is the plain order: by priority, then stamp
     permit: Permit | None = None  # where pods hold nodes over time
 
     def __init__(self, moves: Moves, queue: Queue, preemptor: Preemptor) -> None:
@@ -45,3 +45,17 @@ class GangRules(Watcher):
         """No entry is left to take. It may wake some, and return the first."""
 
     def turn_ended(self) -> None: ...
+
+    # Rules that have a permit stage also say how retries can be known to repeat.
+
+    def sketch(self, sketch: Sketch, pods: list[PodState]) -> None:
+        """Add all that they remember of `pods`, which are the whole queue, and of their gangs."""
+        raise NotImplementedError
+
+    def leap(self, leap: Leap, pods: list[PodState]) -> None:
+        """Bring those times and counts to where they are after the leap."""
+        raise NotImplementedError
+
+
+def gangs_of(pods: list[PodState]) -> list[Gang]:
+    return list(dict.fromkeys([pod.gang for pod in pods if pod.gang]))

@@ -1,8 +1,8 @@
 """The permit stage: pods hold nodes while their gang gathers, until they start or time out."""
 
-from collections import Counter
 from collections.abc import Callable
 from heapq import heappop, heappush
+from operator import attrgetter
 
 from toolkit.cluster import log
 from toolkit.cluster.changes import Change, Changes
@@ -14,11 +14,13 @@ from toolkit.model.settings import GANG_PLUGIN
 from toolkit.model.units import SECOND
 from toolkit.schedulers.kube.preemptor import PREEMPTED, Preemptor
 from toolkit.schedulers.kube.queue import ACTIVE, BACKOFF, PARKED, Queue
+from toolkit.schedulers.kube.sketch import Leap, Sketch
 from toolkit.schedulers.moves import Moves
 
 MAX_TIMEOUT = 900 * SECOND
 MANY_HOLDS = 20_000  # dropped with no change between, after which it is asked whether they can help
 GANG_CHANGES: Changes = frozenset({Change.GANG})
+_ROOM = Change.ROOM
 
 
 class Permit:
@@ -43,10 +45,13 @@ class Permit:
             release_cures,
         )
         self._holds: dict[PodState, int] = {}  # each waiting pod's number in the order of holds
+        self.holders = self._holds.keys()
         self._timeouts: list[tuple[int, int, PodState, int]] = []  # a heap
-        self._rejections: Counter[tuple[str, ...]] = Counter()  # of each group, in one instant
+        self._rejected: set[tuple[Gang, ...]] = set()  # the groups that were, in this instant
+        self._spinning: set[tuple[Gang, ...]] = set()  # those that were more than once
         self._instant = -1
         self._quiet_since, self._dropped = -1, 0  # the last change, and the holds dropped since
+        self._drops = 0  # in the whole run
         self._activated_at: dict[Gang, int] = {}
         queue.passes_over = self._is_spinning
         self._preemptor, self._wording = preemptor, wording
@@ -55,18 +60,22 @@ class Permit:
     def hold(
         self, pod: PodState, gang: Gang, default_timeout: int, remark: str | None = None
     ) -> bool:
-        if not self._moves.launch(pod, waits=True, remark=remark):
+        moves = self._moves
+        if not moves.placer.place(pod):
+            moves.misfit(pod, remark)
             return False
+        moves.roster.hold(pod)
         self._preemptor.withdraw(pod)
-        timeout = min((gang.spec and gang.spec.timeout) or default_timeout, MAX_TIMEOUT)
-        number = self._holds[pod] = len(self._moves.roster.log)
+        timeout = (gang.spec and gang.spec.timeout) or default_timeout
+        timeout = timeout if timeout < MAX_TIMEOUT else MAX_TIMEOUT
+        number = self._holds[pod] = len(moves.roster.log)
         heappush(self._timeouts, (self._clock.now + timeout, number, pod, timeout))
         return True
 
     def _holders(self, gang: Gang) -> list[PodState]:
         holds = self._holds
         pods = [pod for other in self._companions(gang) for pod in other.waiting if pod in holds]
-        return sorted(pods, key=holds.__getitem__)
+        return sorted(pods, key=holds.__getitem__) if len(pods) > 1 else pods
 
     def start_holders(self, gang: Gang) -> list[PodState]:
         pods = self._holders(gang)
@@ -78,17 +87,19 @@ class Permit:
     def activate_siblings(self, gang: Gang) -> None:
         if self._activated_at.get(gang, 0) != self._queue.parks:  # else all are active already
             self._activated_at[gang] = self._queue.parks
-            self._queue.activate(self._members_in(gang, BACKOFF, PARKED))
+            if resting := self._members_in(gang, BACKOFF, PARKED):
+                self._queue.activate(resting)
 
     def _members_in(self, gang: Gang, *places: str) -> list[PodState]:
-        pods = (pod for other in self._companions(gang) for pod in other.unstarted)
-        return [pod for pod in pods if pod.place in places and self._moves.owns(pod)]
+        pods = [p for other in self._companions(gang) for p in other.unstarted if p.place in places]
+        return pods if self._moves.takes_all else list(filter(self._moves.owns, pods))
 
     def _release(self, pod: PodState, reason: Reason, event: log.Event = log.RELEASED) -> None:
         del self._holds[pod]
         if self._quiet_since != self._clock.last_change:
             self._quiet_since, self._dropped = self._clock.last_change, 0
         self._dropped += 1
+        self._drops += 1
         self._moves.drop_hold(pod, self._wording(reason), event)
         self._moves.placer.cluster.release(pod)
         self._queue.park(pod, self._release_cures)
@@ -115,24 +126,23 @@ class Permit:
     def after_rejection(self, gang: Gang, released: list[PodState]) -> None:
         """Wake those who may use the room. And a gang could retry for ever in no time."""
         self._wake_after(released)
-        name = self._name_of(gang)
-        self._rejections[name] += 1
-        if self._rejections[name] > 1:
-            for pod in sorted(self._members_in(gang, ACTIVE), key=lambda pod: pod.heap_item or ()):
-                self._queue.remove(pod)
-                self._queue.park(pod, GANG_CHANGES)
-                self._queue.back_off(pod)
+        group = tuple(self._companions(gang))
+        if group not in self._rejected:
+            self._rejected.add(group)
+            return
+        self._spinning.add(group)
+        for pod in sorted(self._members_in(gang, ACTIVE), key=attrgetter("heap_item")):
+            self._queue.remove(pod)
+            self._queue.park(pod, GANG_CHANGES)
+            self._queue.back_off(pod)
 
     def _wake_after(self, released: list[PodState]) -> None:
         """Once, after the last release. A pod is not woken by its own release alone."""
-        self._queue.wake_on(Change.ROOM, but=released[0] if len(released) == 1 else None)
-
-    def _name_of(self, gang: Gang) -> tuple[str, ...]:
-        return tuple([other.key for other in self._companions(gang)])
+        self._queue.wake_on(_ROOM, but=released[0] if len(released) == 1 else None)
 
     def _is_spinning(self, entry: Entry) -> bool:
-        gang = entry.pods[0].gang
-        return bool(gang and self._rejections[self._name_of(gang)] > 1)
+        gang = entry.pods[0].gang if self._spinning else None
+        return gang is not None and tuple(self._companions(gang)) in self._spinning
 
     def is_futile(self) -> bool:
         """Whether many holds have been dropped, and nothing would fit if all the others were."""
@@ -148,8 +158,25 @@ class Permit:
         self._dropped *= is_futile
         return is_futile
 
+    # Retries that repeat.
+
+    def sketch(self, sketch: Sketch) -> None:
+        sketch.counts[self] = self._drops
+
+    def limit(self, once: Leap, times: int) -> int:
+        """A leap stops short of the drop after which `is_futile` looks."""
+        drops = once.gain(self)
+        return min(times, (MANY_HOLDS - 1 - self._dropped) // drops) if drops else times
+
+    def leap(self, leap: Leap) -> None:
+        self._dropped += leap.gain(self)
+
+    # Timeouts.
+
     def next_timer(self) -> int:
         timeouts = self._timeouts
+        if not self._holds:
+            timeouts.clear()
         while timeouts and self._holds.get(timeouts[0][2]) != timeouts[0][1]:
             heappop(timeouts)
         return timeouts[0][0] if timeouts else NEVER
@@ -157,7 +184,10 @@ class Permit:
     def run_timers(self) -> None:
         if self._instant != self._clock.now:
             self._instant = self._clock.now
-            self._rejections.clear()
+            self._rejected.clear()
+            self._spinning.clear()
+        if not self._holds:
+            return
         overdue = []
         while self._timeouts and self._timeouts[0][0] <= self._clock.now:
             overdue.append(heappop(self._timeouts)[1:])

@@ -10,13 +10,15 @@ from toolkit.cluster.pods import Entry, Gang
 from toolkit.engine.actor import NEVER
 from toolkit.kernels.order import queue_order
 from toolkit.model.units import SECOND
-from toolkit.schedulers.kube.batch import MAX_BATCH, Batch
+from toolkit.schedulers.kube.batch import Batch, Batches, can_join
+from toolkit.schedulers.kube.sketch import Sketch
 from toolkit.schedulers.moves import Moves
 
 ACTIVE, BACKOFF, PARKED, BATCHED = "active", "backoff", "parked", "batched"
 
 FLUSH_EVERY, FLUSH_AFTER = 30 * SECOND, 300 * SECOND
 
+Key = Callable[[Any], tuple[Any, ...]]
 Keys = Callable[[Sequence[Entry]], list[tuple[Any, ...]]]
 
 
@@ -26,7 +28,8 @@ class Queue:
     def __init__(self, moves: Moves) -> None:
         self._moves, self._clock = moves, moves.clock
         self.lacks = moves.needs.lacks  # whether an attempt is sure to come to nothing
-        self.keys: Keys | None = None  # None orders by priority, then stamp
+        self.key: Key = lambda entry: (-entry.priority, entry.stamp)
+        self._keys: Keys | None = None  # None orders by priority, then stamp
         self.early_take = True
         self.passes_over: Callable[[Entry], bool] | None = None  # keeps one from an early take
         self._active: list[tuple[Any, ...]] = []  # a heap
@@ -34,16 +37,21 @@ class Queue:
         self._early: list[tuple[Any, ...]] = []  # in backoff, but may be taken in this instant
         self._timers: list[tuple[Any, ...]] = []  # in backoff, by its end
         self._parked: defaultdict[Changes, dict[Entry, None]] = defaultdict(dict)  # by their cures
-        self._batches: dict[Batch, None] = {}
+        self._batches = Batches()
         self._last_parked: Entry | None = None
         self._next_flush = 0  # none comes sooner
         self._outdated = -1  # attempts before this stamp came before a preemption
         self.parks = 0  # how often an entry has been parked
+        self.flushes = 0  # that have woken any
         settings = moves.placer.profile.settings
         delay, self._delays = settings.initial_backoff, [0]
         while self._delays[-1] < settings.max_backoff:
             self._delays.append(min(delay, settings.max_backoff))
             delay *= 2
+
+    def order_by(self, keys: Keys, key: Key | None = None) -> None:
+        """`key`, if there is one, is quicker for a single entry."""
+        self._keys, self.key = keys, key or (lambda entry: keys([entry])[0])
 
     # In.
 
@@ -52,8 +60,8 @@ class Queue:
         if not entries:
             return
         columns: list[Any] = [[-e.priority for e in entries], [e.stamp for e in entries]]
-        if self.keys:
-            columns = list(zip(*self.keys(entries)))
+        if self._keys:
+            columns = list(zip(*self._keys(entries)))
         items = list(zip(*columns, entries))
         for item in items:
             item[-1].place, item[-1].heap_item = ACTIVE, item
@@ -62,7 +70,7 @@ class Queue:
     def activate(self, entries: Sequence[Entry]) -> None:
         """Make entries active, wherever they are now."""
         active = self._active
-        keys = iter(self.keys(entries)) if self.keys and entries else None
+        keys = iter(self._keys(entries)) if self._keys and entries else None
         for entry in entries:
             if entry.place is not None:
                 self.remove(entry)
@@ -70,18 +78,32 @@ class Queue:
             entry.place, entry.heap_item = ACTIVE, item
             heappush(active, item)
 
+    def bring_back(self, entries: list[Entry]) -> None:
+        """Activate some that have rested. They come nearly in order, so sorting costs little."""
+        if self._sorted or not self._keys:
+            self.activate(entries)
+            return
+        items = []
+        for key, entry in zip(self._keys(entries), entries):
+            entry.place, entry.heap_item = ACTIVE, (item := (*key, entry))
+            items.append(item)
+        items.sort()
+        self._sorted = items[::-1]
+
     def park(self, entry: Entry, cures: Changes) -> None:
         """After a failure: a fresh stamp, a longer backoff, and a wait for one of its `cures`."""
-        clock, last = self._clock, self._last_parked
+        clock, delays, last = self._clock, self._delays, self._last_parked
         entry.failures = failures = entry.failures + 1
-        entry.ready_at = clock.now + self._delays[min(failures, len(self._delays) - 1)]
+        entry.ready_at = clock.now + delays[failures if failures < len(delays) else -1]
         entry.parked_at, entry.version, entry.cures = clock.now, clock.version, cures
         entry.stamp = clock.stamps(len(entry.members) if type(entry) is Batch else 1)
         self.parks += 1
         if not self._moves.summarises:
             self._moves.count_retries(failures > 1)
-        elif last and last.place is PARKED and last.cures == cures and self._joins(last, entry):
-            entry = self._merged(last, entry)
+        elif not self._keys and last and last.place is PARKED and can_join(last, entry):
+            del self._parked[cures][last]
+            last.place = entry.place = BATCHED
+            entry = self._batches.merge(last, entry)
         entry.place = PARKED
         self._parked[cures][entry] = None
         self._last_parked = entry
@@ -91,8 +113,7 @@ class Queue:
             self.remove(entry)
         entry.place = BACKOFF
         if self.early_take and (entry.tried_at < self._clock.now or entry.stamp < self._outdated):
-            key = self._key(entry) if self.keys else (-entry.priority, entry.stamp)
-            entry.heap_item = item = (entry.ready_at // SECOND, *key, entry)
+            entry.heap_item = item = (entry.ready_at // SECOND, *self.key(entry), entry)
             heappush(self._early, item)
         else:
             self._wait_out(entry)
@@ -104,9 +125,6 @@ class Queue:
     def _wait_out(self, entry: Entry) -> None:
         entry.heap_item = (entry.ready_at, entry.stamp, entry)
         heappush(self._timers, entry.heap_item)
-
-    def _key(self, entry: Entry) -> tuple[Any, ...]:
-        return self.keys([entry])[0] if self.keys else (-entry.priority, entry.stamp)
 
     # Waking.
 
@@ -139,7 +157,7 @@ class Queue:
             else:
                 self.back_off(entry)
         if ready:
-            self.activate(ready)
+            self.bring_back(ready)
 
     def next_timer(self, before: int) -> int:
         timers = self._timers
@@ -151,10 +169,7 @@ class Queue:
         self._next_flush = self._clock.now - self._clock.now % FLUSH_EVERY + FLUSH_EVERY
         for parked in self._parked.values():
             if parked:
-                stale = next(iter(parked)).parked_at + FLUSH_AFTER
-                if stale < self._clock.now:  # a quiet hour was skipped, and its flushes with it
-                    stale = self._clock.now
-                flush = stale - stale % FLUSH_EVERY + FLUSH_EVERY
+                flush = flush_of(next(iter(parked)).parked_at, self._clock.now)
                 due = flush if flush < due else due
         return due
 
@@ -168,6 +183,7 @@ class Queue:
                     if now - entry.parked_at <= FLUSH_AFTER:
                         break
                     stale.append(entry)
+            self.flushes += bool(stale)
             self._wake(stale)
         if not timers:
             return
@@ -176,15 +192,19 @@ class Queue:
         while timers and (self.early_take or timers[0][0] <= now):
             item = heappop(timers)
             if item[-1].heap_item is item:
+                item[-1].place = item[-1].heap_item = None
                 (ready if item[0] <= now else early).append(item[-1])
-        self.activate(ready)
+        if ready:
+            self.bring_back(ready)
         for entry in early:
             self.back_off(entry)
 
     # Out.
 
     def remove(self, entry: Entry) -> None:
-        if self.place_of(entry) is PARKED:
+        if entry.place is BATCHED:
+            self._single_out(entry)
+        if entry.place is PARKED:
             del self._parked[entry.cures][entry]
         entry.place = entry.heap_item = None
 
@@ -200,7 +220,7 @@ class Queue:
             entry.tried_at = self._clock.now
             if type(entry) is Batch:
                 self._moves.skipped(len(entry.members))
-            elif self._moves.summarises and entry.need and self.lacks(entry.need):
+            elif entry.need and self._moves.summarises and self.lacks(entry.need):
                 self._moves.skipped(1)
             else:
                 return entry
@@ -224,7 +244,7 @@ class Queue:
                 continue
             if self.passes_over and self.passes_over(entry):
                 self._wait_out(entry)
-            elif self.keys and item[1:-1] != self._key(entry):
+            elif self._keys and item[1:-1] != self.key(entry):
                 self.back_off(entry)
             else:
                 return entry
@@ -233,7 +253,7 @@ class Queue:
     def reorder_backoff(self) -> None:
         """Call when keys may have fallen. Those that rose are found as they come up."""
         if entries := [item[-1] for item in self._early if item[-1].heap_item is item]:
-            keys = self.keys(entries) if self.keys else map(self._key, entries)
+            keys = self._keys(entries) if self._keys else map(self.key, entries)
             for entry, key in zip(entries, keys):
                 entry.heap_item = (entry.ready_at // SECOND, *key, entry)
             self._early = [entry.heap_item for entry in entries]
@@ -241,46 +261,14 @@ class Queue:
 
     # The backlog.
 
-    def _joins(self, last: Entry, entry: Entry) -> bool:
-        size = len(last.members) if type(last) is Batch else 1
-        return (
-            last.stamp + size == entry.stamp
-            and last.parked_at == entry.parked_at
-            and last.ready_at == entry.ready_at
-            and last.priority == entry.priority
-            and size + (len(entry.members) if type(entry) is Batch else 1) <= MAX_BATCH
-            and not (last.need is None or entry.need is None or self.keys)
-        )
-
-    def _merged(self, last: Entry, entry: Entry) -> Batch:
-        del self._parked[last.cures][last]
-        batch = last if type(last) is Batch else Batch(last, [last])
-        batch.absorb(entry)
-        for part in (last, entry):
-            part.place = BATCHED
-            self._batches.pop(part, None)  # type: ignore[call-overload]
-        self._batches[batch] = None
-        return batch
-
     def _first_hopeful(self, batch: Batch) -> Entry:
         """The first member if that may fit, or else all the members before one that may."""
         position = batch.first_hopeful(self.lacks)
         if position is None:
             return batch
-        front, rest = self._cut(batch, position or 1)
-        self._put_in_place_of(batch, [rest] if rest else [])
-        assert front is not None
+        front, *rest = self._batches.cut(batch, position or 1)
+        self._put_in_place_of(batch, rest)
         return front
-
-    def _cut(self, batch: Batch, *cuts: int) -> list[Entry | None]:
-        del self._batches[batch]
-        parts, start = [], 0
-        for stop in (*cuts, len(batch.members)):
-            parts.append(part := batch.part(start, stop))
-            start = stop
-            if type(part) is Batch:
-                self._batches[part] = None
-        return parts
 
     def _put_in_place_of(self, batch: Batch, parts: list[Entry]) -> None:
         place, batch.heap_item = batch.place, None
@@ -297,14 +285,41 @@ class Queue:
             self._parked[batch.cures] = dict.fromkeys(entries)
         batch.place = None
 
+    def _single_out(self, entry: Entry) -> None:
+        """Take it out of its batch, to stand alone in the same place."""
+        batch = self._batches.find(entry)
+        position = batch.members.index(entry)
+        self._put_in_place_of(batch, self._batches.cut(batch, position, position + 1))
+
     def place_of(self, entry: Entry) -> str | None:
-        """Where it is. An entry in a batch is first taken out, to stand alone in the same place."""
         if entry.place is BATCHED:
-            batch = next(batch for batch in self._batches if entry in batch.members)
-            position = batch.members.index(entry)
-            parts = self._cut(batch, position, position + 1)
-            self._put_in_place_of(batch, [part for part in parts if part])
+            self._single_out(entry)
         return entry.place
+
+    # Retries that repeat. Between two instants, each entry rests: it is parked or in backoff.
+
+    def resting(self) -> list[Entry]:
+        backed_off = [item[-1] for item in self._timers if item[-1].heap_item is item]
+        return backed_off + [entry for parked in self._parked.values() for entry in parked]
+
+    def count_resting(self) -> int:
+        """At most."""
+        return len(self._timers) + sum(map(len, self._parked.values()))
+
+    def sketch(self, sketch: Sketch, entries: Sequence[Entry]) -> None:
+        most, left = len(self._delays), sketch.time_left
+        sketch.stamps += [entry.stamp for entry in entries]
+        sketch.facts += [
+            (e, e.place, e.cures, e.need, left(e.ready_at), min(e.failures, most)) for e in entries
+        ]
+
+    def postpone(self, entries: Iterable[Entry], time: int) -> None:
+        """As if they had been parked so much later."""
+        for entry in entries:
+            entry.parked_at += time
+            entry.ready_at += time
+            if entry.place is BACKOFF:
+                self._wait_out(entry)
 
     # Looking.
 
@@ -326,8 +341,14 @@ class Queue:
         """Active entries by key, then those in backoff, then the parked ones."""
         entries = self.active() + _in_order(self._early) + _in_order(self._timers)
         parked = [entry for entries in self._parked.values() for entry in entries]
-        entries += sorted(parked, key=self._key)
+        entries += sorted(parked, key=self.key)
         return [(entry, entry.place or PARKED) for entry in entries]
+
+
+def flush_of(parked_at: int, now: int) -> int:
+    """When an entry is flushed. Where a quiet hour was cut off, its flushes were too."""
+    stale = max(parked_at + FLUSH_AFTER, now)
+    return stale - stale % FLUSH_EVERY + FLUSH_EVERY
 
 
 def _in_order(items: list[tuple[Any, ...]]) -> list[Entry]:

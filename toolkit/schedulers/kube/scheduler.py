@@ -10,6 +10,7 @@ from toolkit.model.reasons import Reason
 from toolkit.schedulers.kube.gangs import GangRules
 from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.kube.queue import Queue
+from toolkit.schedulers.kube.repeats import Repeats
 from toolkit.schedulers.moves import Moves
 from toolkit.schedulers.ordering import Order, keys_from
 from toolkit.schedulers.scheduler import Lineup, Scheduler
@@ -33,9 +34,12 @@ class PodScheduler(Scheduler):
         self._gangs = gangs(moves, queue, self._preemptor) if gangs else None
         self._permit = self._gangs.permit if self._gangs else None
         if self._gangs:
-            queue.keys, queue.early_take = self._gangs.keys, self._gangs.early_take
+            queue.early_take = self._gangs.early_take
         if order:
-            queue.keys = partial(keys_from, order)
+            queue.order_by(partial(keys_from, order))
+        self._repeats: Repeats | None = None
+        if self._gangs and self._permit and not order:  # a user's order may answer differently
+            self._repeats = Repeats(self._gangs, self._permit)
 
     def begin(self) -> None:
         roster = self.moves.roster
@@ -84,6 +88,10 @@ class PodScheduler(Scheduler):
     def next_retry(self, before: int) -> int:
         timer = self._queue.next_timer(before)
         return min(timer, self._permit.next_timer()) if self._permit else timer
+
+    def skip_repeats(self, alone_since: int, before: int) -> bool:
+        repeats = self._repeats if self.moves.summarises else None
+        return repeats is not None and repeats.skip(alone_since, before)
 
     def is_stuck(self) -> bool:
         return self._permit is None and self._queue.is_stuck()

@@ -1,0 +1,96 @@
+"""Retries that go round in a circle are made once, and from then on copied.
+
+Gangs that partly fit take holds, drop them and wake each other for as long as nothing else
+happens. Once the scheduler is in a state that it has been in before, it can only do the same
+again. The log gets the very records that the attempts would have written.
+"""
+
+from collections import Counter
+from collections.abc import Hashable
+from operator import attrgetter
+
+from toolkit.cluster import log
+from toolkit.cluster.pods import PodState
+from toolkit.schedulers.kube.gangs import GangRules
+from toolkit.schedulers.kube.permit import Permit
+from toolkit.schedulers.kube.queue import FLUSH_AFTER, Queue, flush_of
+from toolkit.schedulers.kube.sketch import Leap, Sketch
+from toolkit.schedulers.moves import Moves
+
+PODS_PER_RECORD = 4  # that may be sketched, so that looking costs far less than the attempts
+
+
+class Repeats:
+    def __init__(self, rules: GangRules, permit: Permit) -> None:
+        self._moves: Moves = rules.moves
+        self._queue: Queue = rules.queue
+        self._rules, self._permit = rules, permit
+        self._clock, self._log = rules.moves.clock, rules.moves.roster.log
+        self._nominated = self._moves.placer.cluster.nominations.nodes
+        self._round = self._moves.placer.profile.settings.max_backoff
+        self._lull: Hashable = None  # tells one stretch that nothing has disturbed from the next
+        self._seen: dict[Hashable, Sketch] = {}  # in this lull
+        self._first_fresh = 0  # its first stamp
+        self._last_look = 0, 0  # the time, and the position in the log
+
+    def skip(self, alone_since: int, before: int) -> bool:
+        """See `Retrier.skip_repeats`."""
+        clock = self._clock
+        if self._lull != (lull := (alone_since, clock.version, self._queue.flushes)):
+            self._lull, self._first_fresh = lull, clock.stamps(0)
+            self._last_look = clock.now, len(self._log)
+            self._seen.clear()
+        if not self._is_worth_a_look(before):
+            return False
+        self._last_look = clock.now, len(self._log)
+        pods = [pod for entry in self._queue.resting() for pod in entry.pods]
+        pods.sort(key=attrgetter("stamp"))
+        sketch = self._sketch(pods)
+        likeness = sketch.likeness(self._first_fresh)
+        earlier, self._seen[likeness] = self._seen.get(likeness), sketch
+        if earlier is None or (times := self._times(Leap(earlier, sketch), pods, before)) < 1:
+            return False
+        self._take(Leap(earlier, sketch, times), pods)
+        return True
+
+    def _is_worth_a_look(self, before: int) -> bool:
+        """Once a round, while there is time to gain one. With no holds, the nodes are the same."""
+        now, (time, position) = self._clock.now, self._last_look
+        return (
+            time + self._round <= now < before - self._round * (1 if self._seen else 2)
+            and not (self._permit.holders or self._nominated)
+            and self._queue.count_resting() <= PODS_PER_RECORD * (len(self._log) - position)
+        )
+
+    def _sketch(self, pods: list[PodState]) -> Sketch:
+        placer, sketch = self._moves.placer, Sketch(self._clock.now, len(self._log))
+        sketch.facts += [sampler.start for sampler in placer.samplers]
+        sketch.counts[self._clock] = self._clock.stamps(0)
+        self._queue.sketch(sketch, pods)
+        self._permit.sketch(sketch)
+        self._rules.sketch(sketch, pods)
+        return sketch
+
+    def _times(self, once: Leap, pods: list[PodState], before: int) -> int:
+        """How often it comes again. A sketch says nothing of the flush, nor of preemption."""
+        events = Counter([record[1] for record in self._log[once.first.position :]])
+        if once.duration > FLUSH_AFTER or events[log.NOMINATED]:
+            return 0
+        left_alone = [pod.parked_at for pod in pods if pod.parked_at <= once.first.now]
+        if left_alone:
+            before = min(before, flush_of(min(left_alone), once.last.now))
+        return self._permit.limit(once, (before - 1 - once.last.now) // once.duration)
+
+    def _take(self, leap: Leap, pods: list[PodState]) -> None:
+        first, last, period = leap.first, leap.last, leap.duration // leap.times
+        times, *columns = zip(*self._log[first.position :])
+        instants = set(times)
+        for shift in range(period, leap.duration + 1, period):
+            later = {time: time + shift for time in instants}
+            self._log += zip(map(later.__getitem__, times), *columns)
+        self._queue.postpone([pod for pod in pods if pod.parked_at > first.now], leap.duration)
+        self._permit.leap(leap)
+        self._rules.leap(leap, pods)
+        self._clock.stamps(leap.gain(self._clock))
+        self._clock.now = last.now + leap.duration
+        self._lull = None
