@@ -137,6 +137,21 @@ def test_a_step_is_one_decision_and_the_run_can_go_on_from_it(policy, leaps):
     assert leaps
 
 
+def test_a_leap_keeps_near_the_budget_of_events(leaps):
+    result = toolkit.simulate(two_spinning_gangs(), "koordinator-fair", max_events=2000)
+    assert leaps and result.cut_short and len(result.log) < 2400
+
+
+def test_the_search_for_nodes_goes_on_from_where_it_would_have_been(leaps):
+    nodes = build.nodes(150, cpu=3), config(percentageOfNodesToScore=10)
+    gangs = [build.gang(name, 3, cpu=2) for name in "ab"]
+    for gang in gangs:
+        changed(gang[-1], spec__nodeSelector={"no": "such"})
+    scenario = toolkit.load(*nodes, *gangs, build.at(3000, build.gang("late", 1)))
+    quick, slow = quick_and_slow(scenario, "koordinator-legacy", until=3000)
+    assert leaps and quick.log == slow.log
+
+
 def test_a_users_order_is_asked_in_each_round(leaps):
     policy = replace(toolkit.policy("koordinator-fair"), order=lambda queue: queue.failures % 7)
     toolkit.simulate(two_spinning_gangs(), policy, until=900)

@@ -30,8 +30,10 @@ class Groups:
 
     def holds_any(self, gang: Gang) -> bool:
         """Whether a pod of its group waits on a node."""
-        if gang.waiting or not (gang.spec and gang.spec.group):
-            return bool(gang.waiting)
+        if gang.waiting:
+            return True
+        if not (gang.spec and gang.spec.group):
+            return False
         return any(other.waiting for other in self.companions(gang))
 
     def is_exempt(self, gang: Gang, satisfied: bool) -> bool:

@@ -60,13 +60,13 @@ class LiveQueue(Queue):
         super().remove(entry)
 
     def next_active(self) -> Entry | None:
-        if not self._heap:
+        if not (heap := self._heap):
             return None
-        entry: Entry = self._heap[0][-1]
+        entry: Entry = heap[0][-1]
         if key := self._key_by_hand():
             self._take_from(0, key)
         else:
-            heappop(self._heap)
+            heappop(heap)
         return entry
 
     def active(self) -> list[Entry]:
@@ -86,10 +86,12 @@ class LiveQueue(Queue):
 
     def _live_key(self, item: Item) -> Item:
         """The scalar twin of `legacy_keys`. Two pods of a group that waits are equal."""
-        gang = item[-1].gang
-        if gang and (gang.waiting or (gang.spec and gang.spec.group and self.holds_any(gang))):
-            return item[0], item[1], False, ",".join(gang.group)
-        return item
+        if (gang := item[-1].gang) is None:
+            return item
+        if gang.spec and gang.spec.group:
+            waits = self.holds_any(gang)
+            return (item[0], item[1], False, ",".join(gang.spec.group)) if waits else item
+        return (item[0], item[1], False, gang.key) if gang.waiting else item
 
     def _key_afresh(self, item: Item) -> Item:
         return self._live_key(_item_of(item[-1]))

@@ -131,9 +131,12 @@ class FairTurns(Turns):
         self._known_to_pods[pod] = gang.age if turn < 0 else turn
 
     def spoil(self, gang: Gang, holds: bool) -> None:
-        if self.cycles[gang].spoiled:
+        if (own := self.cycles[gang]).spoiled:
             return
         turn = self.clock.stamps()
+        if not (gang.spec and gang.spec.group):
+            own.spoiled, own.turn = True, turn
+            return
         for other in self.groups.companions(gang):
             cycle = self.cycles[other]
             if cycle.spoiled:

@@ -177,6 +177,7 @@ class Permit:
         timeouts = self._timeouts
         if not self._holds:
             timeouts.clear()
+            return NEVER
         while timeouts and self._holds.get(timeouts[0][2]) != timeouts[0][1]:
             heappop(timeouts)
         return timeouts[0][0] if timeouts else NEVER

@@ -12,11 +12,10 @@ from toolkit.kernels.order import queue_order
 from toolkit.model.units import SECOND
 from toolkit.schedulers.kube.batch import Batch, Batches, can_join
 from toolkit.schedulers.kube.sketch import Sketch
+from toolkit.schedulers.kube.timers import FLUSH_AFTER, FLUSH_EVERY, backoffs, flush_of
 from toolkit.schedulers.moves import Moves
 
 ACTIVE, BACKOFF, PARKED, BATCHED = "active", "backoff", "parked", "batched"
-
-FLUSH_EVERY, FLUSH_AFTER = 30 * SECOND, 300 * SECOND
 
 Key = Callable[[Any], tuple[Any, ...]]
 Keys = Callable[[Sequence[Entry]], list[tuple[Any, ...]]]
@@ -43,11 +42,8 @@ class Queue:
         self._outdated = -1  # attempts before this stamp came before a preemption
         self.parks = 0  # how often an entry has been parked
         self.flushes = 0  # that have woken any
-        settings = moves.placer.profile.settings
-        delay, self._delays = settings.initial_backoff, [0]
-        while self._delays[-1] < settings.max_backoff:
-            self._delays.append(min(delay, settings.max_backoff))
-            delay *= 2
+        self._delays = backoffs(moves.placer.profile.settings)
+        self._most = len(self._delays) - 1  # failures, past which the backoff does not grow
 
     def order_by(self, keys: Keys, key: Key | None = None) -> None:
         """`key`, if there is one, is quicker for a single entry."""
@@ -92,9 +88,9 @@ class Queue:
 
     def park(self, entry: Entry, cures: Changes) -> None:
         """After a failure: a fresh stamp, a longer backoff, and a wait for one of its `cures`."""
-        clock, delays, last = self._clock, self._delays, self._last_parked
+        clock, last = self._clock, self._last_parked
         entry.failures = failures = entry.failures + 1
-        entry.ready_at = clock.now + delays[failures if failures < len(delays) else -1]
+        entry.ready_at = clock.now + self._delays[failures if failures < self._most else self._most]
         entry.parked_at, entry.version, entry.cures = clock.now, clock.version, cures
         entry.stamp = clock.stamps(len(entry.members) if type(entry) is Batch else 1)
         self.parks += 1
@@ -183,8 +179,9 @@ class Queue:
                     if now - entry.parked_at <= FLUSH_AFTER:
                         break
                     stale.append(entry)
-            self.flushes += bool(stale)
-            self._wake(stale)
+            if stale:
+                self.flushes += 1
+                self._wake(stale)
         if not timers:
             return
         ready: list[Entry] = []
@@ -202,9 +199,7 @@ class Queue:
     # Out.
 
     def remove(self, entry: Entry) -> None:
-        if entry.place is BATCHED:
-            self._single_out(entry)
-        if entry.place is PARKED:
+        if self.place_of(entry) is PARKED:
             del self._parked[entry.cures][entry]
         entry.place = entry.heap_item = None
 
@@ -285,15 +280,12 @@ class Queue:
             self._parked[batch.cures] = dict.fromkeys(entries)
         batch.place = None
 
-    def _single_out(self, entry: Entry) -> None:
-        """Take it out of its batch, to stand alone in the same place."""
-        batch = self._batches.find(entry)
-        position = batch.members.index(entry)
-        self._put_in_place_of(batch, self._batches.cut(batch, position, position + 1))
-
     def place_of(self, entry: Entry) -> str | None:
+        """Where it is. An entry in a batch is first taken out, to stand alone in the same place."""
         if entry.place is BATCHED:
-            self._single_out(entry)
+            batch = self._batches.find(entry)
+            position = batch.members.index(entry)
+            self._put_in_place_of(batch, self._batches.cut(batch, position, position + 1))
         return entry.place
 
     # Retries that repeat. Between two instants, each entry rests: it is parked or in backoff.
@@ -307,7 +299,7 @@ class Queue:
         return len(self._timers) + sum(map(len, self._parked.values()))
 
     def sketch(self, sketch: Sketch, entries: Sequence[Entry]) -> None:
-        most, left = len(self._delays), sketch.time_left
+        most, left = self._most, sketch.time_left
         sketch.stamps += [entry.stamp for entry in entries]
         sketch.facts += [
             (e, e.place, e.cures, e.need, left(e.ready_at), min(e.failures, most)) for e in entries
@@ -343,12 +335,6 @@ class Queue:
         parked = [entry for entries in self._parked.values() for entry in entries]
         entries += sorted(parked, key=self.key)
         return [(entry, entry.place or PARKED) for entry in entries]
-
-
-def flush_of(parked_at: int, now: int) -> int:
-    """When an entry is flushed. Where a quiet hour was cut off, its flushes were too."""
-    stale = max(parked_at + FLUSH_AFTER, now)
-    return stale - stale % FLUSH_EVERY + FLUSH_EVERY
 
 
 def _in_order(items: list[tuple[Any, ...]]) -> list[Entry]:

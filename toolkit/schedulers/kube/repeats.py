@@ -5,41 +5,41 @@ happens. Once the scheduler is in a state that it has been in before, it can onl
 again. The log gets the very records that the attempts would have written.
 """
 
-from collections import Counter
 from collections.abc import Hashable
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from toolkit.cluster import log
 from toolkit.cluster.pods import PodState
 from toolkit.schedulers.kube.gangs import GangRules
 from toolkit.schedulers.kube.permit import Permit
-from toolkit.schedulers.kube.queue import FLUSH_AFTER, Queue, flush_of
 from toolkit.schedulers.kube.sketch import Leap, Sketch
-from toolkit.schedulers.moves import Moves
+from toolkit.schedulers.kube.timers import FLUSH_AFTER, flush_of
 
 PODS_PER_RECORD = 4  # that may be sketched, so that looking costs far less than the attempts
+GROWTH = 8  # a leap adds at most about an eighth to the log, since a run has a budget of records
 
 
 class Repeats:
+    """A *lull* is a stretch in which no other actor acts, no pod starts, and none is flushed."""
+
     def __init__(self, rules: GangRules, permit: Permit) -> None:
-        self._moves: Moves = rules.moves
-        self._queue: Queue = rules.queue
-        self._rules, self._permit = rules, permit
+        self._rules, self._queue, self._permit = rules, rules.queue, permit
         self._clock, self._log = rules.moves.clock, rules.moves.roster.log
-        self._nominated = self._moves.placer.cluster.nominations.nodes
-        self._round = self._moves.placer.profile.settings.max_backoff
-        self._lull: Hashable = None  # tells one stretch that nothing has disturbed from the next
-        self._seen: dict[Hashable, Sketch] = {}  # in this lull
+        placer = rules.moves.placer
+        self._samplers, self._nominated = placer.samplers, placer.cluster.nominations.nodes
+        self._round = placer.profile.settings.max_backoff
+        self._lull: Hashable = None  # tells it from the next
         self._first_fresh = 0  # its first stamp
+        self._seen: dict[Hashable, Sketch] = {}  # in it, by their likeness
         self._last_look = 0, 0  # the time, and the position in the log
 
     def skip(self, alone_since: int, before: int) -> bool:
         """See `Retrier.skip_repeats`."""
         clock = self._clock
         if self._lull != (lull := (alone_since, clock.version, self._queue.flushes)):
-            self._lull, self._first_fresh = lull, clock.stamps(0)
+            self._lull, self._first_fresh, self._seen = lull, clock.stamps(0), {}
             self._last_look = clock.now, len(self._log)
-            self._seen.clear()
+            return False
         if not self._is_worth_a_look(before):
             return False
         self._last_look = clock.now, len(self._log)
@@ -63,9 +63,9 @@ class Repeats:
         )
 
     def _sketch(self, pods: list[PodState]) -> Sketch:
-        placer, sketch = self._moves.placer, Sketch(self._clock.now, len(self._log))
-        sketch.facts += [sampler.start for sampler in placer.samplers]
-        sketch.counts[self._clock] = self._clock.stamps(0)
+        sketch = Sketch(self._clock.now, len(self._log))
+        sketch.facts += [sampler.start for sampler in self._samplers]
+        sketch.counts[self._clock] = self._clock.stamps(0)  # a seed mixes in later pods' stamps
         self._queue.sketch(sketch, pods)
         self._permit.sketch(sketch)
         self._rules.sketch(sketch, pods)
@@ -73,24 +73,24 @@ class Repeats:
 
     def _times(self, once: Leap, pods: list[PodState], before: int) -> int:
         """How often it comes again. A sketch says nothing of the flush, nor of preemption."""
-        events = Counter([record[1] for record in self._log[once.first.position :]])
-        if once.duration > FLUSH_AFTER or events[log.NOMINATED]:
+        records = self._log[once.first.position :]
+        if once.duration > FLUSH_AFTER or log.NOMINATED in map(itemgetter(1), records):
             return 0
-        left_alone = [pod.parked_at for pod in pods if pod.parked_at <= once.first.now]
-        if left_alone:
+        if left_alone := [pod.parked_at for pod in pods if pod.parked_at <= once.first.now]:
             before = min(before, flush_of(min(left_alone), once.last.now))
-        return self._permit.limit(once, (before - 1 - once.last.now) // once.duration)
+        in_time = (before - 1 - once.last.now) // once.duration
+        in_budget = 1 + len(self._log) // (GROWTH * len(records))
+        return self._permit.limit(once, min(in_time, in_budget))
 
     def _take(self, leap: Leap, pods: list[PodState]) -> None:
-        first, last, period = leap.first, leap.last, leap.duration // leap.times
-        times, *columns = zip(*self._log[first.position :])
-        instants = set(times)
+        times, *columns = zip(*self._log[leap.first.position :])
+        instants, period = set(times), leap.duration // leap.times
         for shift in range(period, leap.duration + 1, period):
             later = {time: time + shift for time in instants}
             self._log += zip(map(later.__getitem__, times), *columns)
-        self._queue.postpone([pod for pod in pods if pod.parked_at > first.now], leap.duration)
+        self._queue.postpone([pod for pod in pods if pod.parked_at > leap.first.now], leap.duration)
         self._permit.leap(leap)
         self._rules.leap(leap, pods)
         self._clock.stamps(leap.gain(self._clock))
-        self._clock.now = last.now + leap.duration
+        self._clock.now += leap.duration
         self._lull = None
