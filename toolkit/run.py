@@ -46,13 +46,15 @@ def simulate(
     >>> simulate(toolkit.example("two-jobs"), policy="kube").gangs["running"].tolist()
     [3, 3]
     """
-    with collector_paused():
+    with collector_paused(lasting=isinstance(policy, str)):  # a user's code may leave garbage
         return _to_the_end(Simulation(scenario, policy, until, seed, assume, max_events=max_events))
 
 
 def _to_the_end(run: "Simulation") -> Result:
     result = run.run()
     run.roster.close()
+    for actor in run.agenda.actors:
+        actor.close()
     return result
 
 

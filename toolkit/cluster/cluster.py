@@ -72,9 +72,9 @@ class Cluster:
         self.touched.extend(range(self.size))
 
     def close(self) -> None:
-        """Its pods are freed now, not at the garbage collector's next pass."""
-        self._placed.clear()
-        self.found.clear()
+        for kept in (self._placed, self._ledgers, self._opened, self._derived, self.found):
+            kept.clear()
+        self.nodes.forget()
 
     def book(self, pod: PodState, node: int, grant: Grant | None) -> None:
         pod.node, pod.grant = node, grant

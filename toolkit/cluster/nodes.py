@@ -47,13 +47,16 @@ class Nodes:
         """Apply a Node or a topology, or delete what a `Ref` names. Returns the node's index."""
         if (number := self.index.get(value.key)) is None:
             return None
-        self._derived.clear()
+        self.forget()
         if value.kind == Topology.kind:
             self.topologies[number] = value if isinstance(value, Topology) else None
         else:
             self._nodes[number] = value if isinstance(value, Node) else None
             self.present[number] = isinstance(value, Node)
         return number
+
+    def forget(self) -> None:
+        self._derived.clear()
 
     def derived(self, key: Hashable, work_out: Callable[[], T]) -> T:
         """Something that follows from the nodes alone, kept until one of them changes."""

@@ -34,7 +34,7 @@ class Roster:
         self.watchers.clear()
         for gang in self.gangs.values():
             for pod in (*gang.members, *gang.succeeded):
-                pod.gang = pod.heap_item = None
+                pod.gang = None
         self.pods.clear()
         self.cluster.close()
 

@@ -17,6 +17,10 @@ class Actor(Watcher):
     def conclude(self) -> None:
         """Log what it has kept back, since the run stops here."""
 
+    def close(self) -> None:
+        """The run is over for good. Let go of all that refers back to it, to be freed at once."""
+        vars(self).clear()
+
 
 class Retrier(Actor):
     """An actor that has work after any change, and whose timers could fire for ever in vain."""

@@ -23,9 +23,3 @@ def collector_paused(*, lasting: bool = False) -> Iterator[None]:
                 gc.freeze()  # there and back moves them to the oldest generation, unscanned
                 gc.unfreeze()
             gc.enable()
-
-
-def collect_young() -> None:
-    """Within a long pause: free the circles of references that recent work has left."""
-    if not gc.isenabled():
-        gc.collect(0)

@@ -51,6 +51,11 @@ class Placer:
         self.cures = ROOM_CHANGES
         self.gate: Callable[[PodState], Reason | None] | None = None  # a quota's, before any node
 
+    def close(self) -> None:
+        for placer in (self, *self.others.values()):
+            for _, plugin in placer.rules.plugins:
+                vars(plugin).clear()
+
     def of(self, pod: PodState) -> "Placer":
         """That of the pod's profile."""
         return self.others.get(pod.pod.scheduler, self)

@@ -88,7 +88,6 @@ class _DefaultScores(Shortcut):
         used[0, slots.free < 1] = inf
         self._rows: Floats = np.vstack([used, cpu.padded_free, memory.padded_free, sizes])
         self._latest: list[tuple[Any, ...]] = []
-        self._touched, self._seen = cluster.touched, len(cluster.touched)
         self._catch_up = self._catcher(cpu, memory, slots)
 
     def node_changed(self, node: int) -> None:
@@ -100,10 +99,14 @@ class _DefaultScores(Shortcut):
         free_a, free_b, free_slots = cpu.free_at, memory.free_at, slots.free_at
         padded_a, padded_b = cpu.padded_free_at, memory.padded_free_at
         used_a, used_b, left_a, left_b, sizes_a, sizes_b = map(scalar_view, self._rows)
-        latest, touched = self._latest, self._touched
+        latest, touched = self._latest, self._cluster.touched
+        seen = len(touched)
 
         def catch_up() -> None:
-            for node in touched[self._seen :]:
+            nonlocal seen
+            while seen < len(touched):
+                node = touched[seen]
+                seen += 1
                 a, b, size_a, size_b = free_a[node], free_b[node], sizes_a[node], sizes_b[node]
                 used_a[node] = a = inf if free_slots[node] < 1 else size_a - a if a > 0 else size_a
                 used_b[node] = b = size_b - b if b > 0 else size_b
@@ -112,7 +115,6 @@ class _DefaultScores(Shortcut):
                 latest.append((node, a, b, size_a, size_b, c, d))
             if len(latest) > 8 * FEW_NODES:
                 del latest[:-FEW_NODES]
-            self._seen = len(touched)
 
         return catch_up
 
@@ -132,16 +134,14 @@ class _DefaultScores(Shortcut):
         if (demand := self._demand(shape)) is None:
             return None
         (cpu, memory, step_a, step_b), others, balance_weight = demand
-        fit_weight, latest, touched = self._fit_weight, self._latest, self._touched
-        catch_up = self._catch_up
+        fit_weight, latest, catch_up = self._fit_weight, self._latest, self._catch_up
         step, views = np.array(demand[0])[:, None], []
         for resource, amount in others:
             views.append((resource.free_at, amount))
         weights = None if fit_weight == balance_weight == 1 else (fit_weight, balance_weight)
 
         def few(count: int, totals: Any) -> None:
-            if self._seen != len(touched):
-                catch_up()
+            catch_up()
             for node, used_a, used_b, size_a, size_b, left_a, left_b in latest[-count:]:
                 for free, amount in views:
                     if free[node] < amount:
@@ -157,8 +157,7 @@ class _DefaultScores(Shortcut):
                     totals[node] = fit_weight * ((a + b) >> 1) + balance_weight * balance
 
         def many(nodes: Index) -> Column:
-            if self._seen != len(touched):
-                catch_up()
+            catch_up()
             rows = self._rows if type(nodes) is slice else self._rows.take(nodes, 1)
             lacking = []
             for resource, amount in others:

@@ -37,3 +37,7 @@ class Scheduler(Retrier):
 
     def turn_ended(self) -> None:
         self.seen = self._clock.version + self._clock.edits
+
+    def close(self) -> None:
+        self.moves.placer.close()
+        super().close()

@@ -8,7 +8,6 @@ from toolkit.analysis.fixes.bounds import lacks_room
 from toolkit.analysis.fixes.remedy import Edit, Fix, Remedy
 from toolkit.analysis.questions.case import Case
 from toolkit.analysis.questions.diff import diff
-from toolkit.formats.collector import collect_young
 from toolkit.formats.kinds.objects import Parsed
 from toolkit.policies.policy import Policy
 from toolkit.results.result import Result
@@ -39,7 +38,6 @@ class Prover:
         changed = self.scenario.with_changes([*remedy.apply.values()], [*remedy.delete.values()])
         if lacks_room(changed.contents, self.case.subject, self.policy):
             return False
-        collect_young()  # what the last proof left
         after = simulate(changed, self.policy, assume=self.result.policy.assume)
         if not self.case.subject.has_started(after):
             return False

@@ -17,6 +17,7 @@ from toolkit.model.errors import InputError
 _NOT_SPACE = re.compile(r"\S")
 _JSON_START = re.compile(r'\s*(\[\s*)*\{\s*"')
 CUT_OFF = "the JSON ends too early; is the file cut off?"
+_SCALARS = frozenset({str, int, bool, float, Unquoted, type(None)})
 _CONTAINERS = {dict, list}
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
 
@@ -82,11 +83,11 @@ def copy_values(given: Any, origin: str) -> Any:
 
     def copy(value: Any, depth: int, repeated: bool) -> Any:
         nonlocal repeats
-        if type(value) in (str, int, bool, float, Unquoted) or value is None:
+        if type(value) in _SCALARS:
             if type(value) is int and value.bit_length() > 256:
                 raise InputError(f"{origin}: a number has more than 77 digits")
             return value
-        if not isinstance(value, dict | list | tuple | Mapping):
+        if not isinstance(value, (dict, list, tuple, Mapping)):
             return _scalar(value, origin)
         if depth > MAX_DEPTH:
             raise InputError(f"{origin}: circular, or {_TOO_DEEP}")
@@ -99,9 +100,13 @@ def copy_values(given: Any, origin: str) -> Any:
                 limit = f"the limit of {MAX_ALIASED_VALUES:,} values"
                 raise InputError(f"{origin}: shared parts expand past {limit}")
         seen[id(value)] = value
-        if isinstance(value, list | tuple):
-            return [copy(item, depth + 1, repeated) for item in value]
-        return {str(key): copy(item, depth + 1, repeated) for key, item in value.items()}
+        depth += 1
+        if isinstance(value, (list, tuple)):
+            return [item if type(item) is str else copy(item, depth, repeated) for item in value]
+        return {
+            str(key): item if type(item) is str else copy(item, depth, repeated)
+            for key, item in value.items()
+        }
 
     return copy(given, 0, False)
 

@@ -48,9 +48,16 @@ def parse_list(data: bytes, origin: str) -> Any:
 
 
 def _fill_in(objects: list[Any], decode: Callable[[bytes], Any], origin: str) -> None:
+    """Most fields are as in the object before, and to compare them is cheaper than a look-up."""
+    latest: dict[str, tuple[dict[str, msgspec.Raw], dict[str, Any]]] = {}
     for raw in objects:
         for name, part in raw.items():
             if type(part) is dict:
-                raw[name] = dict(zip(part, map(decode, map(bytes, part.values()))))
+                texts, values = latest.get(name) or ({}, {})
+                raw[name] = {
+                    key: values[key] if text == texts.get(key) else decode(bytes(text))
+                    for key, text in part.items()
+                }
+                latest[name] = part, raw[name]
             elif type(part) is list:
                 check_depth([part], origin, _ABOVE_A_PART - 1)

@@ -41,6 +41,10 @@ class Forecast:
         self.refused: list[Need] = []  # for which the reservation, as it stands, leaves no room
         self._needs: dict[Need, Need] = {}  # for each of the present cluster's, its own
 
+    def close(self) -> None:
+        self._placer.close()
+        self._cluster.close()
+
     def stands_for(self, job: Job) -> bool:
         """Whether nothing has been booked or released since that job's reservation was made."""
         return job is self._job and self._touches_seen == len(self._present.touched)

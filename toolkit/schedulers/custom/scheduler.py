@@ -31,13 +31,17 @@ class FunctionScheduler(Scheduler):
         self.moves.roster.watchers.add(self)
 
     def object_changed(self, value: Object) -> None:
-        self._lasting.forecasts.clear()
+        self._drop_forecasts()
 
     def pod_changed(self, pod: PodState, freed_room: bool) -> None:
-        self._lasting.forecasts.clear()
+        self._drop_forecasts()
 
     def pod_paced(self, pod: PodState) -> None:
-        self._lasting.forecasts.clear()
+        self._drop_forecasts()
+
+    def _drop_forecasts(self) -> None:
+        while self._lasting.forecasts:
+            self._lasting.forecasts.pop().close()
 
     def precheck(self, pod: PodState) -> Reason | None:
         return precheck(pod)
@@ -48,6 +52,11 @@ class FunctionScheduler(Scheduler):
     def act(self) -> Iterator[None]:
         yield from self._board.sweeps(self._sweep, at_least_one=self._lasting.alarm.has_rung)
         self.turn_ended()
+
+    def close(self) -> None:
+        self._drop_forecasts()
+        vars(self._board.careers).pop("running", None)
+        super().close()
 
     def _sweep(self, fresh: list[Job]) -> Iterator[None]:
         moves, alarm = self.moves, self._lasting.alarm

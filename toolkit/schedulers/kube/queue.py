@@ -254,6 +254,11 @@ class Queue:
             self._early = [entry.heap_item for entry in entries]
             heapify(self._early)
 
+    def close(self) -> None:
+        for item in (*self._active, *self._sorted, *self._early, *self._timers):
+            item[-1].heap_item = None
+        vars(self).clear()
+
     # The backlog.
 
     def _first_hopeful(self, batch: Batch) -> Entry:

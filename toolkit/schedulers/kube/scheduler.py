@@ -105,6 +105,12 @@ class PodScheduler(Scheduler):
             places.setdefault(pod, "outside")
         return list(places.items())
 
+    def close(self) -> None:
+        self._queue.close()
+        if self._permit:
+            vars(self._permit).clear()
+        super().close()
+
     # Changes.
 
     def pod_added(self, pod: PodState) -> None:

@@ -86,6 +86,12 @@ class Volcano(Scheduler):
         self._end_session()
         self.seen = before
 
+    def close(self) -> None:
+        for job in self._books.jobs.values():
+            job.ticket = None
+        vars(self._session).clear()
+        super().close()
+
     def _begin_session(self) -> None:
         books = self._books
         for job in list(books.changed):
