@@ -195,13 +195,13 @@ class Scenario(Shown):
         gone |= {ref_to(pod) for pod in pods if pod.node in lost and not pod.ended}
         keys, contents = {ref.key for ref in gone}, self.contents
         named = keys | {describe(raw).removeprefix("Pod ") for raw, _ in added}
-        parts = self.items if contents.settled.has_any(named) else contents.parts
-        kept: dict[object, Any] = {}
-        for part in (*self._clock_record(), *parts):
-            if type(part) is not Parsed:
-                kept[object()] = part
-            elif part.value is None or part.value.key not in keys or ref_to(part.value) not in gone:
-                kept[identity(part) or object()] = part
+        parts = contents.parts.one_by_one() if contents.settled.has_any(named) else contents.parts
+        kept: dict[object, Any] = {object(): item for item in self._clock_record()}
+        kept |= parts.by_identity
+        for name, part in list(kept.items()) if gone else ():
+            value = part.value if type(part) is Parsed else None
+            if value and value.key in keys and ref_to(value) in gone:
+                del kept[name]
         staying = [part.raw for part in kept.values() if type(part) is Parsed]
         reader = ObjectReader(
             [*staying, *contents.parts.sample_objects, *(raw for raw, _ in added)]

@@ -4,15 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from toolkit.cluster import log
 from toolkit.cluster.pods import DELETED, FINISHED, LIVE, RUNNING, PodState, State
 from toolkit.engine.api import Api
 from toolkit.engine.made import Losses, MadePods
 from toolkit.engine.new_pods import free_key, like_its_siblings, new_pod
-from toolkit.engine.orphans import Orphans
+from toolkit.engine.orphans import NO_ORPHANS, Orphans
 from toolkit.engine.scaling import keepers_first
 from toolkit.kernels.arrays import Bools
 from toolkit.model.events import Object, Ref, ref_to
@@ -44,7 +41,7 @@ class Controller:
         self._made: dict[tuple[str, bool], MadePods] = {}
         self._losses: dict[tuple[str, bool], Losses] = {}
         self._objects: dict[Ref, Object] = {}  # the PodGroups and parts that it has made
-        self._orphans, self._is_over = Orphans(()), False
+        self._orphans, self._is_over = NO_ORPHANS, False
         self._dumped = NOTHING_DUMPED
         self._counted: dict[str, None] = {}  # the keys of running pods that it has only counted
         self._writes_groups = True
@@ -101,9 +98,11 @@ class Controller:
     def nodes_for(self, shape: Shape) -> Sequence[str]:
         return [self._cluster.nodes.names[number] for number in self._usable(shape).nonzero()[0]]
 
-    def lacks_node(self, shape: Shape, taken: Sequence[ArrayLike]) -> bool:
-        left = self._usable(shape)
-        left[np.concatenate(taken)] = False
+    def lacks_node(self, shape: Shape) -> bool:
+        left, dumped = self._usable(shape), self._cluster.contents.dumped[self.workload.ref]
+        for group in dumped.settled:
+            left[group.nodes] = False
+        left[[self._roster.pods[pod.key].node for pod in dumped.others]] = False
         return bool(left.any())
 
     def _usable(self, shape: Shape) -> Bools:
@@ -212,7 +211,7 @@ class Controller:
         self._report(before)
         self._follow(Plan(ended=True))
         self._end(pod for pod in self._orphans.left.values() if not pod.pod.terminating)
-        self._orphans = Orphans(())
+        self._orphans = NO_ORPHANS
 
     def _follow(self, plan: Plan) -> None:
         self.refusal = None

@@ -120,11 +120,11 @@ class Controllers(Actor):
         dumped = self._contents.dumped[controller.workload.ref]
         if not dumped.settled or (self._in_events and not self._in_events.isdisjoint(dumped.keys)):
             return False
-        others = [self._roster.pods[pod.key] for pod in dumped.others]
-        if any(p.state is not RUNNING or p.pod.terminating or not p.pod.node for p in others):
-            return False
-        nodes = [group.nodes for group in dumped.settled] + [[pod.node] for pod in others]
-        return controller.workload.is_content_with(dumped.keys, nodes, controller)
+        for spec in dumped.others:
+            pod = self._roster.pods[spec.key]
+            if pod.state is not RUNNING or pod.pod.terminating or not pod.pod.node:
+                return False
+        return controller.workload.is_content_with(dumped.keys, controller)
 
     @cached_property
     def _in_events(self) -> set[str]:

@@ -58,6 +58,9 @@ class Orphans:
         return self._sorted[way]
 
 
+NO_ORPHANS = Orphans(())
+
+
 def _is_dumped(pod: Pod) -> bool:
     """One without a status was written by hand, and stands whatever its owner says."""
     return bool(pod.phase) and not pod.terminating

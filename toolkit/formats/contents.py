@@ -36,6 +36,7 @@ from toolkit.model.trees import Tree
 from toolkit.model.units import MAX_SECONDS, SECOND
 from toolkit.workloads.dumped import NOTHING_DUMPED, Dumped, dumped_by_workload
 from toolkit.workloads.family import Family
+from toolkit.workloads.volcano_job import VolcanoJob
 from toolkit.workloads.workload import Workload
 
 T = TypeVar("T")
@@ -72,7 +73,9 @@ class Contents:
         self.events: list[Event] = sorted([*self._departures(), *events], key=attrgetter("at"))
         self._file(event.change for event in self.events)
         self.workloads = self.ever(Workload)  # type: ignore[type-abstract]
-        self._check_size()
+        if (count := self._most_pods) > MAX_PODS:
+            limit = f"the limit of {MAX_PODS:,}"
+            raise InputError(f"the scenario's {count:,} pods are more than {limit}")
         check_unambiguous(self.ever(Ref), [*self.workloads, *self.ever(PodGroup)])
 
     def _file(self, values: Iterable[Object]) -> None:
@@ -203,7 +206,9 @@ class Contents:
     @whatever_the_nodes
     def namesakes(self) -> dict[tuple[str, str], str]:
         """The gangs that cannot go by their PodGroup's key: theirs, by that key and API group."""
-        return gang_namesakes(self.ever(PodGroup), self._live_workloads, self.samples)
+        keys = {own.key for own in self.ever(VolcanoJob)}
+        rivals = [own for own in self.workloads if own.key in keys and self.is_live(own)]
+        return gang_namesakes(self.ever(PodGroup), rivals, self.samples)
 
     @cached_property
     def resources(self) -> set[str | None]:
@@ -294,10 +299,6 @@ class Contents:
         return workload.ref not in self.dumped and self.is_active(workload)
 
     @whatever_the_nodes
-    def _live_workloads(self) -> list[Workload]:
-        return list(filter(self.is_live, self.workloads))
-
-    @whatever_the_nodes
     def family(self) -> Family:
         return self.settled.latest(Family, self.workloads, lambda: Family(self.workloads))
 
@@ -313,14 +314,18 @@ class Contents:
             lambda: dumped_by_workload(self.family, self.settled, owned),
         )
 
-    def _check_size(self) -> None:
+    def _count_pods(self, workloads: Iterable[Workload]) -> int:
+        """Those that are given, and the most that `workloads` could make."""
         sizes: dict[Ref, int] = {}
-        for workload in self._live_workloads:
-            size = sum(len(replicas.numbers) for replicas in workload.replicas)
+        for workload in workloads:
+            size = sum([len(replicas.numbers) for replicas in workload.replicas])
             sizes[workload.ref] = max(size, sizes.get(workload.ref, 0))
-        if (
-            count := len(self._ever.get(Pod, ())) + len(self.settled.given) + sum(sizes.values())
-        ) > MAX_PODS:
-            raise InputError(
-                f"the scenario's {count:,} pods are more than the limit of {MAX_PODS:,}"
-            )
+        return len(self._ever.get(Pod, ())) + len(self.settled.given) + sum(sizes.values())
+
+    @whatever_the_nodes
+    def _most_pods(self) -> int:
+        """Exact only past the limit, since it takes long to tell which workloads are live."""
+        count = self._count_pods(self.workloads)
+        return (
+            count if count <= MAX_PODS else self._count_pods(filter(self.is_live, self.workloads))
+        )

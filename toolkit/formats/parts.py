@@ -12,6 +12,7 @@ from math import inf
 from operator import itemgetter
 from typing import Any, TypeVar
 
+from toolkit.formats.identity import identity
 from toolkit.formats.kinds.objects import Parsed
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.doubts import Dump
@@ -103,6 +104,10 @@ class Parts:
         for part in self:
             items += part if isinstance(part, list) else [part]
         return tuple(items)
+
+    @cached_property
+    def by_identity(self) -> dict[object, Part]:
+        return {(type(own) is Parsed and identity(own)) or object(): own for own in self}
 
     def _values(self) -> Iterator[tuple[int, Object]]:
         """Of the others, each after the number of settled pods that come before it."""

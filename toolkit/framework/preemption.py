@@ -74,7 +74,7 @@ class Search:
             if toll.holders is None and not np.count_nonzero(nodes & (toll.spare < 0)):
                 continue
             shares = self._shares(toll, nodes)
-            spare = toll.spare + np.einsum("kn,kn->n", shares, self.suspects)
+            spare = toll.spare + np.add.reduce(shares, where=self.suspects)
             self._sums.append((spare, shares))
             self._fail(toll.reason, (nodes & (spare < 0)).nonzero()[0])
 

@@ -44,17 +44,22 @@ def default_scores(cluster: Cluster, plugins: Plugins) -> Shortcut | None:
     if NodeResourcesFit not in by_class or BalancedAllocation not in by_class:
         return None
     (fit, fitting), (balance, balancing) = by_class[NodeResourcesFit], by_class[BalancedAllocation]
-    nodes, reserving = cluster.contents.ever(Node), cluster.settings.node_reservation
     if (
         not fit.filters
         or fitting.scoring_strategy.strategy != _PLAIN.strategy
         or balancing != BalanceArguments()
-        or not all(0 < node.allocatable.get(CPU, 0) < EXACT_IN_FLOATS for node in nodes)
-        or not all(0 < node.allocatable.get(MEMORY, 0) < EXACT_IN_FLOATS for node in nodes)
-        or (reserving and not all(map(_keeps_some, nodes)))
+        or not cluster.nodes.derived(_suits_nodes, partial(_suits_nodes, cluster))
     ):
         return None
     return _DefaultScores(cluster, fitting, fit.weight, balance.weight)
+
+
+def _suits_nodes(cluster: Cluster) -> bool:
+    nodes = cluster.contents.ever(Node)
+    sizes = {node.allocatable.get(name, 0) for name in (CPU, MEMORY) for node in nodes}
+    return all(0 < size < EXACT_IN_FLOATS for size in sizes) and (
+        not cluster.settings.node_reservation or all(map(_keeps_some, nodes))
+    )
 
 
 def _keeps_some(node: Node) -> bool:

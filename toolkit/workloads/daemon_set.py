@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from numpy.typing import ArrayLike
-
 from toolkit.model.pods import Pod
 from toolkit.workloads.replicas import BY_NODE, Replicas
 from toolkit.workloads.workload import Plan, Progress, Workload
@@ -20,10 +18,8 @@ class DaemonSet(Workload):
     def replicas(self) -> tuple[Replicas, ...]:
         return (Replicas.one(self.template),)
 
-    def is_content_with(
-        self, pods: Sequence[str], nodes: Sequence[ArrayLike], seen: Progress
-    ) -> bool:
-        return not seen.lacks_node(self.template.shape, nodes)
+    def is_content_with(self, pods: Sequence[str], seen: Progress) -> bool:
+        return not seen.lacks_node(self.template.shape)
 
     def plan(self, seen: Progress) -> Plan:
         one, nodes = Replicas.one(self.template), seen.nodes_for(self.template.shape)

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from numpy.typing import ArrayLike
-
 from toolkit.model.disruption import Portion
 from toolkit.model.pods import Pod
 from toolkit.workloads.replicas import Replicas
@@ -24,9 +22,7 @@ class ReplicaSet(Workload):
     def replicas(self) -> tuple[Replicas, ...]:
         return (self.pods,)
 
-    def is_content_with(
-        self, pods: Sequence[str], nodes: Sequence[ArrayLike], seen: Progress
-    ) -> bool:
+    def is_content_with(self, pods: Sequence[str], seen: Progress) -> bool:
         return not (self.suspended or self.parts) and self.pods.are(pods)
 
     def keeps_any(self, count: int) -> bool:

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from numpy.typing import ArrayLike
-
 from toolkit.model.sharing.kueue import PodSet
 from toolkit.workloads.replicas import BY_OWNER, Replicas
 from toolkit.workloads.workload import ENDED, Plan, Progress, Workload
@@ -77,9 +75,7 @@ class Job(Workload):
             waves = waves._replace(pods=waves.pods._replace(numbers=range(pods)))
         return replace(self, suspended=False, waves=waves)
 
-    def is_content_with(
-        self, pods: Sequence[str], nodes: Sequence[ArrayLike], seen: Progress
-    ) -> bool:
+    def is_content_with(self, pods: Sequence[str], seen: Progress) -> bool:
         is_timeless = self.waves.deadline is None
         return is_timeless and not (self.suspended or self.parts) and self.waves.now(seen).are(pods)
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Protocol
 
-from numpy.typing import ArrayLike
-
 from toolkit.model.events import Object, Ref
 from toolkit.model.gangs import GangSpec, PodGroup
 from toolkit.model.pods import Pod, Shape
@@ -64,8 +62,8 @@ class Progress(Protocol):
     def nodes_for(self, shape: Shape) -> Sequence[str]:
         """Those that such a pod may use, be there room or not."""
 
-    def lacks_node(self, shape: Shape, taken: Sequence[ArrayLike]) -> bool:
-        """Whether one of those is not `taken`."""
+    def lacks_node(self, shape: Shape) -> bool:
+        """Whether one of those has none of its dumped pods."""
 
     def priority_of(self, priority_class: str) -> int: ...
 
@@ -133,10 +131,8 @@ class Workload(ABC):
     @abstractmethod
     def plan(self, seen: Progress) -> Plan: ...
 
-    def is_content_with(
-        self, pods: Sequence[str], nodes: Sequence[ArrayLike], seen: Progress
-    ) -> bool:
-        """True only if it would neither make nor delete any, given those running there."""
+    def is_content_with(self, pods: Sequence[str], seen: Progress) -> bool:
+        """True only if it would neither make nor delete any, given that those run."""
         return False
 
     def keeps_any(self, count: int) -> bool:

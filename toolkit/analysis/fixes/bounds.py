@@ -1,16 +1,18 @@
 """A quick sum that spares a large dump the run of a change which cannot help."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
 from toolkit.analysis.questions.subjects import Subject
 from toolkit.cluster.cluster import Cluster
 from toolkit.formats.contents import Contents
-from toolkit.kernels.arrays import Bools
+from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.gangs import PodGroup
 from toolkit.model.pods import Pod, Shape
 from toolkit.model.settings import SchedulerConfig, Settings, VolcanoConfig
+from toolkit.model.settled import Settled
 from toolkit.model.sharing.elastic_quota import ElasticQuota
 from toolkit.plugins.node_affinity import allowed_nodes
 from toolkit.plugins.taints import tolerated_nodes
@@ -61,8 +63,18 @@ def _copies(cluster: Cluster, pod: Pod) -> int:
     usable = usable_nodes(cluster, pod.shape)
     asked = {name: amount for name, amount in pod.shape.request.items() if amount}
     free = {name: cluster.resource(name).allocatable.copy() for name in asked}
-    for other, _, nodes in cluster.contents.settled.groups:
-        for name in asked if (other.priority or 0) >= (pod.priority or 0) else ():
-            np.subtract.at(free[name], nodes, other.shape.request.get(name, 0))
+    settled, priority = cluster.contents.settled, pod.priority or 0
+    for name, room in free.items():
+        kept = settled.derived((_kept, name, priority), partial(_kept, settled, name, priority))
+        room[: len(kept)] -= kept
     copies = [np.maximum(free[name], 0) // amount for name, amount in asked.items()]
     return int(np.min([*copies, np.full(cluster.size, 2**31)], axis=0)[usable].sum())
+
+
+def _kept(settled: Settled, resource: str, priority: int) -> Ints:
+    """On each node, by the pods of at least that priority."""
+    kept = np.zeros(len(settled.node_names), dtype=np.int64)
+    for pod, _, nodes in settled.groups:
+        if (pod.priority or 0) >= priority:
+            np.add.at(kept, nodes, pod.shape.request.get(resource, 0))
+    return kept

@@ -15,6 +15,7 @@ from toolkit.formats.fields import Field
 from toolkit.formats.kinds.gangs import MIN_ANNOTATION, MIN_LABEL
 from toolkit.formats.kinds.objects import describe, type_of
 from toolkit.formats.kinds.workloads.catalogue import WORKLOADS
+from toolkit.formats.text.documents import copy_values
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.notes import counted, printable, some_of
 from toolkit.model.pods import Pod
@@ -75,7 +76,7 @@ class Remedy:
     def as_fix(self, displaces: Sequence[str]) -> Fix:
         return Fix(
             printable(self.summary),
-            copy.deepcopy(redacted(self.apply.values())),
+            copy_values(redacted(self.apply.values()), "the fix"),
             list(self.delete.values()),
             list(displaces),
             [printable(text) for text in dict.fromkeys(self._cautions)],

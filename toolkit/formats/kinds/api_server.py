@@ -6,7 +6,6 @@ from contextlib import suppress
 from toolkit.formats.fields import Field
 from toolkit.formats.kinds.constraints import read_tolerations
 from toolkit.formats.kinds.metadata import read_thousandths
-from toolkit.formats.kinds.requests import container_request
 from toolkit.formats.text.wrappers import Raw
 from toolkit.model.errors import InputError
 from toolkit.model.selectors import Toleration
@@ -58,7 +57,8 @@ def adds_tolerations(objects: Iterable[Raw]) -> bool:
     for pod in (Field(raw) for raw in objects if raw["kind"] == "Pod"):
         with suppress(InputError):
             if pod["status"]["phase"]:
-                asked = {name for c in pod["spec"]["containers"] for name in container_request(c)}
+                stated = (c["resources"] for c in pod["spec"]["containers"])
+                asked = {n for r in stated for n in r["limits"].mapping() | r["requests"].mapping()}
                 expected = set(map(toleration_for, filter(is_extended, asked)))
                 if expected and not expected <= set(read_tolerations(pod["spec"]["tolerations"])):
                     return False
