@@ -41,7 +41,7 @@ class Coscheduling(GangRules):
 
     def __init__(self, moves: Moves, queue: Queue, preemptor: Preemptor) -> None:
         super().__init__(moves, queue, preemptor)
-        queue.order_by(lambda pods: list(map(self._key, pods)), self._key)
+        queue.order_by(lambda pods: [self._key(pod) for pod in pods], self._key)
         self._misfits = Misfits(moves, queue, preemptor)
         self.permit = Permit(
             moves,

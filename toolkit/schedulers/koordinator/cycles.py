@@ -14,8 +14,6 @@ from toolkit.schedulers.koordinator.groups import (
     Groups,
     in_unreserve,
     incomplete,
-    spoiled,
-    tried_twice,
     unschedulable,
 )
 from toolkit.schedulers.koordinator.heap import LiveQueue
@@ -44,6 +42,7 @@ class Cycles(GangRules):
         self._turns = turns(self._groups, moves.clock)
         self._cycles, self._misfits = self._turns.cycles, Misfits(moves, queue, preemptor)
         queue.order_by(self._turns.keys)
+        self._checks_cycles = not self.arguments.skip_check_schedule_cycle
         self._status_written = False  # the news has yet to come back to the scheduler
         self.permit = Permit(
             moves,
@@ -109,30 +108,24 @@ class Cycles(GangRules):
             return incomplete(gang)
         return None
 
-    def _refusal(self, pod: PodState, gang: Gang) -> Reason | None:
-        """For a gang that is not exempt. The pod takes part in its cycle."""
-        if (spec := gang.spec) is None or len(gang.members) < spec.min_member:
-            return incomplete(gang)
-        if self.arguments.skip_check_schedule_cycle:
-            return None
-        cycle = self._cycles[gang]
-        is_new_to_it = cycle.enter(pod, spec)
-        if not spec.strict or (is_new_to_it and not cycle.spoiled):
-            return None
-        return spoiled(gang.key) if cycle.spoiled else tried_twice(pod, gang, cycle.quote())
-
     def attempt(self, entry: Entry) -> bool:
         assert type(entry) is PodState and entry.gang
-        pod, gang = entry, entry.gang
-        is_exempt = gang.satisfied and self._groups.is_exempt(gang, True)
-        if not is_exempt and (refusal := self._refusal(pod, gang)):
+        pod, gang, spec = entry, entry.gang, entry.gang.spec
+        if is_exempt := gang.satisfied and self._groups.is_exempt(gang, True):
+            refusal = None
+        elif spec is None or len(gang.members) < spec.min_member:
+            refusal = incomplete(gang)
+        else:
+            refusal = self._cycles[gang].enter(pod, spec) if self._checks_cycles else None
+        if refusal:
             self.moves.fail(pod, refusal)
             self.queue.park(pod, GANG_CHANGES)
             self.preemptor.withdraw(pod)
         elif not self._misfits.fails_alike(pod) and self._holds_or_preempts(pod, gang):
             return True
-        if not is_exempt and (gang.spec is None or gang.spec.strict):
-            self._turns.spoil(gang, holds := self._groups.holds_any(gang))
+        if not is_exempt and (spec is None or spec.strict):
+            holds = self._groups.holds_any(gang)
+            self._turns.spoil(gang, holds)
             if holds and (released := self._release(gang, unschedulable(gang))):
                 self.permit.after_rejection(gang, released)
         self._turns.inform(pod, gang)

@@ -63,7 +63,7 @@ class LiveQueue(Queue):
         if not (heap := self._heap):
             return None
         entry: Entry = heap[0][-1]
-        if key := self._key_by_hand():
+        if len(heap) > 1 and (key := self._key_by_hand()):
             self._take_from(0, key)
         else:
             heappop(heap)

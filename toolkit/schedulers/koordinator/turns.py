@@ -10,7 +10,8 @@ from toolkit.cluster.clock import Clock
 from toolkit.cluster.pods import Entry, Gang, PodState
 from toolkit.kernels.order import fair_keys, legacy_keys
 from toolkit.model.gangs import GangSpec
-from toolkit.schedulers.koordinator.groups import Groups
+from toolkit.model.reasons import Reason
+from toolkit.schedulers.koordinator.groups import Groups, spoiled, tried_twice
 from toolkit.schedulers.kube.sketch import Sketch
 
 MANY = 1024  # pods, from which the kernel is quicker than its twin
@@ -26,24 +27,26 @@ class Cycle:
     leapt: int = 0  # cycles that were skipped, and that the numbers here leave out
     quoted: int = 0  # the last number that a message has named
 
-    def enter(self, pod: PodState, spec: GangSpec) -> bool:
-        """Move on if each member has been tried. Returns whether the pod is new to this cycle."""
+    def enter(self, pod: PodState, spec: GangSpec) -> Reason | None:
+        """Move on if each member has been tried. Returns why the pod is refused, if it is."""
         total = spec.total_number if spec.total_number > spec.min_member else spec.min_member
         if self.tried == total:  # exactly: a wrong total jams the gang
             self.number, self.tried, self.spoiled = self.number + 1, 0, False
         elif self.of_pods.get(pod) == self.number:
-            return False
+            return self._refusal(pod) if spec.strict else None
         self.of_pods[pod] = self.number
         self.tried += 1
-        return True
+        return self._refusal(pod) if self.spoiled and spec.strict else None
+
+    def _refusal(self, pod: PodState) -> Reason:
+        assert pod.gang
+        if self.spoiled:
+            return spoiled(pod.gang.key)
+        self.quoted = self.number + self.leapt
+        return tried_twice(pod, pod.gang, self.quoted)
 
     def leave(self, pod: PodState) -> None:
         self.tried -= self.of_pods.pop(pod, 0) == self.number
-
-    def quote(self) -> int:
-        """Its true number, for a message."""
-        self.quoted = self.number + self.leapt
-        return self.quoted
 
     def likeness(self, gang: Gang) -> Hashable:
         """Numbers only rise, so what counts is their order, and who has the current one."""
@@ -103,7 +106,7 @@ class FairTurns(Turns):
     def keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
         pods = cast("Sequence[PodState]", entries)
         if len(pods) < MANY:
-            return list(map(self._key, pods))
+            return [self._key(pod) for pod in pods]
         gangs = [pod.gang for pod in pods]
         keys = fair_keys(
             priority=[pod.priority for pod in pods],
@@ -119,12 +122,12 @@ class FairTurns(Turns):
     def _key(self, pod: PodState) -> tuple[Any, ...]:
         """The scalar twin of `fair_keys`."""
         mark, stamp, gang = self._known_to_pods.get(pod, -1), pod.stamp, pod.gang
-        rank, sub_rank, turn = -pod.priority, -pod.pod.sub_priority, stamp if mark < 0 else mark
+        turn = stamp if mark < 0 else mark
         if gang is None:
-            return rank, sub_rank, turn, True, "", 0, stamp
+            return -pod.priority, -pod.pod.sub_priority, turn, True, "", 0, stamp
         has_quorum = not self.groups.shortfall(gang, gang.satisfied)
         cycle = self.cycles[gang].of_pods.get(pod, 0)
-        return rank, sub_rank, turn, has_quorum, gang.key, cycle, stamp
+        return -pod.priority, -pod.pod.sub_priority, turn, has_quorum, gang.key, cycle, stamp
 
     def inform(self, pod: PodState, gang: Gang) -> None:
         turn = self.cycles[gang].turn

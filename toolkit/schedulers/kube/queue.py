@@ -79,12 +79,10 @@ class Queue:
         if self._sorted or not self._keys:
             self.activate(entries)
             return
-        items = []
         for key, entry in zip(self._keys(entries), entries):
-            entry.place, entry.heap_item = ACTIVE, (item := (*key, entry))
-            items.append(item)
-        items.sort()
-        self._sorted = items[::-1]
+            entry.place, entry.heap_item = ACTIVE, (item := key + (entry,))  # noqa: RUF005 (sooner)
+            self._sorted.append(item)
+        self._sorted.sort(reverse=True)
 
     def park(self, entry: Entry, cures: Changes) -> None:
         """After a failure: a fresh stamp, a longer backoff, and a wait for one of its `cures`."""
@@ -182,7 +180,7 @@ class Queue:
             if stale:
                 self.flushes += 1
                 self._wake(stale)
-        if not timers:
+        if not timers or not (self.early_take or timers[0][0] <= now):
             return
         ready: list[Entry] = []
         early: list[Entry] = []
