@@ -54,12 +54,12 @@ class Roster:
     # Pods.
 
     def create(self, spec: Pod) -> PodState:
-        by_class = self.cluster.priority_class(spec.priority_class)
+        clock, by_class = self.clock, self.cluster.priority_class(spec.priority_class)
         priority = by_class.value if spec.priority is None else spec.priority
         if spec.preempts is None and not by_class.preempts:
             spec = spec._replace(preempts=False)
-        pod = self.pods[spec.key] = PodState(spec, priority, self.clock.stamps())
-        self.log.append((self.clock.now, log.CREATED, spec.key, -1, (spec, priority)))
+        pod = self.pods[spec.key] = PodState(spec, priority, clock.stamps())
+        self.log.append((clock.now, log.CREATED, spec.key, -1, (spec, priority)))
         if spec.membership:
             self.join(pod)
         if spec.phase and spec.ended:
