@@ -142,14 +142,11 @@ def test_a_leap_keeps_near_the_budget_of_events(leaps):
     assert leaps and result.cut_short and len(result.log) < 2400
 
 
-def test_the_search_for_nodes_goes_on_from_where_it_would_have_been(leaps):
-    nodes = build.nodes(150, cpu=3), config(percentageOfNodesToScore=10)
-    gangs = [build.gang(name, 3, cpu=2) for name in "ab"]
-    for gang in gangs:
-        changed(gang[-1], spec__nodeSelector={"no": "such"})
-    scenario = toolkit.load(*nodes, *gangs, build.at(3000, build.gang("late", 1)))
-    quick, slow = quick_and_slow(scenario, "koordinator-legacy", until=3000)
-    assert leaps and quick.log == slow.log
+@pytest.mark.parametrize("percentage", [10, 100])
+def test_no_round_is_copied_where_the_search_for_nodes_moves_on(percentage, leaps):
+    scenario = two_spinning_gangs().with_changes(config(percentageOfNodesToScore=percentage))
+    toolkit.simulate(scenario, "koordinator-fair", until=900)
+    assert bool(leaps) == (percentage == 100)
 
 
 def test_a_users_order_is_asked_in_each_round(leaps):

@@ -48,7 +48,7 @@ class Agenda:
                     actor.conclude()
                 return
             if first is not self._last:
-                self._last, self._alone_since = first, max(due, now)
+                self._last, self._alone_since = first, due if due > now else now
             elif due > now and not each and self._skips_repeats(first):
                 yield
                 continue

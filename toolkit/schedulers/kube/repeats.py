@@ -26,7 +26,7 @@ class Repeats:
         self._rules, self._queue, self._permit = rules, rules.queue, permit
         self._clock, self._log = rules.moves.clock, rules.moves.roster.log
         placer = rules.moves.placer
-        self._samplers, self._nominated = placer.samplers, placer.cluster.nominations.nodes
+        self._nominated = placer.cluster.nominations.nodes
         self._round = placer.profile.settings.max_backoff
         self._lull: Hashable = None  # tells it from the next
         self._first_fresh = 0  # its first stamp
@@ -64,7 +64,6 @@ class Repeats:
 
     def _sketch(self, pods: list[PodState]) -> Sketch:
         sketch = Sketch(self._clock.now, len(self._log))
-        sketch.facts += [sampler.start for sampler in self._samplers]
         sketch.counts[self._clock] = self._clock.stamps(0)  # a seed mixes in later pods' stamps
         self._queue.sketch(sketch, pods)
         self._permit.sketch(sketch)

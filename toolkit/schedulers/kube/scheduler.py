@@ -38,7 +38,8 @@ class PodScheduler(Scheduler):
         if order:
             queue.order_by(partial(keys_from, order))
         self._repeats: Repeats | None = None
-        if self._gangs and self._permit and not order:  # a user's order may answer differently
+        # A user's order may answer differently each time, and a sample of the nodes moves on.
+        if self._gangs and self._permit and not (order or moves.placer.samplers):
             self._repeats = Repeats(self._gangs, self._permit)
 
     def begin(self) -> None:

@@ -96,6 +96,10 @@ class Kueue(Actor):
     def conclude(self) -> None:
         self._standings.flush()
 
+    def close(self) -> None:
+        vars(self._intake).clear()
+        super().close()
+
     def _read_objects(self) -> None:
         old, edits, self._edits = self._layout, self._edits, []
         new = self._layout = Layout(self._cluster, self._racks, old.kins)
