@@ -10,25 +10,49 @@ from tests.benchmarks.measuring import seconds
 from toolkit.model.units import SECOND
 
 FINISHES = 200
-GROWTH = {
-    "nodes, from 2,000": (lambda k: workloads.resampled(2000 * k, 5000), "kube"),
-    "pods, from 5,000": (lambda k: workloads.resampled(20_000, 5000 * k), "kube"),
-    "apps with anti-affinity, from 80": (lambda k: workloads.helm_apps(80 * k), "kube"),
-    "waiters on anti-affinity, from 1,000": (
-        lambda k: workloads.waiting_on_anti_affinity(1000 * k),
-        "kube",
+
+
+def run(make, size, policy="kube"):
+    return lambda k: partial(toolkit.simulate, make(size * k), policy)
+
+
+def slider_step(k):
+    scenario = workloads.slider(100 * k)
+    return lambda: toolkit.simulate(scenario.with_cpu_ratio(1.5))
+
+
+def diagnosis(k):
+    return partial(toolkit.diagnose, workloads.full_cluster_and_gang(1000 * k, 64 * k), "train")
+
+
+def synthetic(k):
+    return lambda: toolkit.metrics(toolkit.simulate(toolkit.synthetic_trace(5000 * k), "easy"))
+
+
+GROWTH = {  # each gives its work at k times the size
+    "nodes, from 2,000": run(lambda n: workloads.resampled(n, 5000), 2000),
+    "pods, from 5,000": run(lambda n: workloads.resampled(20_000, n), 5000),
+    "pods of different shapes, from 8,000": run(
+        lambda n: workloads.resampled(1500, n, distinct=True), 8000
     ),
-    "gang one node short, from 4,096": (
-        lambda k: workloads.one_node_short(4096 * k),
-        "koordinator-fair",
+    "pods that finish, and nodes, from 15,000": run(
+        lambda n: workloads.resampled(n // 30, n, finishes=True), 15_000
     ),
-    "preemptors and nodes, from 500": (lambda k: workloads.preemptors(500 * k), "kube"),
+    "a slider's nodes and pods, from 100": slider_step,
+    "cpusets and nodes, from 1,000": run(workloads.cpusets, 1000, "koordinator"),
+    "gangs of eight and nodes, from 500": run(workloads.gangs_of_eight, 500, "volcano"),
+    "diagnosed gang and nodes, from 64": diagnosis,
+    "synthetic jobs, from 5,000": synthetic,
+    "apps with anti-affinity, from 800": run(workloads.helm_apps, 800),
+    "waiters on anti-affinity, from 1,000": run(workloads.waiting_on_anti_affinity, 1000),
+    "gang one node short, from 4,096": run(workloads.one_node_short, 4096, "koordinator-fair"),
+    "preemptors and nodes, from 500": run(workloads.preemptors, 500),
     **{
-        f"gang size, from 1,000, {policy}": (lambda k: workloads.one_gang(1000 * k), policy)
+        f"gang size, from 1,000, {policy}": run(workloads.one_gang, 1000, policy)
         for policy in ("koordinator", "koordinator-fair", "coscheduling", "volcano")
     },
     **{
-        f"backlog, from 1,000, {policy}": (lambda k: workloads.backlog(1000 * k), policy)
+        f"backlog, from 1,000, {policy}": run(workloads.backlog, 1000, policy)
         for policy in ("koordinator", "volcano")
     },
 }
@@ -42,10 +66,10 @@ def peak_bytes(work):
     return peak
 
 
-def growth(make, policy):
+def growth(make):
     """The factors of time and of memory. The sizes take turns, so that a busy stall slows both."""
-    small, large = (partial(toolkit.simulate, make(k), policy) for k in (1, 10))
-    time = median(seconds(large) / seconds(small) for _ in range(7))
+    small, large = make(1), make(10)
+    time = median(seconds(large) / seconds(small) for _ in range(3))
     return time, peak_bytes(large) / peak_bytes(small)
 
 
@@ -60,8 +84,8 @@ def finish_cost(waiting, gang_size, policy):
 
 def report():
     print(f"\n{'ten times the':45}{'time':>8}{'memory':>8}")
-    for name, (make, policy) in GROWTH.items():
-        time, memory = growth(make, policy)
+    for name, make in GROWTH.items():
+        time, memory = growth(make)
         print(f"{name:45}{time:7.1f}×{memory:7.1f}×", flush=True)
     print(f"\n{'ms for one finish, with so many pods waiting':45}{'1,000':>8}{'10,000':>8}")
     for policy, size in (

@@ -34,18 +34,20 @@ def resampled(nodes, pods, *, finishes=False, distinct=False):
     return toolkit.Scenario([*items[: len(sizes)], Parsed({"kind": "Timeline"}, Timeline(events))])
 
 
-def slider():
-    """100 nodes and 500 pods, 400 of them in gangs of 8. At ratio 1.5, nearly all fit."""
+def slider(count=100):
+    """So many nodes and five times the pods, most in gangs of 8. At ratio 1.5, nearly all fit."""
     draw = random.Random(0)
-    gangs = [build.gang(f"g{i}", 8, cpu=draw.choice([2, 4, 8]), memory="4Gi") for i in range(50)]
-    return toolkit.load(build.nodes(100, cpu=16), *gangs, build.pods("web", 100, cpu=2))
+    gangs = [
+        build.gang(f"g{i}", 8, cpu=draw.choice([2, 4, 8]), memory="4Gi") for i in range(count // 2)
+    ]
+    return toolkit.load(build.nodes(count, cpu=16), *gangs, build.pods("web", count, cpu=2))
 
 
-def cpusets():
-    """1,000 two-zone nodes and 5,000 pods of eight shapes, of which half take a cpuset."""
+def cpusets(count=1000):
+    """Two-zone nodes, and five times as many pods of eight shapes, of which half take a cpuset."""
     draw = random.Random(0)
     nodes = build.nodes(
-        1000, sockets=2, cores=8, memory="128Gi", ratio=1.5, numa_policy="SingleNUMANode"
+        count, sockets=2, cores=8, memory="128Gi", ratio=1.5, numa_policy="SingleNUMANode"
     )
     pods = [
         build.pods(
@@ -54,7 +56,7 @@ def cpusets():
             memory=f"{2 * cpu}Gi",
             pinned=i % 2 == 0,
         )
-        for i in range(5000)
+        for i in range(5 * count)
     ]
     return toolkit.load(nodes, *pods)
 
@@ -76,14 +78,14 @@ def one_gang(size):
     return toolkit.load(build.nodes(1000, cpu=16), build.gang("big", size, cpu=1, memory="1Gi"))
 
 
-def full_cluster_and_gang():
-    """1,000 nodes with 7 of their 8 GPUs taken, and a gang of 64 pods that need 4 each."""
+def full_cluster_and_gang(count=1000, size=64):
+    """Nodes with 7 of their 8 GPUs taken, and a gang of pods that need 4 each."""
     running = [
         build.pods(f"job{n}", 7, cpu=8, memory="32Gi", gpus=1, node=f"node-{n}")
-        for n in range(1000)
+        for n in range(count)
     ]
-    nodes = build.nodes(1000, cpu=64, memory="512Gi", gpus=8)
-    return toolkit.load(nodes, *running, build.gang("train", 64, cpu=16, gpus=4, priority=1000))
+    nodes = build.nodes(count, cpu=64, memory="512Gi", gpus=8)
+    return toolkit.load(nodes, *running, build.gang("train", size, cpu=16, gpus=4, priority=1000))
 
 
 def write_dump(path, megabytes=50):
