@@ -1,12 +1,14 @@
 """A finished run is freed at once, without the garbage collector."""
 
 import gc
+import weakref
 
 import pytest
 
 import toolkit
 from tests.support import DUMPS
 from toolkit.cluster.cluster import Cluster
+from toolkit.formats import collector
 from toolkit.framework.rows import Row
 from toolkit.policies.catalogue import POLICIES
 
@@ -30,3 +32,19 @@ def test_no_array_of_the_cluster_outlasts_its_run(dump):
             gc.garbage.clear()
             gc.enable()
         assert len(left) < MOST_LEFT and not {Cluster, Row} & set(left), policy
+
+
+class Circle:
+    def __init__(self):
+        self.itself = self
+
+
+def test_a_loop_of_large_runs_does_not_keep_the_garbage_made_between_them(monkeypatch):
+    monkeypatch.setattr(collector, "MANY_OBJECTS", -1)
+    scenario, circle = toolkit.example("two-jobs"), Circle()
+    toolkit.simulate(scenario)
+    garbage = weakref.ref(circle)
+    del circle
+    for _ in range(10):
+        toolkit.simulate(scenario)
+    assert garbage() is None
