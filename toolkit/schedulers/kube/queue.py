@@ -85,18 +85,20 @@ class Queue:
 
     def park(self, entry: Entry, cures: Changes) -> None:
         """After a failure: a fresh stamp, a longer backoff, and a wait for one of its `cures`."""
-        clock, last = self._clock, self._last_parked
+        clock = self._clock
         entry.failures = failures = entry.failures + 1
-        entry.ready_at = clock.now + self._delays[failures if failures < self._most else self._most]
+        entry.ready_at = clock.now + self._delays[failures if failures < self._most else -1]
         entry.parked_at, entry.version, entry.cures = clock.now, clock.version, cures
-        entry.stamp = clock.stamps(len(entry.members) if type(entry) is Batch else 1)
+        entry.stamp = clock.stamps(len(entry.members)) if type(entry) is Batch else clock.stamps()
         self.parks += 1
         if not self._moves.summarises:
             self._moves.count_retries(failures > 1)
-        elif not self._keys and last and last.place is PARKED and can_join(last, entry):
-            del self._parked[cures][last]
-            last.place = entry.place = BATCHED
-            entry = self._batches.merge(last, entry)
+        elif entry.need and not self._keys:
+            last = self._last_parked
+            if last and last.place is PARKED and can_join(last, entry):
+                del self._parked[cures][last]
+                last.place = entry.place = BATCHED
+                entry = self._batches.merge(last, entry)
         entry.place = PARKED
         self._parked[cures][entry] = None
         self._last_parked = entry
@@ -202,27 +204,27 @@ class Queue:
 
     def take(self) -> Entry | None:
         """The next entry that is worth an attempt."""
-        while True:
-            entry = self.next_active() or (self._take_early() if self._early else None)
-            if entry is None:
-                return None
+        while entry := self.next_active() or (self._take_early() if self._early else None):
             if type(entry) is Batch:
                 entry = self._first_hopeful(entry)
             entry.place = entry.heap_item = None
             entry.tried_at = self._clock.now
+            if not entry.need:
+                return entry
             if type(entry) is Batch:
                 self._moves.skipped(len(entry.members))
-            elif entry.need and self._moves.summarises and self.lacks(entry.need):
+            elif self._moves.summarises and self.lacks(entry.need):
                 self._moves.skipped(1)
             else:
                 return entry
             self.park(entry, entry.cures)
+        return None
 
     def next_active(self) -> Entry | None:
         active, ahead = self._active, self._sorted
-        while active or ahead:
-            is_ahead = ahead and not (active and active[0] < ahead[-1])
-            item = ahead.pop() if is_ahead else heappop(active)
+        while ahead or active:
+            is_behind = active and (not ahead or active[0] < ahead[-1])
+            item = heappop(active) if is_behind else ahead.pop()
             entry: Entry = item[-1]
             if entry.heap_item is item:
                 return entry
