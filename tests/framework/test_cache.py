@@ -101,6 +101,18 @@ def test_rows_that_catch_up_together_place_as_no_cache_does(seed, monkeypatch):
     assert len(blocks) > 10
 
 
+def test_the_shortcut_catches_up_on_many_bookings_at_once():
+    draw = random.Random(0)
+    bound = [
+        build.pods(f"old{n}", cpu=draw.randint(0, 3), node=f"node-{draw.randrange(60)}")
+        for n in range(300)
+    ]
+    new = [build.pods(f"new{n}", 20, cpu=n + 1, memory="1Gi") for n in range(3)]
+    later = build.at(5, [item for pods in bound[150:] + new[1:] for item in pods])
+    scenario = toolkit.load(build.nodes(60, cpu=16), *bound[:150], new[0], later)
+    assert records(scenario, "kube") == records(scenario, "kube", cached=False)
+
+
 def one_zone_objects(draw):
     """Where the twin of the choice of a zone applies."""
     nodes = [

@@ -44,7 +44,7 @@ class Controller:
         self._orphans, self._is_over = NO_ORPHANS, False
         self._dumped = NOTHING_DUMPED
         self._counted: dict[str, None] = {}  # the keys of running pods that it has only counted
-        self._writes_groups = True
+        self._writes_groups, self._replaced = True, 0
         self.refusal: Refusal | None = None
 
     def adopt(self, dumped: Dumped) -> None:
@@ -291,11 +291,11 @@ class Controller:
         if self._dumped is NOTHING_DUMPED:
             key = free_key(self._roster, workload, replicas, number, numbers.start)
             return new_pod(replicas, number, key)
-        # Which number a dumped pod has is arbitrary, so it is not handed down.
-        named = numbers.stop if replaces and workload.ranks_pods else number
-        pod = new_pod(
-            replicas, number, free_key(self._roster, workload, replicas, named, numbers.stop)
-        )
+        named = number
+        if replaces and workload.ranks_pods:  # which number a dumped pod has is arbitrary
+            named, self._replaced = numbers.stop + self._replaced, self._replaced + 1
+        key = free_key(self._roster, workload, replicas, named, numbers.stop)
+        pod = new_pod(replicas, number, key)
         return like_its_siblings(pod, self._dumped, plan, writes_groups=self._writes_groups)
 
     def _remove(self, made: MadePods, numbers: list[int]) -> None:

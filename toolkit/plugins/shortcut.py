@@ -88,10 +88,7 @@ class _DefaultScores(Shortcut):
         self._scoring = None if arguments.scoring_strategy == _PLAIN else arguments.scoring_strategy
         self._other = cache(partial(_other_resource, cluster, arguments))
         cpu, memory, slots = map(cluster.resource, (CPU, MEMORY, PODS))
-        sizes = np.maximum([cpu.allocatable, memory.allocatable], 1).astype(np.float64)
-        used = np.minimum(sizes - [cpu.free, memory.free], sizes)
-        used[0, slots.free < 1] = inf
-        self._rows: Floats = np.vstack([used, cpu.padded_free, memory.padded_free, sizes])
+        self._rows = _figures(cpu, memory, slots)
         self._latest: list[tuple[Any, ...]] = []
         self._catch_up = self._catcher(cpu, memory, slots)
 
@@ -104,11 +101,13 @@ class _DefaultScores(Shortcut):
         free_a, free_b, free_slots = cpu.free_at, memory.free_at, slots.free_at
         padded_a, padded_b = cpu.padded_free_at, memory.padded_free_at
         used_a, used_b, left_a, left_b, sizes_a, sizes_b = map(scalar_view, self._rows)
-        latest, touched = self._latest, self._cluster.touched
-        seen = len(touched)
+        rows, latest, touched = self._rows, self._latest, self._cluster.touched
+        seen, many = len(touched), 4 * FEW_NODES + self._cluster.size // 20
 
         def catch_up() -> None:
             nonlocal seen
+            if len(touched) - seen > many:
+                rows[:], seen = _figures(cpu, memory, slots), len(touched) - FEW_NODES
             while seen < len(touched):
                 node = touched[seen]
                 seen += 1
@@ -195,6 +194,13 @@ class _DefaultScores(Shortcut):
             return _totals(rows, steps[..., :count], lacking, weights)
 
         return Together(add, many)
+
+
+def _figures(cpu: Resource, memory: Resource, slots: Resource) -> Floats:
+    sizes = np.maximum([cpu.allocatable, memory.allocatable], 1).astype(np.float64)
+    used = np.minimum(sizes - [cpu.free, memory.free], sizes)
+    used[0, slots.free < 1] = inf
+    return np.vstack([used, cpu.padded_free, memory.padded_free, sizes])
 
 
 def _other_resource(cluster: Cluster, arguments: FitArguments, name: str) -> Resource | None:

@@ -10,13 +10,9 @@ from toolkit.cluster.changes import ROOM_CHANGES, Change
 from toolkit.cluster.pods import Entry, Gang, PodState, State
 from toolkit.engine.actor import Actor
 from toolkit.model.reasons import Reason
-from toolkit.schedulers.koordinator.groups import (
-    Groups,
-    in_unreserve,
-    incomplete,
-    unschedulable,
-)
+from toolkit.schedulers.koordinator.groups import Groups
 from toolkit.schedulers.koordinator.heap import LiveQueue
+from toolkit.schedulers.koordinator.messages import in_unreserve, incomplete, unschedulable
 from toolkit.schedulers.koordinator.quotas.keeper import keepers
 from toolkit.schedulers.koordinator.turns import Turns
 from toolkit.schedulers.kube.gangs import GangRules, gangs_of

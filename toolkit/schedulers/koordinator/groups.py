@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from toolkit.cluster.pods import Gang, PodState
+from toolkit.cluster.pods import Gang
 from toolkit.kernels.quorum import Match, quorum_shortfall
-from toolkit.model.reasons import Code, Reason
-from toolkit.model.settings import GANG_PLUGIN
 
 
 class Groups:
@@ -44,56 +42,14 @@ class Groups:
         """How many more of its pods must hold a node. An undefined gang is always short."""
         if gang.spec is None:
             return 1
-        if not (satisfied or gang.running):  # the match policies then agree
-            missing = gang.spec.min_member - len(gang.waiting)
-            return missing if missing > 0 else 0
-        counts = gang.spec.min_member, len(gang.waiting), gang.running
-        return quorum_shortfall(*counts, match=self._match(gang), satisfied=satisfied)
+        spec, match = gang.spec, self._match(gang)
+        return _shortfall(spec.min_member, len(gang.waiting), gang.running, match, satisfied)
 
     def _match(self, gang: Gang) -> Match:
         match = gang.spec.match if gang.spec else None
         return self._default_match if match is None else match
 
 
-def about_pod(code: Code, text: str) -> Reason:
-    """One that Koordinator ends with the pod's name."""
-    return Reason(GANG_PLUGIN, code, text, False, (), 0, (), True)
-
-
-def undefined(gang: Gang) -> Reason:
-    return about_pod(Code.UNDEFINED, f"gang has not init, gangName: {gang.key}")
-
-
-def incomplete(gang: Gang) -> Reason:
-    if gang.spec is None:
-        return undefined(gang)
-    return about_pod(Code.MEMBERS, f"gang child pod not collect enough, gangName: {gang.key}")
-
-
-def tried_twice(pod: PodState, gang: Gang, cycle: int) -> Reason:
-    names = f"gangName: {gang.key}, podName: {pod.key}"
-    numbers = f"podCycle: {cycle}, gangCycle: {cycle}"
-    return Reason(GANG_PLUGIN, Code.QUEUE, f"pod's schedule cycle too large, {names}, {numbers}")
-
-
-def in_unreserve(lost: PodState, gang: Gang) -> Reason:
-    text = f'Gang "{gang.key}" gets rejected due to Pod "{lost.pod.name}" in Unreserve'
-    return Reason(GANG_PLUGIN, Code.REJECTED, text)
-
-
-def unschedulable(gang: Gang) -> Reason:
-    return _unschedulable(gang.key)
-
-
-# A backlog is told the same again and again, so these keep their answers.
-
-
-@lru_cache(maxsize=4096)
-def spoiled(gang: str) -> Reason:
-    return about_pod(Code.QUEUE, f"gang scheduleCycle not valid, gangName: {gang}")
-
-
-@lru_cache(maxsize=4096)
-def _unschedulable(gang: str) -> Reason:
-    text = f'Gang "{gang}" gets rejected due to pod is unschedulable'
-    return Reason(GANG_PLUGIN, Code.REJECTED, text, True)
+@lru_cache(maxsize=4096)  # a backlog asks the same again and again
+def _shortfall(minimum: int, waiting: int, running: int, match: Match, satisfied: bool) -> int:
+    return quorum_shortfall(minimum, waiting, running, match=match, satisfied=satisfied)

@@ -8,7 +8,8 @@ from toolkit.cluster.pods import PENDING, Entry, Gang, PodState, State
 from toolkit.engine.actor import Actor
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.settings import GANG_PLUGIN
-from toolkit.schedulers.koordinator.groups import Groups, about_pod, undefined
+from toolkit.schedulers.koordinator.groups import Groups
+from toolkit.schedulers.koordinator.messages import about_pod, undefined
 from toolkit.schedulers.koordinator.quotas.keeper import keepers
 from toolkit.schedulers.koordinator.tries import Round
 from toolkit.schedulers.kube.gangs import GangRules

@@ -10,7 +10,7 @@ from toolkit.framework.trial import Trial
 from toolkit.model.pods import Grant
 from toolkit.model.reasons import QUOTE, Code, Reason
 from toolkit.model.settings import GANG_PLUGIN
-from toolkit.schedulers.koordinator.groups import unschedulable
+from toolkit.schedulers.koordinator.messages import unschedulable
 from toolkit.schedulers.koordinator.network import plan_for
 from toolkit.schedulers.kube.preemptor import Preemptor
 from toolkit.schedulers.moves import Gathering, Moves

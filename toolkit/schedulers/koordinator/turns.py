@@ -11,7 +11,8 @@ from toolkit.cluster.pods import Entry, Gang, PodState
 from toolkit.kernels.order import fair_keys, legacy_keys
 from toolkit.model.gangs import GangSpec
 from toolkit.model.reasons import Reason
-from toolkit.schedulers.koordinator.groups import Groups, spoiled, tried_twice
+from toolkit.schedulers.koordinator.groups import Groups
+from toolkit.schedulers.koordinator.messages import spoiled, tried_twice
 from toolkit.schedulers.kube.sketch import Sketch
 
 MANY = 1024  # pods, from which the kernel is quicker than its twin

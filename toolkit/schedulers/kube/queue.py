@@ -53,14 +53,15 @@ class Queue:
 
     def fill(self, entries: Sequence[Entry]) -> None:
         """Begin with these. One sort costs far less than a heap's comparisons."""
-        if self._keys and entries:
-            columns: list[Any] = list(zip(*self._keys(entries)))
-            items = list(zip(*columns, entries))
-            self._sorted = [items[place] for place in queue_order(columns)[::-1].tolist()]
-        else:
-            self._sorted = sorted([(-e.priority, e.stamp, e) for e in entries], reverse=True)
-        for item in self._sorted:
+        if not entries:
+            return
+        columns: list[Any] = [[-e.priority for e in entries], [e.stamp for e in entries]]
+        if self._keys:
+            columns = list(zip(*self._keys(entries)))
+        items = list(zip(*columns, entries))
+        for item in items:
             item[-1].place, item[-1].heap_item = ACTIVE, item
+        self._sorted = list(map(items.__getitem__, queue_order(columns)[::-1].tolist()))
 
     def activate(self, entries: Sequence[Entry]) -> None:
         """Make entries active, wherever they are now."""
