@@ -23,7 +23,7 @@ slider, output, framer = ipywidgets.IntSlider(max=8), ipywidgets.Output(), Frame
 def anew(_):
     output.clear_output(wait=True)
     with output:
-        display(framer.frame(results[slider.value]).picture.figure)
+        display(framer.frame(results[slider.value], "auto", str(slider.value)).picture.figure)
 slider.observe(anew, "value")
 anew(None)
 display(ipywidgets.VBox([slider, output]))
