@@ -7,6 +7,7 @@ from statistics import median
 import toolkit
 from tests.benchmarks import workloads
 from tests.benchmarks.measuring import seconds
+from tests.benchmarks.targets import slider_step, synthetic
 from toolkit.model.units import SECOND
 
 FINISHES = 200
@@ -16,17 +17,8 @@ def run(make, size, policy="kube"):
     return lambda k: partial(toolkit.simulate, make(size * k), policy)
 
 
-def slider_step(k):
-    scenario = workloads.slider(100 * k)
-    return lambda: toolkit.simulate(scenario.with_cpu_ratio(1.5))
-
-
 def diagnosis(k):
     return partial(toolkit.diagnose, workloads.full_cluster_and_gang(1000 * k, 64 * k), "train")
-
-
-def synthetic(k):
-    return lambda: toolkit.metrics(toolkit.simulate(toolkit.synthetic_trace(5000 * k), "easy"))
 
 
 GROWTH = {  # each gives its work at k times the size
@@ -38,11 +30,11 @@ GROWTH = {  # each gives its work at k times the size
     "pods that finish, and nodes, from 15,000": run(
         lambda n: workloads.resampled(n // 30, n, finishes=True), 15_000
     ),
-    "a slider's nodes and pods, from 100": slider_step,
+    "a slider's nodes and pods, from 100": lambda k: slider_step(100 * k),
     "cpusets and nodes, from 1,000": run(workloads.cpusets, 1000, "koordinator"),
     "gangs of eight and nodes, from 500": run(workloads.gangs_of_eight, 500, "volcano"),
     "diagnosed gang and nodes, from 64": diagnosis,
-    "synthetic jobs, from 5,000": synthetic,
+    "synthetic jobs, from 5,000": lambda k: partial(synthetic, 5000 * k),
     "apps with anti-affinity, from 800": run(workloads.helm_apps, 800),
     "waiters on anti-affinity, from 1,000": run(workloads.waiting_on_anti_affinity, 1000),
     "gang one node short, from 4,096": run(workloads.one_node_short, 4096, "koordinator-fair"),

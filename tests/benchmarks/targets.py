@@ -43,8 +43,8 @@ def trace_with_rdma():
     return toolkit.load(objects)
 
 
-def slider_step():
-    scenario = workloads.slider()
+def slider_step(nodes=100):
+    scenario = workloads.slider(nodes)
     return lambda: toolkit.simulate(scenario.with_cpu_ratio(1.5))
 
 
@@ -70,8 +70,8 @@ def venus(policy):
     return partial(toolkit.simulate, toolkit.load_trace(path, nodes=135), policy)
 
 
-def synthetic():
-    result = toolkit.simulate(toolkit.synthetic_trace(100_000), "easy")
+def synthetic(jobs=100_000):
+    result = toolkit.simulate(toolkit.synthetic_trace(jobs), "easy")
     return result, toolkit.metrics(result)
 
 

@@ -122,7 +122,7 @@ class Cycles(GangRules):
         if not is_exempt and (spec is None or spec.strict):
             holds = self._groups.holds_any(gang)
             self._turns.spoil(gang, holds)
-            if holds and (released := self._release(gang, unschedulable(gang))):
+            if holds and (released := self._release(gang, unschedulable(gang.key))):
                 self.permit.after_rejection(gang, released)
         self._turns.inform(pod, gang)
         return True

@@ -33,10 +33,6 @@ def in_unreserve(lost: PodState, gang: Gang) -> Reason:
     return Reason(GANG_PLUGIN, Code.REJECTED, text)
 
 
-def unschedulable(gang: Gang) -> Reason:
-    return _unschedulable(gang.key)
-
-
 # A backlog is told the same again and again, so these keep their answers.
 
 
@@ -46,6 +42,6 @@ def spoiled(gang: str) -> Reason:
 
 
 @lru_cache(maxsize=4096)
-def _unschedulable(gang: str) -> Reason:
+def unschedulable(gang: str) -> Reason:
     text = f'Gang "{gang}" gets rejected due to pod is unschedulable'
     return Reason(GANG_PLUGIN, Code.REJECTED, text, True)

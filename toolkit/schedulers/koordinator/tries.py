@@ -71,8 +71,8 @@ class Round:
             if rejection is None:
                 rejection = self._rejection(pod, gathering.holders)
         short = next((gang for gang in missing if missing[gang] > 0), next(iter(missing)))
-        moves.reject(short, unschedulable(short))
-        gathering.give_up(rejection or unschedulable(short))
+        moves.reject(short, unschedulable(short.key))
+        gathering.give_up(rejection or unschedulable(short.key))
         return False
 
     def _rejection(self, misfit: PodState, holders: list[PodState]) -> Reason:

@@ -30,8 +30,7 @@ class Cycle:
 
     def enter(self, pod: PodState, spec: GangSpec) -> Reason | None:
         """Move on if each member has been tried. Returns why the pod is refused, if it is."""
-        total = spec.total_number if spec.total_number > spec.min_member else spec.min_member
-        if self.tried == total:  # exactly: a wrong total jams the gang
+        if self.tried == spec.total:  # exactly: a wrong total jams the gang
             self.number, self.tried, self.spoiled = self.number + 1, 0, False
         elif self.of_pods.get(pod) == self.number:
             return self._refusal(pod) if spec.strict else None
