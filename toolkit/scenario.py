@@ -84,10 +84,10 @@ class Scenario(Shown):
         """
         # Rounded, since a slider's 1.2000000000000002 would cost a millicore more than 1.2.
         ratio = round(positive_number(ratio, "ratio", MAX_RATIO), 10)
-        known = [value.key for value in self.contents.first_nodes if type(value) is Node]
+        known = [node.key for node in self.contents.first_nodes]
         chosen = _chosen("node", nodes, known)
 
-        def altered(item: Parsed) -> Parsed:
+        def resized(item: Parsed) -> Parsed:
             if type(item.value) is Node and item.value.key in chosen:
                 return edits.node_at_ratio(item, item.value, ratio)
             if type(item.value) is Topology and item.value.key in chosen:
@@ -95,7 +95,7 @@ class Scenario(Shown):
             return item
 
         return Scenario(
-            self.contents.parts.with_nodes_altered(altered), self._inputs, is_what_if=True
+            self.contents.parts.with_nodes_resized(resized), self._inputs, is_what_if=True
         )
 
     @collector_paused()
@@ -120,7 +120,7 @@ class Scenario(Shown):
         >>> toolkit.simulate(example("two-jobs").with_drained("gpu-2")).pods["node"].nunique()
         2
         """
-        known = [node.key for node in self.contents.first_nodes if type(node) is Node]
+        known = [node.key for node in self.contents.first_nodes]
         chosen = _chosen("node", [nodes] if nodes is None else nodes, known)
         return self._at_once([{"drain": name} for name in known if name in chosen])
 
@@ -136,7 +136,7 @@ class Scenario(Shown):
         >>> example("two-jobs").with_nodes(like="gpu-0", count=2)
         Scenario: 5 nodes, 8 pods, 2 gangs
         """
-        known = [node.key for node in self.contents.first_nodes if type(node) is Node]
+        known = [node.key for node in self.contents.first_nodes]
         count = whole_number(count, "count", 0, MAX_NEW_NODES)
         return self.with_changes(
             [*growth.nodes_like(self.contents, resolve("node", like, known), count)]

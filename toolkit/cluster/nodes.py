@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,12 +15,22 @@ from toolkit.model.selectors import NodeTerm, Selector
 T = TypeVar("T")
 Index = slice | Ints  # some of the nodes
 ALL = slice(None)
-MAX_KEPT = 500  # selections, each as large as the cluster
+MAX_KEPT = 500  # things that follow from their traits, each as large as the cluster
 
 
 def scalar_view(values: Any) -> Any:
     """The same memory, of which Python reads and writes one number several times faster."""
     return memoryview(values)
+
+
+class _OfTraits(NamedTuple):
+    """What follows from the nodes' traits: names, labels, taints, cordons and images.
+
+    A scenario's runs and what-ifs share it, so nothing in it may refer to a run.
+    """
+
+    groupings: dict[Hashable, Any]
+    others: dict[Hashable, Any]
 
 
 class Nodes:
@@ -30,11 +40,13 @@ class Nodes:
         self.topologies: list[Topology | None] = [None] * len(self.names)
         self._nodes: list[Node | None] = [None] * len(self.names)
         self._derived: dict[Hashable, Any] = {}
-        for value in contents.first_nodes:
-            if type(value) is Node:
-                self._nodes[self.index[value.key]] = value
-            elif type(value) is Topology:
-                self.topologies[self.index[value.key]] = value
+        self._of_traits: _OfTraits = contents.settled.latest(
+            Nodes, contents.node_traits, lambda: _OfTraits({}, {})
+        )
+        for node in contents.first_nodes:
+            self._nodes[self.index[node.key]] = node
+        for topology in contents.first_topologies:
+            self.topologies[self.index[topology.key]] = topology
         self.present: Bools = np.array([node is not None for node in self._nodes], dtype=np.bool_)
 
     def __getitem__(self, number: int) -> Node | None:
@@ -56,7 +68,7 @@ class Nodes:
         return number
 
     def forget(self) -> None:
-        self._derived.clear()
+        self._derived, self._of_traits = {}, _OfTraits({}, {})
 
     def derived(self, key: Hashable, work_out: Callable[[], T]) -> T:
         """Something that follows from the nodes alone, kept until one of them changes."""
@@ -65,35 +77,39 @@ class Nodes:
         found: T = self._derived[key]
         return found
 
-    def kept(self, key: Hashable, work_out: Callable[[], T]) -> T:
-        """The same for something of which there can be very many: only the first are kept."""
-        is_kept = len(self._derived) <= MAX_KEPT or key in self._derived
-        return self.derived(key, work_out) if is_kept else work_out()
+    def of_traits(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """The same for something that follows from their traits alone."""
+        known = self._of_traits.others
+        if (found := known.get(key)) is None:
+            if len(known) >= MAX_KEPT:
+                known.clear()
+            found = known[key] = work_out()
+        return found
 
     def grouped(self, key: Hashable, read: Callable[[Node], T], absent: T) -> tuple[Ints, list[T]]:
-        """Each node's code, and the distinct value for each code. Code 0 is `absent`."""
+        """By a trait: each node's code, and the value for each code. Code 0 is `absent`."""
 
-        def encode() -> tuple[Ints, list[T]]:
+        known: dict[Hashable, tuple[Ints, list[T]]] = self._of_traits.groupings
+        if key not in known:
             codes = {absent: 0}
             values = (absent if node is None else read(node) for node in self._nodes)
             column = [codes.setdefault(value, len(codes)) for value in values]
-            return np.array(column, dtype=np.int64), list(codes)
-
-        return self.derived(("grouped", key), encode)
+            known[key] = np.array(column, dtype=np.int64), list(codes)
+        return known[key]
 
     def label(self, key: str) -> tuple[Ints, list[str | None]]:
         return self.grouped(("label", key), lambda node: node.labels.get(key), None)
 
     def selected(self, selector: Selector) -> Bools:
         """The nodes whose labels meet every requirement. The caller must not change it."""
-        return self.kept(("selected", selector), partial(self._selected, selector))
+        return self.of_traits(("selected", selector), partial(self._selected, selector))
 
     def _selected(self, selector: Selector) -> Bools:
         chosen = self.present.copy()
         for requirement in selector:
             codes, values = self.label(requirement.key)
             if requirement.operator == "In":  # without a look at each of the nodes' names
-                known = self.derived(("codes", requirement.key), partial(_positions, values))
+                known = self.of_traits(("codes", requirement.key), partial(_positions, values))
                 accepted = np.zeros(len(values), dtype=np.bool_)
                 accepted[[known[value] for value in requirement.values if value in known]] = True
             else:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
+from math import inf
 
 from toolkit.cluster import log
+from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.pods import DELETED, FINISHED, LIVE, RUNNING, PodState, State
 from toolkit.engine.api import Api
 from toolkit.engine.made import Losses, MadePods
@@ -28,13 +30,13 @@ from toolkit.workloads.workload import Plan, Tally, Workload
 class Controller:
     """Its workload sees it as its `Progress`."""
 
-    def __init__(self, workload: Workload, api: Api, pod_group_api: str | None) -> None:
+    def __init__(self, workload: Workload, api: Api, pod_group_api: str | None, born: int) -> None:
         self.workload, self.pod_group_api, self.was_suspended = workload, pod_group_api, False
         self._api, self._roster, self._cluster = api, api.roster, api.roster.cluster
         contents = self._cluster.contents
         self.children = contents.family.children.get(workload.ref, [])
-        self.born = self._roster.clock.now
-        if workload.started < float("inf") and not self.born:
+        self.born = born
+        if workload.started < inf and not born:
             self.born = min(round((workload.started - (contents.time_zero or 0)) * SECOND), 0)
         self.own: dict[PodState, tuple[MadePods, int]] = {}
         self.newcomers: list[PodState] = []  # for whoever tells it of their changes
@@ -53,7 +55,7 @@ class Controller:
         if self.workload.keeps_any(len(keys)) and not self._made:
             settled = len(keys) - len(dumped.others)
             self._counted, keys = dict.fromkeys(keys[:settled]), keys[settled:]
-        self._orphans = Orphans(map(self._roster.pods.__getitem__, keys))
+        self._orphans = Orphans(map(self._roster.pods.__getitem__, keys)) if keys else NO_ORPHANS
 
     def orphans(self) -> Iterable[PodState]:
         """The dumped pods that it has yet to take for some that it wants."""
@@ -96,21 +98,9 @@ class Controller:
         )
 
     def nodes_for(self, shape: Shape) -> Sequence[str]:
-        return [self._cluster.nodes.names[number] for number in self._usable(shape).nonzero()[0]]
-
-    def lacks_node(self, shape: Shape) -> bool:
-        left, dumped = self._usable(shape), self._cluster.contents.dumped[self.workload.ref]
-        for group in dumped.settled:
-            left[group.nodes] = False
-        left[[self._roster.pods[pod.key].node for pod in dumped.others]] = False
-        return bool(left.any())
-
-    def _usable(self, shape: Shape) -> Bools:
-        nodes, pods = self._cluster.nodes, (*self.own, *self._orphans.left.values())
-        usable = tolerated_nodes(nodes, shape.tolerations)
-        usable[[pod.node for pod in pods if pod.node >= 0]] = True
-        usable &= untolerated(nodes, shape.tolerations, ("NoExecute",)) == 0
-        return usable & allowed_nodes(self._cluster, shape)
+        taken = [pod.node for pod in (*self.own, *self.orphans()) if pod.node >= 0]
+        usable = usable_nodes(self._cluster, shape, taken)
+        return [self._cluster.nodes.names[number] for number in usable.nonzero()[0]]
 
     def priority_of(self, priority_class: str) -> int:
         named = self._cluster.of_kind(PriorityClass.kind).get(priority_class)
@@ -215,6 +205,20 @@ class Controller:
 
     def _follow(self, plan: Plan) -> None:
         self.refusal = None
+        objects = self._keep_objects(plan) if plan.groups or self.workload.parts else {}
+        wanted = {replicas.name: replicas for replicas in plan.pods}
+        for name, made in list(self._made.items()):
+            if name not in wanted or wanted[name].attempt != made.attempt:
+                self._remove(self._made.pop(name), list(made.pods))
+        for replicas in wanted.values():
+            self._match(replicas, plan)
+        for ref in self._objects:
+            if ref not in objects:
+                self._api.apply(ref)
+        self._objects = objects
+
+    def _keep_objects(self, plan: Plan) -> dict[Ref, Object]:
+        """Apply the PodGroups and parts that are new or have changed. Returns all that it wants."""
         is_cleared = plan.ended and not plan.pods
         groups = [self._as_given(group, plan) for group in plan.groups if self._writes_groups]
         parts = () if is_cleared else self.workload.parts
@@ -223,15 +227,7 @@ class Controller:
         for ref, item in objects.items():
             if self._objects.get(ref) != item and not plan.ended:
                 self._api.apply(item)
-        wanted = {replicas.name: replicas for replicas in plan.pods}
-        for name, made in list(self._made.items()):
-            if name not in wanted or wanted[name].attempt != made.attempt:
-                self._remove(self._made.pop(name), list(made.pods))
-        for replicas in wanted.values():
-            self._match(replicas, plan)
-        for ref in [ref for ref in self._objects if ref not in objects]:
-            self._api.apply(ref)
-        self._objects = objects
+        return objects
 
     def _as_given(self, group: PodGroup, plan: Plan) -> PodGroup:
         if len(self._dumped.groups) == len(plan.groups) == 1:
@@ -314,3 +310,11 @@ class Controller:
         for pod in pods:
             if pod.state in LIVE:
                 self._roster.end(pod, log.DELETED)
+
+
+def usable_nodes(cluster: Cluster, shape: Shape, taken: Sequence[int] = ()) -> Bools:
+    """For a DaemonSet. Where it has `taken` a node already, only a NoExecute taint bars it."""
+    usable = tolerated_nodes(cluster.nodes, shape.tolerations)
+    usable[list(taken)] = True
+    usable &= untolerated(cluster.nodes, shape.tolerations, ("NoExecute",)) == 0
+    return usable & allowed_nodes(cluster, shape)

@@ -41,6 +41,7 @@ from toolkit.workloads.workload import Workload
 
 T = TypeVar("T")
 _doubts_of, _claims_of = attrgetter("doubts"), attrgetter("claims")
+_traits_of = attrgetter("key", "labels", "taints", "unschedulable", "images")
 _storage_of = attrgetter("mounts", "disks")
 _SYSTEM_CLASSES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 SYSTEM_CLASSES = [PriorityClass(name, value, False) for name, value in _SYSTEM_CLASSES.items()]
@@ -66,6 +67,7 @@ class Contents:
         self.unsettled = [item.value for item in self.others if item.value is not None]
         self._ever: dict[type, list[Any]] = {}
         self._file(self.unsettled)
+        self.first_nodes, self.first_topologies = self.ever(Node), self.ever(Topology)  # at time 0
         events = [event for timeline in self.ever(Timeline) for event in timeline.events]
         self.dumps = self.ever(Dump)
         pods: list[Pod] = self._ever.get(Pod, [])
@@ -241,7 +243,7 @@ class Contents:
         if kind is Pod and self.settled.given:
             everything: list[Any] = [*self.values, *[event.change for event in self.events]]
             return [value for value in everything if type(value) is kind]
-        return [v for other, found in self._ever.items() if issubclass(other, kind) for v in found]
+        return [*chain(*[found for other, found in self._ever.items() if issubclass(other, kind)])]
 
     @whatever_the_nodes
     def _made(self) -> list[Pod]:
@@ -278,12 +280,12 @@ class Contents:
     def services(self) -> list[Plain]:
         return [own for own in self.ever(Plain) if own.kind == "Service" and own.selector]
 
-    @cached_property
-    def first_nodes(self) -> list[Node | Topology]:
-        """The nodes and topologies that are there at time 0."""
-        return [value for value in self.unsettled if type(value) is Node or type(value) is Topology]
+    @whatever_the_nodes
+    def node_traits(self) -> list[object]:
+        """All that the nodes have at time 0 besides their resources."""
+        return [self.node_names, *map(_traits_of, self.first_nodes)]
 
-    @cached_property
+    @whatever_the_nodes
     def node_names(self) -> list[str]:
         """Every name that a node has, will have or is said to have, in the order of the input."""
         names = [node.key for node in self.ever(Node)] + [t.key for t in self.ever(Topology)]
@@ -313,6 +315,21 @@ class Contents:
             [self.family, *owned],
             lambda: dumped_by_workload(self.family, self.settled, owned),
         )
+
+    @whatever_the_nodes
+    def at_rest(self) -> dict[Ref, Workload]:
+        """Those that have just the pods that they want, all settled and in no Timeline."""
+        changing = {event.change.key for event in self.events if event.change.kind == "Pod"}
+        workloads = (own for own in self.unsettled if isinstance(own, Workload))
+        given = ((own, self.dumped.get(own.ref, NOTHING_DUMPED)) for own in workloads)
+        return {
+            own.ref: own
+            for own, dumped in given
+            if dumped.settled
+            and not (dumped.others or (changing and not changing.isdisjoint(dumped.keys)))
+            and self.is_active(own)
+            and own.is_content_with(dumped.keys)
+        }
 
     def _count_pods(self, workloads: Iterable[Workload]) -> int:
         """Those that are given, and the most that `workloads` could make."""

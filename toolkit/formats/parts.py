@@ -29,7 +29,7 @@ _NEVER_APPLIED = *_OF_NODES, Timeline, SchedulerConfig, VolcanoConfig, Dump
 
 
 def whatever_the_nodes(work_out: Callable[[Any], T]) -> cached_property[T]:
-    """A cached property that what-ifs share, if they only alter nodes. Its owner has `facts`."""
+    """A cached property that what-ifs share, if they only resize nodes. Its owner has `facts`."""
 
     @wraps(work_out)
     def shared(owner: Any) -> T:
@@ -82,17 +82,19 @@ class Parts:
         """After a change that leaves the settled pods and the nodes alone."""
         return Parts([change(own) if type(own) is Parsed else own for own in self], self.settled)
 
-    def with_nodes_altered(self, alter: Callable[[Parsed], Parsed]) -> "Parts":
-        """Each Node and topology keeps its name."""
-        new = Parts(
-            [
-                alter(own) if type(own) is Parsed and type(own.value) in _OF_NODES else own
-                for own in self
-            ],
-            self.settled,
-        )
+    def with_nodes_resized(self, resize: Callable[[Parsed], Parsed]) -> "Parts":
+        """Each Node and topology keeps all but its resources."""
+        parts: list[Any] = self._parts.copy()
+        for place in self._node_places:
+            parts[place] = resize(parts[place])
+        new = Parts(parts, self.settled)
         new.facts = self.facts
         return new
+
+    @whatever_the_nodes
+    def _node_places(self) -> list[int]:
+        places = enumerate(self)
+        return [n for n, own in places if type(own) is Parsed and type(own.value) in _OF_NODES]
 
     def one_by_one(self) -> "Parts":
         """With no pod taken for settled."""

@@ -76,7 +76,7 @@ class Cache:
         return sorted(checks, key=lambda pair: self._places[pair[0].name])
 
     def _heed_edits(self) -> None:
-        for change, node in self._edits[self._edits_seen :]:
+        for change, node in set(self._edits[self._edits_seen :]):
             if node >= 0 or change in self._outdated_by:
                 self._rows.clear()
                 self._table = None

@@ -1,7 +1,5 @@
 """Preemption on all N nodes at once. Each has K places for its pods, the most important first."""
 
-from functools import reduce
-
 import numpy as np
 
 from toolkit.kernels.arrays import Bools, Ints
@@ -47,11 +45,15 @@ def choose_victims(
     """
     left, victims = np.array(spare), suspects.copy()
     for group in (suspects,) if protected is None else (protected, suspects & ~protected):
-        places, fitted = np.flatnonzero(group.any(axis=1)), np.zeros(group.shape, np.bool_)
-        for place, asked in zip(places.tolist(), (requests * group).swapaxes(0, 1)[places]):
-            fitted[place] = fits = reduce(np.logical_and, asked <= left)
-            left -= asked * fits
-        victims &= ~(fitted & group)
+        places = group.any(axis=1).nonzero()[0]
+        asked = (requests * group).swapaxes(0, 1)[places]
+        fitted = np.empty(asked.shape, np.bool_)
+        for own, fits in zip(asked, fitted):
+            np.less_equal(own, left, fits)
+            if len(left) > 1:
+                fits[:] = np.logical_and.reduce(fits)
+            np.putmask(left, fits, left - own)
+        victims[places] &= ~(fitted[:, 0] & group[places])
     return victims
 
 

@@ -123,6 +123,10 @@ class Pod(NamedTuple):
     volcano: VolcanoWish = VolcanoWish()
     kueue: KueueWish = KueueWish()
 
+    def renamed(self, key: str) -> "Pod":
+        """As `_replace`, in a fifth of the time."""
+        return tuple.__new__(Pod, (key, *self[1:]))
+
     @property
     def kind(self) -> str:
         return "Pod"

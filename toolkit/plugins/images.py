@@ -19,14 +19,19 @@ class ImageLocality(Plugin):
     name = "ImageLocality"
 
     def check(self, pod: PodState) -> Check:
-        holders = self.cluster.nodes.derived(self.name, self._holders)
-        if not holders or not (known := [holders[i] for i in pod.shape.images if i in holders]):
+        holders, images = self.cluster.nodes.derived(self.name, self._holders), pod.shape.images
+        if holders.keys().isdisjoint(images):
             return _UNSCORED
+        return self.cluster.nodes.of_traits(
+            (self.name, images), lambda: self._check(images, holders)
+        )
+
+    def _check(self, images: Sequence[str], holders: Holders) -> Check:
         total = np.zeros(self.cluster.size, dtype=np.int64)
         count = np.count_nonzero(self.cluster.nodes.present)
-        for nodes, sizes in known:
+        for nodes, sizes in [holders[image] for image in images if image in holders]:
             total[nodes] += (sizes * (len(nodes) / count)).astype(np.int64)
-        span = LARGEST * len(pod.shape.images) - SMALLEST
+        span = LARGEST * len(images) - SMALLEST
         points = np.minimum(np.maximum(total - SMALLEST, 0), span) * 100 // span
         return Check(score=Score.fixed(points))
 

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
-from typing import Generic, TypeVar
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from toolkit.cluster.changes import ROOM_CHANGES, Change
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.found import Found
 from toolkit.cluster.ledgers import Ledger
-from toolkit.cluster.nodes import Nodes
+from toolkit.cluster.nodes import Nodes, scalar_view
 from toolkit.cluster.pods import PodState
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.pods import Pod
@@ -22,6 +23,7 @@ T = TypeVar("T")
 NEIGHBOUR_CHANGES = ROOM_CHANGES | {Change.POD_STARTED, Change.NODE_GONE}
 MAX_KINDS = 500  # of pod, for which a rule keeps what it has worked out
 Label = tuple[str, str] | None
+_kind_of = attrgetter("shape", "affinity", "spread")
 
 
 def anchors(selector: Selector | None, crowd: Callable[[Label], int]) -> list[Label]:
@@ -45,9 +47,10 @@ class Census(Ledger):
     """Counts are filed under their anchors, so a pod meets only those that might include it."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._size = cluster.size
+        self._size, self._keys = cluster.size, set(cluster.contents.selected_labels)
+        self._last: tuple[object, list[Label]] = None, []
         self._counts: dict[Hashable, Ints] = {}
-        self._watching: dict[Label, list[tuple[Callable[[Pod], bool], Ints]]] = {}
+        self._watching: dict[Label, list[tuple[Callable[[Pod], bool], Any]]] = {}
         self._placed: defaultdict[Label, dict[PodState, None]] = defaultdict(dict)
         self._found: Mapping[Label, list[Alike]] = {}
         self._left: defaultdict[Label, list[tuple[Pod, int]]] = defaultdict(list)  # of those found
@@ -56,8 +59,9 @@ class Census(Ledger):
         """(N,): the placed pods that pass `test`, all of which meet the selector."""
         if (counts := self._counts.get(key)) is None:
             counts = self._counts[key] = np.zeros(self._size, dtype=np.int64)
-            for label in anchors(selector, self._crowd):
-                self._watching.setdefault(label, []).append((test, counts))
+            filed = selector and tuple([own for own in selector if own.key in self._keys])
+            for label in anchors(filed, self._crowd):
+                self._watching.setdefault(label, []).append((test, scalar_view(counts)))
                 for group in self._found.get(label, ()):
                     if test(group.pod):
                         np.add.at(counts, group.nodes, 1)
@@ -73,26 +77,32 @@ class Census(Ledger):
     def book_found(self, found: Found) -> None:
         self._found = found.settled.derived(Census, lambda: _by_label(found.settled))
         for pod, node in found.departures():
-            for label in labels_of(pod):
+            for label in self._filed_under(pod):
                 self._left[label].append((pod, node))
 
     def book(self, pod: PodState) -> None:
-        self._change(pod, 1)
+        spec = pod.pod
+        for label in self._filed_under(spec):
+            self._placed[label][pod] = None
+            for test, counts in self._watching.get(label, ()):
+                if test(spec):
+                    counts[pod.node] += 1
 
     def release(self, pod: PodState) -> None:
-        self._change(pod, -1)
+        spec = pod.pod
+        for label in self._filed_under(spec):
+            if label not in self._placed or self._placed[label].pop(pod, True):
+                self._left[label].append((spec, pod.node))
+            for test, counts in self._watching.get(label, ()):
+                if test(spec):
+                    counts[pod.node] -= 1
 
-    def _change(self, pod: PodState, by: int) -> None:
-        spec, node = pod.pod, pod.node
-        for label in labels_of(spec):
-            if by > 0:
-                self._placed[label][pod] = None
-            elif self._placed[label].pop(pod, True):
-                self._left[label].append((spec, node))
-            if label in self._watching:
-                for test, counts in self._watching[label]:
-                    if test(spec):
-                        counts[node] += by
+    def _filed_under(self, pod: Pod) -> list[Label]:
+        """None, and those of its labels that the input's selectors ask about."""
+        if pod.labels is not self._last[0]:  # replicas share theirs
+            asked = [label for label in pod.labels.items() if label[0] in self._keys]
+            self._last = pod.labels, [None, *asked]
+        return self._last[1]
 
 
 def _by_label(settled: Settled) -> dict[Label, list[Alike]]:
@@ -110,15 +120,19 @@ class ByKind(Generic[T]):
         self._work_out = work_out
         self._edits, self._version = cluster.edits, (-1, -1)
         self._known: dict[Hashable, T] = {}
+        self._last: tuple[object, T] | None = None  # comparing with it is quicker than hashing
 
     def get(self, pod: Pod, version: int = 0) -> T:
         """A new `version` of whatever else it follows from drops all."""
         if self._version != (len(self._edits), version) or len(self._known) > MAX_KINDS:
-            self._version, self._known = (len(self._edits), version), {}
-        kind = pod.shape, pod.namespace, pod.owner, pod.affinity, pod.spread, *pod.labels.items()
-        if (known := self._known.get(kind)) is None:
-            known = self._known[kind] = self._work_out(pod)
-        return known
+            self._version, self._known, self._last = (len(self._edits), version), {}, None
+        kind = _kind_of(pod), pod.owner or pod.namespace
+        if self._last is None or self._last[0] != (kind, pod.labels):
+            key = kind, *pod.labels.items()
+            if (known := self._known.get(key)) is None:
+                known = self._known[key] = self._work_out(pod)
+            self._last = (kind, pod.labels), known
+        return self._last[1]
 
 
 class Areas:
@@ -142,4 +156,4 @@ class Areas:
 
 
 def areas_by(cluster: Cluster, key: str) -> Areas:
-    return cluster.nodes.derived((Areas, key), lambda: Areas(cluster.nodes, key))
+    return cluster.nodes.of_traits((Areas, key), lambda: Areas(cluster.nodes, key))

@@ -25,12 +25,11 @@ class NodeAffinity(Plugin):
     is_constraint = True
 
     def check(self, pod: PodState) -> Check:
-        shape, nodes = pod.shape, self.cluster.nodes
+        shape = pod.shape
         if shape.preferred_nodes or shape.required_nodes or not shape.node_selector:
             return self._check(shape)
-        return nodes.kept(
-            (self, shape.node_selector, shape.required_nodes), lambda: self._check(shape)
-        )
+        key = self.arguments, shape.node_selector, shape.required_nodes
+        return self.cluster.nodes.of_traits(key, lambda: self._check(shape))
 
     def _check(self, shape: Shape) -> Check:
         cluster = self.cluster

@@ -54,8 +54,8 @@ class InterPodAffinity(Plugin):
     def _matches(self, term: PodTerm, pod: Pod) -> bool:
         if term.selector is None or not selects(term.selector, pod.labels):
             return False
-        if pod.namespace in term.namespaces or term.namespace_selector is None:
-            return pod.namespace in term.namespaces
+        if (is_named := pod.namespace in term.namespaces) or term.namespace_selector is None:
+            return is_named
         namespace = self.cluster.of_kind("Namespace").get(pod.namespace)
         labels = {**(namespace.labels if namespace else {})}
         labels["kubernetes.io/metadata.name"] = pod.namespace

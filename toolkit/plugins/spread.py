@@ -1,18 +1,17 @@
 """PodTopologySpread: pods of a kind are kept even across zones, racks or nodes."""
 
 import math
-from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from toolkit.cluster.nodes import Index
 from toolkit.cluster.pods import PodState
 from toolkit.framework.plugin import NOTHING, Check, Filter, Plugin, Score, Toll
-from toolkit.kernels.arrays import Bools, Floats, Ints, highest, lowest
+from toolkit.kernels.arrays import Bools, Column, Floats, Ints, highest, lowest
 from toolkit.model.events import Plain
 from toolkit.model.nodes import HOSTNAME, ZONE
-from toolkit.model.pods import Pod
+from toolkit.model.pods import Pod, Shape
 from toolkit.model.reasons import Code, Reason
 from toolkit.model.selectors import Requirement, Selector, Spread, selects
 from toolkit.model.settings import SpreadArguments
@@ -24,7 +23,6 @@ from toolkit.plugins.neighbours import (
     Label,
     anchors,
     areas_by,
-    labels_of,
 )
 from toolkit.plugins.node_affinity import allowed_nodes
 from toolkit.plugins.taints import tolerated_nodes
@@ -37,43 +35,52 @@ UNLABELLED = Reason(SKEWED.plugin, Code.FORBIDDEN, f"{_TEXT} (missing required l
 SYSTEM_DEFAULTS = Spread(None, HOSTNAME, 3), Spread(None, ZONE, 5)
 
 
+class _Scope:
+    """The areas of one constraint, and the nodes whose pods count in them."""
+
+    def __init__(self, areas: Areas, counting: Bools) -> None:
+        self.areas, self.counting = areas, counting
+        self.counted_areas: Ints = np.bincount(areas.codes[counting]).nonzero()[0]
+        self.unlabelled = Filter.fixed(areas.labelled, UNLABELLED)
+        self._codes = areas.codes * counting
+
+    def sums(self, peers: Ints) -> Floats:
+        """For each area. That of area 0 means nothing."""
+        sums: Column = np.bincount(self._codes, peers, self.areas.count)
+        return sums
+
+
 class _Skew:
     """One constraint, made ready for one kind of pod."""
 
-    def __init__(
-        self, constraint: Spread, pod: Pod, areas: Areas, peers: Ints, counting: Bools
-    ) -> None:
-        """`peers` is kept up to date. Only those on the `counting` nodes count."""
-        self._constraint, self._pod, self._areas = constraint, pod, areas
-        self._peers, self._counting = peers, counting
-
-    @cached_property
-    def _counted_areas(self) -> Ints:
-        return np.bincount(self._areas.codes[self._counting]).nonzero()[0]
-
-    @cached_property
-    def _fixed(self) -> tuple[list[Filter], int, Callable[[PodState], int]]:
-        selector, pod = self._constraint.selector, self._pod
-        itself = selector is not None and selects(selector, pod.labels)
-        share = partial(_share_of, selector, pod.namespace, self._counting)
-        return Filter.fixed(self._areas.labelled, UNLABELLED), itself, share
+    def __init__(self, constraint: Spread, pod: Pod, scope: _Scope, peers: Ints) -> None:
+        """`peers` is kept up to date."""
+        self._constraint, self._pod, self.scope, self._peers = constraint, pod, scope, peers
+        selector = constraint.selector
+        self._itself = constraint.hard and selector is not None and selects(selector, pod.labels)
 
     def filters(self) -> list[Filter]:
-        (labelled, itself, share), counted = self._fixed, self._counted_areas
-        counts = self._areas.sums(self._peers * self._counting)
-        low = lowest(counts[counted]) if len(counted) >= self._constraint.min_domains else 0
-        spare = (self._constraint.max_skew - itself + low - counts)[self._areas.codes]
-        return labelled + Filter.of_toll(Toll(SKEWED, spare, share), relents=True)
+        scope, constraint = self.scope, self._constraint
+        counts, counted = scope.sums(self._peers).astype(np.int64), scope.counted_areas
+        counts[0] = 0
+        low = lowest(counts[counted]) if len(counted) >= constraint.min_domains else 0
+        if highest(counts) <= (most := low + constraint.max_skew - self._itself):
+            return scope.unlabelled
+        share = partial(_share_of, constraint.selector, self._pod.namespace, scope.counting)
+        toll = Toll(SKEWED, (most - counts)[scope.areas.codes], share)
+        return scope.unlabelled + Filter.of_toll(toll, relents=True)
 
     def costs(self, nodes: Ints) -> Floats:
         """Of the feasible nodes that are scored."""
-        areas, base = self._areas, self._constraint.max_skew - 1
+        areas, base = self.scope.areas, self._constraint.max_skew - 1.0
         if self._constraint.topology_key == HOSTNAME:
-            costs: Floats = self._peers[nodes] * math.log(len(nodes) + 2) + base
+            costs: Floats = self._peers[nodes].astype(np.float64)
+            costs *= math.log(len(nodes) + 2)
+            costs += base
             return costs if areas.are_nodes else costs * areas.labelled[nodes]
-        codes = areas.codes[nodes]
-        weight = math.log(np.count_nonzero(np.bincount(codes)) + 2)
-        costs = np.bincount(areas.codes, self._peers * self._counting) * weight + base
+        codes, costs = areas.codes[nodes], self.scope.sums(self._peers)
+        costs *= math.log(len(np.bincount(codes).nonzero()[0]) + 2)
+        costs += base
         costs[0] = 0
         return costs[codes]
 
@@ -112,17 +119,18 @@ class PodTopologySpread(Plugin):
         constraints = pod.spread or self._defaults(pod)
         hard = [constraint for constraint in constraints if constraint.hard]
         soft = [constraint for constraint in constraints if not constraint.hard]
-        skews = self._skews(pod, hard, self._labelled(hard)) if hard else []
+        skews = self._skews(pod, hard, _keys_of(hard)) if hard else []
         return skews, Check(score=self._score(pod, soft)) if soft else NOTHING
 
     def _defaults(self, pod: Pod) -> tuple[Spread, ...]:
         """Pods behind a Service, or of a ReplicaSet or StatefulSet, are spread unasked."""
         selector = self._owner_selector(pod)
         services = self.cluster.of_kind("Service")
-        for key in (key for label in labels_of(pod) for key in self._services.get(label, ())):
-            if key in services and key.startswith(f"{pod.namespace}/"):
-                own = services[key].selector
-                selector += own if selects(own, pod.labels) else ()
+        for keys in filter(None, map(self._services.get, pod.labels.items())):
+            for key in keys:
+                if key in services and key.startswith(f"{pod.namespace}/"):
+                    own = services[key].selector
+                    selector += own if selects(own, pod.labels) else ()
         listed = self.arguments.default_constraints
         defaults = SYSTEM_DEFAULTS if listed is None else listed
         return tuple([Spread(selector, *item[1:]) for item in defaults]) if selector else ()
@@ -138,42 +146,56 @@ class PodTopologySpread(Plugin):
                 return (*owner.selector, Requirement("pod-template-hash", "In", (tag,)))
         return (owner and owner.selector) or ()
 
-    def _labelled(self, constraints: list[Spread]) -> Bools:
-        labelled = self.cluster.nodes.present
-        for constraint in constraints:
-            labelled = labelled & areas_by(self.cluster, constraint.topology_key).labelled
+    def _labelled(self, keys: tuple[str, ...]) -> Bools:
+        labelled = self.cluster.nodes.present.copy()
+        for key in keys:
+            labelled &= areas_by(self.cluster, key).labelled
         return labelled
 
-    def _skews(self, pod: Pod, constraints: list[Spread], labelled: Bools) -> list[_Skew]:
-        cluster, skews = self.cluster, []
+    def _skews(self, pod: Pod, constraints: list[Spread], needed: tuple[str, ...]) -> list[_Skew]:
+        """Only nodes that have all the `needed` labels count."""
+        skews, namespace = [], pod.namespace
         for constraint in constraints:
-            counting, selector = labelled, constraint.selector or None
-            if constraint.honours_affinity:
-                counting = counting & allowed_nodes(cluster, pod.shape)
-            if constraint.honours_taints:
-                counting = counting & tolerated_nodes(cluster.nodes, pod.shape.tolerations)
-            test = partial(_is_peer, selector or (), pod.namespace)
-            peers = self._census.count((selector, pod.namespace), selector, test)
-            areas = areas_by(cluster, constraint.topology_key)
-            skews.append(_Skew(constraint, pod, areas, peers, counting))
+            selector = constraint.selector or None
+            test = partial(_is_peer, selector or (), namespace)
+            peers = self._census.count((selector, namespace), selector, test)
+            skews.append(_Skew(constraint, pod, self._scope(constraint, pod.shape, needed), peers))
         return skews
+
+    def _scope(self, constraint: Spread, shape: Shape, needed: tuple[str, ...]) -> _Scope:
+        cluster, key = self.cluster, constraint.topology_key
+        affinity = constraint.honours_affinity and (shape.node_selector, shape.required_nodes)
+        tolerations = shape.tolerations if constraint.honours_taints else None
+
+        def scope() -> _Scope:
+            counting = self._labelled(needed)
+            if affinity:
+                counting &= allowed_nodes(cluster, shape)
+            if tolerations is not None:
+                counting &= tolerated_nodes(cluster.nodes, tolerations)
+            return _Scope(areas_by(cluster, key), counting)
+
+        return cluster.nodes.of_traits((_Scope, key, needed, affinity, tolerations), scope)
 
     def _score(self, pod: Pod, constraints: list[Spread]) -> Score:
         by_system = not pod.spread and self.arguments.default_constraints is None
-        labelled = self._labelled([] if by_system else constraints)
-        first, *others = self._skews(pod, constraints, labelled)
+        needed = () if by_system else _keys_of(constraints)
+        first, *others = self._skews(pod, constraints, needed)
+        is_everywhere = not any(skew.scope.unlabelled for skew in (first, *others)) or by_system
+        labelled = None if is_everywhere else self._labelled(needed)
 
         def costs(nodes: Ints) -> Ints:
             raw = first.costs(nodes)
             for skew in others:
                 raw += skew.costs(nodes)
-            return (raw + 0.5).astype(np.int64)
+            raw += 0.5
+            return raw.astype(np.int64)
 
         def points(feasible: Index) -> Ints:
             assert not isinstance(feasible, slice)
-            kept = labelled[feasible]
-            if np.count_nonzero(kept) == len(kept):
+            if labelled is None:
                 return costs(feasible)
+            kept = labelled[feasible]
             raw = np.full(len(kept), -1)
             raw[kept] = costs(feasible[kept])
             return raw
@@ -190,9 +212,13 @@ def _by_anchor(services: list[Plain]) -> dict[Label, dict[str, None]]:
     return filed
 
 
+def _keys_of(constraints: list[Spread]) -> tuple[str, ...]:
+    return tuple([constraint.topology_key for constraint in constraints])
+
+
 def _is_peer(selector: Selector, namespace: str, other: Pod) -> bool:
     return (
-        other.namespace == namespace and selects(selector, other.labels) and not other.terminating
+        selects(selector, other.labels) and other.namespace == namespace and not other.terminating
     )
 
 

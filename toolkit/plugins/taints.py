@@ -40,18 +40,20 @@ class TaintToleration(Plugin):
 
     def check(self, pod: PodState) -> Check:
         tolerations = pod.shape.tolerations
-        return self.cluster.nodes.derived(
+        return self.cluster.nodes.of_traits(
             (self.name, tolerations), lambda: self._check(tolerations)
         )
 
     def _check(self, tolerations: tuple[Toleration, ...]) -> Check:
         nodes = self.cluster.nodes
         codes, blocking = _untolerated_by_kind(nodes, tolerations, HARD)
+        distinct = {taints: number for number, taints in enumerate(dict.fromkeys(blocking))}
+        numbers = np.array([distinct[taints] for taints in blocking])
+        sentences = {UNTOLERATED._replace(taints=t): n for t, n in distinct.items() if t}
 
         def reasons(rejected: Ints) -> dict[Reason, Bools]:
-            distinct = {taints: number for number, taints in enumerate(dict.fromkeys(blocking))}
-            own = np.array([distinct[taints] for taints in blocking])[codes[rejected]]
-            return {UNTOLERATED._replace(taints=t): own == n for t, n in distinct.items() if t}
+            own = numbers[codes[rejected]]
+            return {reason: own == number for reason, number in sentences.items()}
 
         soft = untolerated(nodes, tolerations, SOFT)
         return Check(

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from toolkit.formats.edit.minimums import defined_gangs
 from toolkit.formats.edit.quotas import EDITS, figures_of
-from toolkit.model.nodes import Node
 from toolkit.model.units import display_unit, format_quantity
 from toolkit.results.groups import node_groups
 from toolkit.results.result import Result
@@ -73,9 +72,8 @@ def minimum_dial(first: Result) -> Dial:
 
 def nodes_dial(first: Result) -> Dial:
     """With one node of each pool and size."""
-    cluster, given = first.empty_cluster(), first.scenario.contents.first_nodes
+    cluster, nodes = first.empty_cluster(), first.scenario.contents.first_nodes
     pools = dict(zip(cluster.nodes.names, node_groups(cluster, "pool")))
-    nodes = [node for node in given if type(node) is Node]
     models = {(pools[node.key], *node.allocatable.items()): node.key for node in reversed(nodes)}
     spans = dict.fromkeys(sorted(models.values()), Span(0, 0, MORE_NODES))
     return Dial(("more nodes", "like"), spans, Scenario.with_nodes)

@@ -18,8 +18,8 @@ class DaemonSet(Workload):
     def replicas(self) -> tuple[Replicas, ...]:
         return (Replicas.one(self.template),)
 
-    def is_content_with(self, pods: Sequence[str], seen: Progress) -> bool:
-        return not seen.lacks_node(self.template.shape)
+    def is_content_with(self, pods: Sequence[str]) -> bool:
+        return True
 
     def plan(self, seen: Progress) -> Plan:
         one, nodes = Replicas.one(self.template), seen.nodes_for(self.template.shape)

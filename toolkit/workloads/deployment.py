@@ -22,7 +22,11 @@ class ReplicaSet(Workload):
     def replicas(self) -> tuple[Replicas, ...]:
         return (self.pods,)
 
-    def is_content_with(self, pods: Sequence[str], seen: Progress) -> bool:
+    @property
+    def minds_starts(self) -> bool:
+        return self.pods.in_order
+
+    def is_content_with(self, pods: Sequence[str]) -> bool:
         return not (self.suspended or self.parts) and self.pods.are(pods)
 
     def keeps_any(self, count: int) -> bool:
@@ -50,7 +54,10 @@ class Deployment(ReplicaSet):
 
     def plan(self, seen: Progress) -> Plan:
         """What a dumped one lacks goes to its largest ReplicaSet. A rollout does not advance."""
-        sets = [child.pods for child in seen.children if isinstance(child, ReplicaSet)]
-        largest = max(sets, key=lambda pods: len(pods.numbers), default=None)
-        pods = largest if largest and largest.numbers else self.pods
-        return self.ungrouped(pods._replace(numbers=self.pods.numbers), seen)
+        pods, most = self.pods, 0
+        for child in seen.children:
+            if isinstance(child, ReplicaSet) and len(child.pods.numbers) > most:
+                pods, most = child.pods, len(child.pods.numbers)
+        if pods.numbers != self.pods.numbers:
+            pods = pods._replace(numbers=self.pods.numbers)
+        return self.ungrouped(pods, seen)

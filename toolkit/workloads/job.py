@@ -49,8 +49,6 @@ class Waves(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Job(Workload):
-    minds_starts = False
-
     waves: Waves
     has_completions: bool = True
     least: int | None = None  # with how few pods Kueue may admit it
@@ -75,9 +73,13 @@ class Job(Workload):
             waves = waves._replace(pods=waves.pods._replace(numbers=range(pods)))
         return replace(self, suspended=False, waves=waves)
 
-    def is_content_with(self, pods: Sequence[str], seen: Progress) -> bool:
-        is_timeless = self.waves.deadline is None
-        return is_timeless and not (self.suspended or self.parts) and self.waves.now(seen).are(pods)
+    @property
+    def minds_starts(self) -> bool:
+        return False
+
+    def is_content_with(self, pods: Sequence[str]) -> bool:
+        is_plain = self.waves.deadline is None and not (self.suspended or self.parts)
+        return is_plain and self.waves.pods.first(self.waves.parallelism).are(pods)
 
     def plan(self, seen: Progress) -> Plan:
         if self.waves.failed_at(seen) is not None:

@@ -11,6 +11,7 @@ from toolkit.model.selectors import PodAffinity, PodTerm, Selector
 
 # A label of a template may have a blank for its value, which each pod fills in.
 NAME, NUMBER = "$name", "$number"
+_BLANKS = frozenset({NAME, NUMBER})
 # By what a dumped pod is known for one of some replicas, besides by a label's key.
 BY_NAME, BY_OWNER, BY_NODE, ANY = "$name", "$owner", "$node", "$any"
 
@@ -53,7 +54,7 @@ class Replicas(NamedTuple):
         return self if count >= len(self.numbers) else self._replace(numbers=self.numbers[:count])
 
     def renamed(self, key: str) -> "Replicas":
-        return self._replace(template=self.template._replace(key=key))
+        return self._replace(template=self.template.renamed(key))
 
     def filled(self, blanks: Mapping[str, str | Counted]) -> "Replicas":
         return self._replace(blanks={**self.blanks, **blanks})
@@ -76,11 +77,11 @@ class Replicas(NamedTuple):
         pod = self.template
         if self.leader and number == 0:
             pod = self.leader._replace(membership=pod.membership)
+        if not self.blanks and _BLANKS.isdisjoint(pod.labels.values()):
+            return pod.renamed(key)
         values = {NAME: key.partition("/")[2], NUMBER: str(number)}
         for blank, value in self.blanks.items():
             values[blank] = value if isinstance(value, str) else value.of(number)
-        if not self.blanks and values.keys().isdisjoint(pod.labels.values()):
-            return pod._replace(key=key)
         labels = {label: values.get(value, value) for label, value in pod.labels.items()}
         if any(wanted.values[0] in values for wanted in pod.shape.node_selector):
             selector = _filled(pod.shape.node_selector, values) or ()

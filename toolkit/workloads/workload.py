@@ -62,9 +62,6 @@ class Progress(Protocol):
     def nodes_for(self, shape: Shape) -> Sequence[str]:
         """Those that such a pod may use, be there room or not."""
 
-    def lacks_node(self, shape: Shape) -> bool:
-        """Whether one of those has none of its dumped pods."""
-
     def priority_of(self, priority_class: str) -> int: ...
 
     def is_admitted(self, gang: str) -> bool:
@@ -96,7 +93,6 @@ class Workload(ABC):
     keeps_surplus: ClassVar[bool] = False  # a dump may show more pods than its spec asks for
     follows_nodes: ClassVar[bool] = False  # its plan changes with them
     scales: ClassVar[bool] = True  # `with_replicas` sets the size of its largest pod set
-    minds_starts: ClassVar[bool] = True  # its plan may change when one of its pods starts
     waits_at_gate: ClassVar[bool] = False  # Kueue holds its pods back, rather than suspending it
 
     full_kind: str  # as kubectl prints it: `job.batch`
@@ -131,8 +127,13 @@ class Workload(ABC):
     @abstractmethod
     def plan(self, seen: Progress) -> Plan: ...
 
-    def is_content_with(self, pods: Sequence[str], seen: Progress) -> bool:
-        """True only if it would neither make nor delete any, given that those run."""
+    @property
+    def minds_starts(self) -> bool:
+        """Whether its plan may change when one of its pods starts."""
+        return True
+
+    def is_content_with(self, pods: Sequence[str]) -> bool:
+        """True only if it would neither make nor delete any while those run, nodes aside."""
         return False
 
     def keeps_any(self, count: int) -> bool:
