@@ -25,13 +25,14 @@ class Change(StrEnum):
 
 Changes = frozenset[Change]
 ROOM_CHANGES: Changes = frozenset({Change.ROOM, Change.NODE})
+_BY_KIND, _OBJECT = dict.fromkeys((Node.kind, Topology.kind), Change.NODE), Change.OBJECT
 
 
 def change_by(value: Object) -> Change:
     """Of applying an object, or deleting what a `Ref` names."""
-    if value.kind == Node.kind:
-        return Change.NODE_GONE if type(value) is Ref else Change.NODE
-    return Change.NODE if value.kind == Topology.kind else Change.OBJECT
+    if value.kind == Node.kind and type(value) is Ref:
+        return Change.NODE_GONE
+    return _BY_KIND.get(value.kind, _OBJECT)
 
 
 class Watcher:

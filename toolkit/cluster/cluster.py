@@ -1,7 +1,7 @@
 """The nodes, the other objects, and the ledgers of what pods take. All schedulers share one."""
 
 from array import array
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from operator import attrgetter
 from typing import Any, TypeVar, cast
@@ -19,6 +19,7 @@ from toolkit.model.pods import Grant, PriorityClass
 from toolkit.model.settings import Settings
 
 T = TypeVar("T")
+_OBJECT = Change.OBJECT
 
 
 class Cluster:
@@ -39,7 +40,7 @@ class Cluster:
         self._ledgers: list[Ledger] = [resources]
         self._opened: dict[object, object] = {}
         self._derived: dict[Hashable, tuple[list[int], object]] = {}
-        self._versions: Counter[str] = Counter()  # how often an object of each kind was put
+        self._versions = defaultdict[str, int](int)  # how often an object of each kind was put
         self._classes: dict[str, PriorityClass] = {}
         self.weighs_victims = False  # in such a trial, some of Koordinator's figures stand still
         self.nominations = Nominations(self.size)
@@ -104,7 +105,7 @@ class Cluster:
     def put(self, value: Object) -> None:
         """Apply an object that is neither a pod nor a PodGroup, or delete what a `Ref` names."""
         self._versions[value.kind] += 1
-        if (change := change_by(value)) is Change.OBJECT:
+        if (change := change_by(value)) is _OBJECT:
             of_kind = self.objects.setdefault(value.kind, {})
             if type(value) is Ref:
                 of_kind.pop(value.key, None)

@@ -1,15 +1,13 @@
 """Pods that have preempted, and the room that is kept for them until they are placed."""
 
 from collections import defaultdict
-from collections.abc import Hashable
-from typing import Any, cast
 
 import numpy as np
 
 from toolkit.cluster.ledgers import Ledger
 from toolkit.cluster.pods import PodState
 from toolkit.kernels.arrays import Ints
-from toolkit.model.nodes import Amounts
+from toolkit.model.pods import Pod
 from toolkit.model.units import PODS
 
 
@@ -19,10 +17,14 @@ class Nominations(Ledger):
     def __init__(self, size: int) -> None:
         self.nodes: dict[PodState, int] = {}
         self.on: dict[int, dict[PodState, None]] = {}  # those that keep room on each node
+        self.keeps_room = np.zeros(size, dtype=np.bool_)  # whether a node has any of those
         self._kept: dict[int, defaultdict[str, Ints]] = {}  # by priority and resource
-        self._bills: dict[PodState, tuple[int, Amounts]] = {}
+        self._totals: dict[tuple[int, str], Ints] = {}  # of that, from each priority up
+        self._bills: dict[PodState, tuple[int, Pod]] = {}
         self._zeros = np.zeros(size, dtype=np.int64)
-        self.derived: dict[Hashable, Any] = {}  # kept until the room that is kept changes
+        # Their nodes, by their namespaces and by those that their rules name. None stands for any.
+        self._living = defaultdict[str | None, dict[int, int]](dict)
+        self._minding = defaultdict[str | None, dict[int, int]](dict)
 
     def set(self, pod: PodState, node: int) -> None:
         """-1 withdraws it."""
@@ -40,29 +42,49 @@ class Nominations(Ledger):
             del self.on[node][pod]
             if not self.on[node]:
                 del self.on[node]
+                self.keeps_room[node] = False
 
     def release(self, pod: PodState) -> None:
         if (node := self.nodes.get(pod)) is not None:
-            bill = self._bills[pod] = pod.priority, {**pod.shape.request, PODS: 1}
+            bill = self._bills[pod] = pod.priority, pod.pod
             self._keep(*bill, node, 1)
             self.on.setdefault(node, {})[pod] = None
+            self.keeps_room[node] = True
 
-    def _keep(self, priority: int, amounts: Amounts, node: int, sign: int) -> None:
-        self.derived.clear()
+    def _keep(self, priority: int, pod: Pod, node: int, sign: int) -> None:
+        self._totals.clear()
         kept = self._kept.setdefault(priority, defaultdict(self._zeros.copy))
-        for name, amount in amounts.items():
+        for name, amount in {**pod.shape.request, PODS: 1}.items():
             kept[name][node] += sign * amount
+        minding = map(self._minding.__getitem__, _minded_by(pod))
+        for counts in (self._living[pod.namespace], self._living[None], *minding):
+            if count := counts.pop(node, 0) + sign:
+                counts[node] = count
 
     def kept_from(self, pod: PodState, resource: str) -> Ints:
         """(N,): what other pods of at least its priority have been promised."""
-        if (total := self.derived.get((pod.priority, resource))) is None:
-            levels = (kept for level, kept in self._kept.items() if level >= pod.priority)
-            total = sum((kept[resource] for kept in levels if resource in kept), self._zeros)
-            self.derived[pod.priority, resource] = total
+        if (total := self._totals.get((pod.priority, resource))) is None:
+            total = self._zeros
+            for level, kept in self._kept.items():
+                if level >= pod.priority and resource in kept:
+                    total = total + kept[resource]
+            self._totals[pod.priority, resource] = total
         if (own := self._bills.get(pod)) and own[0] >= pod.priority:
             total = total.copy()
-            total[self.nodes[pod]] -= own[1].get(resource, 0)
-        return cast(Ints, total)
+            total[self.nodes[pod]] -= resource == PODS or own[1].shape.request.get(resource, 0)
+        return total
 
     def rivals(self, pod: PodState, node: int) -> list[PodState]:
         return [p for p in self.on.get(node, ()) if p is not pod and p.priority >= pod.priority]
+
+    def near(self, pod: Pod, *, counts_peers: bool) -> list[int]:
+        """The nodes on which a hard rule about neighbours, its own or a nominee's, could apply."""
+        nodes = {*self._minding[pod.namespace], *self._minding[None]}
+        for namespace in (*_minded_by(pod), *[pod.namespace] * counts_peers):
+            nodes.update(self._living[namespace])
+        return sorted(nodes)
+
+
+def _minded_by(pod: Pod) -> list[str | None]:
+    terms = (*pod.affinity.required, *pod.affinity.forbidden) if pod.affinity else ()
+    return [n for t in terms for n in (t.namespaces if t.namespace_selector is None else [None])]

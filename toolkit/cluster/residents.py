@@ -1,4 +1,7 @@
-"""The pods on each node, the most important first: as lists, and as tables for preemption."""
+"""The pods on each node: as lists, and as tables for preemption.
+
+In a table the least important come first, so a pod's place does not depend on those above it.
+"""
 
 from bisect import bisect
 from collections import Counter, defaultdict
@@ -13,7 +16,7 @@ from toolkit.cluster.columns import PRIORITY, START, Column, request_of, start_o
 from toolkit.cluster.found import Found
 from toolkit.cluster.ledgers import Ledger
 from toolkit.cluster.nodes import scalar_view
-from toolkit.cluster.pods import PodState
+from toolkit.cluster.pods import RUNNING, PodState
 from toolkit.kernels.arrays import Bools, Ints
 from toolkit.model.settled import Settled, rank_in_input
 from toolkit.model.units import CPU, MEMORY
@@ -31,7 +34,7 @@ class _Seating:
         priorities, starts = (
             own.of_settled(settled) for own in (PRIORITY, START) if own.of_settled
         )
-        keys = -priorities, starts, rank_in_input(settled.places)
+        keys = priorities, -starts, -rank_in_input(settled.places)
         self._keys = [scalar_view(key) for key in keys]
         self._order = np.lexsort((*keys[::-1], settled.nodes))
         self._nodes = settled.nodes[self._order]
@@ -64,41 +67,46 @@ class _Seating:
 
 
 class Residents(Ledger):
-    """A node's part of the tables is written again only when a search next looks at it."""
+    """A node's part of the tables is written again only when a search needs what has changed."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._parts, self._size, self._found = cluster.contents.parts, cluster.size, cluster.found
+        self._cluster, self._size, self._found = cluster, cluster.size, cluster.found
         self._seating: _Seating | None = None
         self._others = defaultdict[int, dict[PodState, None]](dict)  # than those never released
         self._lines: dict[int, list[Seat]] = {}  # as last written
-        self._priorities: Counter[int] = Counter()
-        self._stale = np.zeros(cluster.size, dtype=np.bool_)
+        self._priorities: dict[int, int] = {}  # how many pods have each
+        self._right_below = np.full(cluster.size, NOBODY)  # the priority, for each node's part
+        self._right_below_at = scalar_view(self._right_below)
         self._columns = [PRIORITY, START, request_of(CPU), request_of(MEMORY)]
         self._rows = {column.name: row for row, column in enumerate(self._columns)}
         self._read: dict[Hashable, Ints] = {}  # the settled pods' tables that are for this run only
         self._cells: Ints | None = None
-        self._places = 1  # on each node. They only grow, so that a search's tables stay alike
-        self._right_for: Bools | None = None
+        self._places = 1  # on each node. They only grow
+        self._asked: Bools | None = None  # last, if the answer still holds
 
     def book_found(self, found: Found) -> None:
         self._seating = found.settled.derived(_Seating, lambda: _Seating(found.settled))
         departures = list(found.departures())
         lost = Counter(pod.priority or 0 for pod, _ in departures)
-        self._priorities = self._seating.priorities - lost
+        self._priorities = dict(self._seating.priorities - lost)
         self._others |= {node: {} for _, node in departures}
         self._cells, self._places = None, self._seating.shape[0] + SPARE_PLACES
 
     def book(self, pod: PodState) -> None:
         self._others[pod.node][pod] = None
-        self._priorities[pod.priority] += 1
-        self._stale[pod.node], self._right_for = True, None
+        self._count(pod, 1)
 
     def release(self, pod: PodState) -> None:
         self._others[pod.node].pop(pod, None)
-        self._priorities[pod.priority] -= 1
-        if not self._priorities[pod.priority]:
-            del self._priorities[pod.priority]
-        self._stale[pod.node], self._right_for = True, None
+        self._count(pod, -1)
+
+    def _count(self, pod: PodState, change: int) -> None:
+        priority = pod.priority
+        if count := self._priorities.pop(priority, 0) + change:
+            self._priorities[priority] = count
+        # A trial that weighs victims is undone before the tables are read again.
+        if priority < self._right_below_at[pod.node] and not self._cluster.weighs_victims:
+            self._right_below_at[pod.node], self._asked = priority, None
 
     def any_below(self, priority: int) -> bool:
         return min(self._priorities, default=priority) < priority
@@ -114,31 +122,43 @@ class Residents(Ledger):
         seats = map(self._line(node).__getitem__, places)
         return [self._found[seat] if isinstance(seat, int) else seat for seat in seats]
 
-    def table(self, nodes: Bools, column: Column) -> Ints:
-        """(K, N). It and `at` are right for `nodes`, which the caller never changes."""
+    def table(self, column: Column, nodes: Bools, priority: int) -> Ints:
+        """(K, N). It and `at` are right for the pods on `nodes` that are below that priority.
+
+        A search asks again with the very same `nodes`, which it never changes.
+        """
         if column.name not in self._rows:
             self._rows[column.name], self._cells = len(self._columns), None
             self._columns.append(column)
-        if self._cells is None or self._right_for is not nodes:
-            self._cells, self._right_for = self._caught_up(nodes), nodes
+        if self._cells is None or self._asked is not nodes:
+            self._cells, self._asked = self._caught_up(nodes, priority), nodes
         cells: Ints = self._cells[self._rows[column.name]]
         return cells
 
-    def _caught_up(self, nodes: Bools) -> Ints:
+    def _caught_up(self, nodes: Bools, priority: int) -> Ints:
         cells = self._as_found() if self._cells is None else self._cells
-        for node in (self._stale & nodes).nonzero()[0].tolist():
+        for node in ((self._right_below < priority) & nodes).nonzero()[0].tolist():
             cells = self._written(cells, node)
         return cells
 
     def _as_found(self) -> Ints:
-        """Tables of the settled pods alone, in which every node with another pod is stale."""
+        """Tables of the settled pods alone."""
         places, nodes = self._seating.shape if self._seating else (0, 0)
         cells = _empty(len(self._columns), self._places, self._size)
         for table, column in zip(cells, self._columns if self._seating else ()):
             table[:places, :nodes] = self._of_settled(column)
         self._lines.clear()
-        self._stale[list(self._others)] = True
+        for node, others in self._others.items():
+            changed = [pod.priority for pod in others] + self._lost_priorities(node)
+            self._right_below_at[node] = min(changed, default=NOBODY)
         return cells
+
+    def _lost_priorities(self, node: int) -> list[int]:
+        """Of the settled pods that have been released there."""
+        if not self._seating:
+            return []
+        gone = self._found.gone.intersection(self._seating.line(node))
+        return [self._seating.importance(number)[0] for number in gone]
 
     def _of_settled(self, column: Column) -> Ints:
         assert self._seating
@@ -168,7 +188,9 @@ class Residents(Ledger):
             own[:, : len(line)] = own.take(sources, 1)
         own[:, places] = [[*map(column.read, others)] for column in self._columns]
         own[0, len(line) :] = NOBODY
-        self._lines[node], self._stale[node] = line, False
+        self._lines[node] = line
+        yet_to_start = [pod.priority for pod in others if pod.state is not RUNNING]
+        self._right_below_at[node] = min(yet_to_start, default=NOBODY)
         return cells
 
     def _merged(
@@ -188,7 +210,7 @@ class Residents(Ledger):
         return line, sources, places
 
     def _importance(self, pod: PodState) -> tuple[int, int, int]:
-        return -pod.priority, start_of(pod), self._arrival(pod)
+        return pod.priority, -start_of(pod), -self._arrival(pod)
 
     @cached_property
     def arrival(self) -> Column:
@@ -201,7 +223,7 @@ class Residents(Ledger):
         settled = self._found.settled
         if (number := settled.numbers.get(pod.key)) is not None:
             return int(rank_in_input(int(settled.places[number])))
-        return self._parts.ranks.get(pod.key, pod.bound)
+        return self._cluster.contents.parts.ranks.get(pod.key, pod.bound)
 
 
 def _empty(columns: int, places: int, nodes: int) -> Ints:

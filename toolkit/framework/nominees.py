@@ -1,6 +1,5 @@
 """The filters as a pod meets them on nodes where room is kept for others."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
@@ -8,13 +7,11 @@ import numpy as np
 
 from toolkit.cluster.cluster import Cluster
 from toolkit.cluster.nodes import Index
-from toolkit.cluster.nominations import Nominations
 from toolkit.cluster.pods import PodState
 from toolkit.framework.cache import Cache
 from toolkit.framework.plugin import Filter, Toll
 from toolkit.framework.profile import filters_of
 from toolkit.kernels.arrays import Bools, Ints
-from toolkit.model.pods import Pod
 from toolkit.model.reasons import Reason
 
 
@@ -64,38 +61,10 @@ def entangled(
         nodes: Iterable[int] = nominations.on
     elif nominations.on and cache.rules.non_local:
         counts_peers = any(plugin.counts_peers(pod) for _, plugin in cache.rules.non_local)
-        if _Reach not in nominations.derived:
-            nominations.derived[_Reach] = _Reach(nominations)
-        nodes = nominations.derived[_Reach].nodes_near(spec, counts_peers=counts_peers)
+        nodes = nominations.near(spec, counts_peers=counts_peers)
     else:
         return []
     return [node for node in nodes if nominations.rivals(pod, node)]
-
-
-class _Reach:
-    """The nominees' nodes by namespace. None stands for any."""
-
-    def __init__(self, nominations: Nominations) -> None:
-        self._living = defaultdict[str | None, list[int]](list)
-        self._minding = defaultdict[str | None, list[int]](list)
-        for node, nominees in nominations.on.items():
-            for nominee in nominees:
-                for namespace in (nominee.pod.namespace, None):
-                    self._living[namespace].append(node)
-                for namespace in _minded_by(nominee.pod):
-                    self._minding[namespace].append(node)
-
-    def nodes_near(self, pod: Pod, *, counts_peers: bool) -> list[int]:
-        """Those on which a hard rule about neighbours, its own or a nominee's, could apply."""
-        nodes = {*self._minding[pod.namespace], *self._minding[None]}
-        for namespace in (*_minded_by(pod), *[pod.namespace] * counts_peers):
-            nodes.update(self._living[namespace])
-        return sorted(nodes)
-
-
-def _minded_by(pod: Pod) -> list[str | None]:
-    terms = (*pod.affinity.required, *pod.affinity.forbidden) if pod.affinity else ()
-    return [n for t in terms for n in (t.namespaces if t.namespace_selector is None else [None])]
 
 
 def _with_less_room(cluster: Cluster, pod: PodState, fit: Filter) -> Filter:

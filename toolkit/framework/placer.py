@@ -82,8 +82,10 @@ class Placer:
                 self._filtered(_NO_NODES, checks_of(self._may_err, pod))
             return False
         if self._nominations.on:
-            among = self._beside_nominees(pod, row, among)
-            row.refresh()  # it may have been read with a nominee booked
+            allowed = row.totals >= 0 if among is None else among & (row.totals >= 0)
+            if np.count_nonzero(allowed & self._nominations.keeps_room):
+                self._heed_nominees(pod, row, among := allowed)
+                row.refresh()  # it may have been read with a nominee booked
         if not (self._takes_first_best and row.is_final and among is None):
             others = self.cache.non_local_checks(pod)
             reserves = reserves + [c.reserve for rule, c in others if c.reserve and rule.filters]
@@ -94,18 +96,16 @@ class Placer:
         self.cluster.book(pod, node, None)
         return True
 
-    def _beside_nominees(self, pod: PodState, row: Row, among: Bools | None) -> Bools:
-        """The nodes that others leave room on, or only its own nominated one if that will do."""
+    def _heed_nominees(self, pod: PodState, row: Row, allowed: Bools) -> None:
+        """Leave the nodes that others leave room on, or only its nominated one if that will do."""
         own = filters_of(self.cache.local_checks(row, pod) + self.cache.non_local_checks(pod))
         node = self._nominations.nodes.get(pod, -1)
-        allowed = row.totals >= 0 if among is None else among & (row.totals >= 0)
         tests = own if self.rules.non_local else []  # the row has the others
         has_own = node >= 0 and allowed[node] and all(t.passes(np.array([node]))[0] for t in tests)
         if not has_own or self._nominations.rivals(pod, node):
             bar_kept_nodes(self.cluster, self.cache, pod, own, allowed)
         if has_own and allowed[node]:
             allowed[:node] = allowed[node + 1 :] = False
-        return allowed
 
     def _reserve(self, pod: PodState, node: int, reserves: Sequence[Reserve]) -> bool:
         grant = _NO_GRANT

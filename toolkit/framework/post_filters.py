@@ -144,9 +144,11 @@ class DefaultPreemption(PostFilter):
         search = None if misfit.ineligibility else self.search(misfit)
         if search is None or not np.count_nonzero(search.hopeful):
             return None
-        start, protected = search.table(START), _protected(search, misfit.budgets)
+        nodes, protected = search.hopeful.nonzero()[0], _protected(search, misfit.budgets)
         victims = self.victims(misfit, search, protected)
-        keys = preemption_keys(victims, search.table(PRIORITY), start, protected)
+        priority, start = search.table(PRIORITY)[:, nodes], search.table(START)[:, nodes]
+        guards = None if protected is None else protected[:, nodes]
+        keys = preemption_keys(victims[:, nodes], priority, start, guards)
         best = candidates = keys[3].nonzero()[0]  # by their counts of victims
         if not len(best):
             misfit.is_over = True
@@ -157,9 +159,9 @@ class DefaultPreemption(PostFilter):
             if len(best := best[values == lowest(values)]) == 1:
                 merit = words
                 break
-        node = search.placer.one_of(best, misfit.pod)
+        node = search.placer.one_of(nodes[best], misfit.pod)
         doomed = search.pods(node, victims)
-        spared = int(search.suspects[:, node].sum()) - len(doomed)
+        spared = int(np.count_nonzero(search.suspects[:, node])) - len(doomed)
         guarded = [] if protected is None else search.pods(node, protected)
         removals = {pod: misfit.removal(pod, spared, len(candidates), merit) for pod in doomed}
         for pod in removals.keys() & guarded:

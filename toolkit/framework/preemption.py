@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
@@ -20,7 +21,7 @@ from toolkit.model.reasons import Reason
 
 
 class Search:
-    """Tables here are (K, N), as `Residents` keeps them.
+    """Tables here are (K, N): the pods of each node, the most important first.
 
     Filters that are sums go to the kernel. Only nodes that fail another kind need a trial.
     """
@@ -42,16 +43,19 @@ class Search:
         if cluster.contents.has_priorities and self.residents.any_below(self.pod.priority):
             self._look(only)
 
-    @property
+    @cached_property
     def residents(self) -> Residents:
         return self.placer.cluster.ledger(Residents)
 
     def table(self, column: Column) -> Ints:
-        return self.residents.table(self.searched, column)
+        return self.residents.table(column, self.searched, self.pod.priority)[self._top :: -1]
 
     def _look(self, only: tuple[Column, int] | None) -> None:
         cluster, filters = self.placer.cluster, self._verdicts.filters
-        self.suspects = (self.table(PRIORITY) < self.pod.priority) & self.searched
+        lower = self.residents.table(PRIORITY, self.searched, self.pod.priority) < self.pod.priority
+        lower &= self.searched
+        self._top = max(int(np.count_nonzero(np.logical_or.reduce(lower, 1))) - 1, 0)
+        self.suspects = lower[self._top :: -1].copy()
         if only:
             self.suspects &= self.table(only[0]) == only[1]
         self.with_suspects = np.logical_or.reduce(self.suspects)
@@ -74,9 +78,10 @@ class Search:
             if toll.holders is None and not np.count_nonzero(nodes & (toll.spare < 0)):
                 continue
             shares = self._shares(toll, nodes)
-            spare = toll.spare + np.add.reduce(shares, where=self.suspects)
+            spare, asked = toll.spare.copy(), nodes.nonzero()[0]
+            spare[asked] += np.add.reduce(shares[:, asked] * self.suspects[:, asked])
             self._sums.append((spare, shares))
-            self._fail(toll.reason, (nodes & (spare < 0)).nonzero()[0])
+            self._fail(toll.reason, asked[spare[asked] < 0])
 
     def _shares(self, toll: Toll, nodes: Bools) -> Ints:
         if isinstance(name := toll.share, str):
@@ -109,7 +114,7 @@ class Search:
 
     def pods(self, node: int, chosen: Bools) -> list[PodState]:
         """Those of one node that a table picks."""
-        return self.residents.at(node, chosen[:, node].nonzero()[0].tolist())
+        return self.residents.at(node, (self._top - chosen[:, node].nonzero()[0]).tolist())
 
     def victims(
         self, protected: Bools | None = None, more: Sequence[tuple[Ints, Ints]] = ()
@@ -130,7 +135,7 @@ class Search:
         victims, nodes = np.zeros(self.suspects.shape, np.bool_), self.hopeful.nonzero()[0]
         if sums:
             spare = np.array([spare[nodes] for spare, _ in sums])
-            shares = np.array([shares.take(nodes, 1) for _, shares in sums])
+            shares = np.array([shares[:, nodes] for _, shares in sums])
             first = None if protected is None else protected.take(nodes, 1)
             victims[:, nodes] = choose_victims(spare, shares, self.suspects.take(nodes, 1), first)
         return victims

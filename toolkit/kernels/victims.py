@@ -45,7 +45,7 @@ def choose_victims(
     """
     left, victims = np.array(spare), suspects.copy()
     for group in (suspects,) if protected is None else (protected, suspects & ~protected):
-        places = group.any(axis=1).nonzero()[0]
+        places = np.logical_or.reduce(group, 1).nonzero()[0]
         asked = (requests * group).swapaxes(0, 1)[places]
         fitted = np.empty(asked.shape, np.bool_)
         for own, fits in zip(asked, fitted):

@@ -1,6 +1,7 @@
 """GPU cards: a share must fit on one card, and a whole GPU needs a card that nobody uses."""
 
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class GpuCards(Plugin):
     name = NO_CARD.plugin
 
     def is_needed(self) -> bool:
-        return any(shape.gpu_share for shape in self.cluster.contents.shapes)
+        return any(map(attrgetter("gpu_share"), self.cluster.contents.shapes))
 
     def prepare(self) -> None:
         self.ledger = self.cluster.ledger(CardLedger)

@@ -1,6 +1,7 @@
 """NodePorts: two pods on a node cannot share a host port."""
 
 from collections import defaultdict
+from operator import attrgetter
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class NodePorts(Plugin):
     is_constraint = True
 
     def is_needed(self) -> bool:
-        return any(shape.ports for shape in self.cluster.contents.shapes)
+        return any(map(attrgetter("ports"), self.cluster.contents.shapes))
 
     def prepare(self) -> None:
         self._users = self.cluster.ledger(PortLedger).users

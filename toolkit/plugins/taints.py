@@ -1,5 +1,7 @@
 """NodeUnschedulable and TaintToleration: nodes that keep pods away."""
 
+from operator import attrgetter
+
 import numpy as np
 
 from toolkit.cluster.nodes import Nodes
@@ -17,6 +19,7 @@ UNTOLERATED = Reason("TaintToleration", Code.FORBIDDEN, "node(s) had untolerated
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 Effects = tuple[str, ...]
 HARD, SOFT = ("NoSchedule", "NoExecute"), ("PreferNoSchedule",)
+_is_cordoned = attrgetter("unschedulable")
 
 
 class NodeUnschedulable(Plugin):
@@ -25,12 +28,12 @@ class NodeUnschedulable(Plugin):
 
     def is_needed(self) -> bool:
         contents = self.cluster.contents
-        return bool(contents.ever(Drain)) or any(node.unschedulable for node in contents.ever(Node))
+        return bool(contents.ever(Drain)) or any(map(_is_cordoned, contents.ever(Node)))
 
     def check(self, pod: PodState) -> Check:
         if any(toleration.tolerates(CORDON) for toleration in pod.shape.tolerations):
             return NOTHING
-        codes, _ = self.cluster.nodes.grouped("cordoned", lambda node: node.unschedulable, False)
+        codes, _ = self.cluster.nodes.grouped("cordoned", _is_cordoned, False)
         return Check(Filter.fixed(codes == 0, UNSCHEDULABLE))
 
 

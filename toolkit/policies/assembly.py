@@ -1,5 +1,6 @@
 """A run put together: a cluster, its actors and its schedulers, on one agenda."""
 
+from functools import cache
 from typing import NamedTuple
 
 from toolkit.cluster.cluster import Cluster
@@ -8,7 +9,6 @@ from toolkit.engine.agenda import Agenda
 from toolkit.engine.start import populate
 from toolkit.formats.contents import Contents
 from toolkit.framework.placer import Placer
-from toolkit.model.pods import Pod
 from toolkit.policies.policy import Policy
 from toolkit.schedulers.custom.timing import Pacer
 from toolkit.schedulers.kueue.manager import Kueue
@@ -27,8 +27,9 @@ def assemble(contents: Contents, policy: Policy, seed: int | None = None) -> Ass
     roster, peers = Roster(Cluster(contents, policy.settings)), policy.peers
 
     def scheduler(own: Policy) -> Scheduler:
-        def takes(pod: Pod) -> bool:
-            return peers.get(pod.scheduler, policy) is own
+        @cache
+        def takes(scheduler_name: str) -> bool:
+            return peers.get(scheduler_name, policy) is own
 
         placer = Placer(roster.cluster, own, seed)
         return own.scheduler(

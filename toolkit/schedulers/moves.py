@@ -19,7 +19,7 @@ _POD_STARTED = Change.POD_STARTED
 
 
 class Moves:
-    """Each scheduler has its own. Where several share a cluster, each `takes` some of the pods."""
+    """Each scheduler has its own. Where several share a cluster, each `takes` some names."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class Moves:
         placer: Placer,
         post_filters: Callable[[Pod], Sequence[PostFilter]],
         may_preempt: bool,
-        takes: Callable[[Pod], bool] | None = None,
+        takes: Callable[[str], bool] | None = None,
     ) -> None:
         self.roster, self.clock, self.placer = roster, roster.clock, placer
         self.needs, self.post_filters = placer.needs, post_filters
@@ -40,10 +40,10 @@ class Moves:
         self.last_misfit = -1  # where the log has it
 
     def owns(self, pod: PodState) -> bool:
-        return self._takes is None or self._takes(pod.pod)
+        return self._takes is None or self._takes(pod.pod.scheduler)
 
     def can_try(self, pod: PodState) -> bool:
-        return pod.can_be_tried and (self._takes is None or self._takes(pod.pod))
+        return pod.can_be_tried and (self._takes is None or self._takes(pod.pod.scheduler))
 
     def launch(self, pod: PodState) -> bool:
         """Place a pending pod, which starts at once. False if it fits nowhere."""
