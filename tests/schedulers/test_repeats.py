@@ -10,7 +10,10 @@ import toolkit
 from tests.support import annotated, changed, config
 from toolkit import build
 from toolkit.cluster import log
+from toolkit.model.gangs import PodGroup
+from toolkit.model.pods import Pod
 from toolkit.schedulers import moves
+from toolkit.schedulers.koordinator import loners
 from toolkit.schedulers.kube import permit, repeats
 
 HOLDING = "coscheduling", "koordinator-legacy", "koordinator-fair"
@@ -90,28 +93,79 @@ def quick_and_slow(scenario, policy, **options):
     ]
 
 
+def without_lone_failures(result):
+    """Those of pods in no gang, or in a gang of one."""
+    gangs = {group.key: group.spec for group in result.scenario.contents.ever(PodGroup)}
+    pods = result.scenario.contents.ever(Pod)
+    lone = {p.key for p in pods if not p.membership or gangs[p.membership.gang].total == 1}
+    summarised = {(log.RETRIED, ""), *[(log.FAILED, key) for key in lone]}
+    return [own for own in result.log if own[1:3] not in summarised]
+
+
+def count_failures(result):
+    return sum(own[4] if own[1] is log.RETRIED else own[1] is log.FAILED for own in result.log)
+
+
 @pytest.mark.parametrize("policy", HOLDING)
 def test_the_log_and_the_result_are_those_of_the_full_run(policy, leaps):
     for number in range(25):
         draw = random.Random(number)
         options = {"until": draw.choice([None, 290, 1234, 1234]), "seed": draw.choice([None, 4])}
         quick, slow = quick_and_slow(toolkit.load(crowded_gangs(draw)), policy, **options)
-        assert quick.log == slow.log, number
+        assert without_lone_failures(quick) == without_lone_failures(slow), number
         assert quick.to_dict() == slow.to_dict(), number
     assert len(leaps) > 20
 
 
 @pytest.mark.parametrize("policy", HOLDING)
 def test_only_the_failures_of_lone_pods_are_summarised(policy, leaps):
-    def rest(result):
-        lone = {(log.RETRIED, ""), (log.FAILED, "default/lone-0"), (log.FAILED, "default/lone-1")}
-        return [record for record in result.log if record[1:3] not in lone]
-
     for number in range(10):
         scenario = toolkit.load(crowded_gangs(random.Random(number), lone_pods=True))
         quick, slow = quick_and_slow(scenario, policy, until=1234)
-        assert rest(quick) == rest(slow), number
+        assert without_lone_failures(quick) == without_lone_failures(slow), number
     assert leaps
+
+
+def gangs_of_one(draw):
+    """A backlog of them among larger gangs. Some gain a member, lose theirs or are edited."""
+    objects = build.nodes(2, cpu=5) + build.gang("long", 1, cpu=2, duration=900)
+    for number in range(draw.randint(6, 14)):
+        name, size, start = f"g{number}", draw.choice([1, 1, 1, 3]), draw.choice([0, 0, 3, 47])
+        options = {"cpu": draw.choice([2, 4]), "duration": draw.choice([40, 95, 333])}
+        options["priority"] = draw.choice([0, 0, 0, 0, 0, 5])
+        group, *pods = build.gang(name, size, **options)
+        spare = build.gang(name, size + 1, **options)[-1]
+        objects.append(build.at(start, [group, *pods]))
+        raised = changed(json.loads(json.dumps(pods[0])), spec__priority=3)
+        edits = [{"apply": own} for own in (spare, group, raised)] + [{"delete": pods[:1]}]
+        for edit in draw.sample(edits, draw.choice([0, 0, 1, 2])):
+            objects.append(build.at(draw.choice([60, 111, 200, 420]), **edit))
+    return objects
+
+
+@pytest.mark.parametrize("policy", HOLDING[1:])
+def test_a_gang_of_one_that_is_passed_over_keeps_its_turn(policy, leaps, monkeypatch):
+    passed_over = 0
+    for number in range(40):
+        scenario, seed = toolkit.load(gangs_of_one(random.Random(number))), number % 2 or None
+        quick = toolkit.simulate(scenario, policy, seed=seed)
+        with monkeypatch.context() as patch:
+            patch.setattr(loners.Loners, "include", lambda *_: False)
+            slow = toolkit.simulate(scenario, policy, seed=seed)
+        assert without_lone_failures(quick) == without_lone_failures(slow), number
+        assert count_failures(quick) == count_failures(slow), number
+        assert quick.pods.equals(slow.pods), number
+        passed_over += sum(own[4] for own in quick.log if own[1] is log.RETRIED)
+    assert passed_over > 500
+
+
+def test_a_pod_whose_priority_is_raised_goes_first_whether_or_not_it_was_in_a_batch(leaps):
+    pods = build.pods("job", 6, cpu=2, duration=100, priority=0)
+    raised = changed(json.loads(json.dumps(pods[-1])), spec__priority=3)
+    scenario = toolkit.load(build.nodes(1, cpu=3), pods, build.at(200, raised))
+    for result in quick_and_slow(scenario, "kube"):
+        starts = [own[2] for own in result.log if own[1] is log.STARTED]
+        assert starts == [f"default/job-{number}" for number in (0, 1, 5, 2, 3, 4)]
 
 
 def two_spinning_gangs():

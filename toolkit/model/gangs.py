@@ -43,10 +43,10 @@ class GangSpec:
     layers: tuple[LayerWish, ...] | None = None  # Koordinator's network topology
     tiers: TierWish | None = None  # Volcano's
     phase: str | None = None  # only Volcano's PodGroups have one, if only an empty one
+    total: int = field(init=False, repr=False, compare=False)  # the members of one schedule cycle
 
-    @property
-    def total(self) -> int:
-        return max(self.total_number, self.min_member)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "total", max(self.total_number, self.min_member))
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ until each has been tried once.
 """
 
 from itertools import chain
+from operator import attrgetter
 
 from toolkit.cluster.changes import ROOM_CHANGES, Change
 from toolkit.cluster.pods import Entry, Gang, PodState, State
@@ -12,6 +13,7 @@ from toolkit.engine.actor import Actor
 from toolkit.model.reasons import Reason
 from toolkit.schedulers.koordinator.groups import Groups
 from toolkit.schedulers.koordinator.heap import LiveQueue
+from toolkit.schedulers.koordinator.loners import Loners
 from toolkit.schedulers.koordinator.messages import in_unreserve, incomplete, unschedulable
 from toolkit.schedulers.koordinator.quotas.keeper import keepers
 from toolkit.schedulers.koordinator.turns import Turns
@@ -35,10 +37,13 @@ class Cycles(GangRules):
     ) -> None:
         super().__init__(moves, queue, preemptor)
         self._groups = Groups(moves.roster.gangs, self.arguments.default_match_policy)
-        self._turns = turns(self._groups, moves.clock)
+        self._turns = turns(self._groups)
         self._cycles, self._misfits = self._turns.cycles, Misfits(moves, queue, preemptor)
-        queue.order_by(self._turns.keys)
+        samples = moves.placer.cluster.contents.samples
+        may_batch = turns.may_batch and not any(map(attrgetter("sub_priority"), samples))
+        queue.order_by(self._turns.keys, may_batch=may_batch)
         self._checks_cycles = not self.arguments.skip_check_schedule_cycle
+        self._loners = Loners(moves, queue, self._turns, checks_cycles=self._checks_cycles)
         self._status_written = False  # the news has yet to come back to the scheduler
         self.permit = Permit(
             moves,
@@ -57,8 +62,13 @@ class Cycles(GangRules):
     # Changes.
 
     def pod_added(self, pod: PodState) -> None:
-        if (gang := pod.gang) and gang.spec and gang.by_pod_group:
-            self._status_written |= len(gang.members) == gang.spec.min_member
+        if (gang := pod.gang) and gang.spec:
+            self._loners.recall(gang)
+            self._status_written |= gang.by_pod_group and len(gang.members) == gang.spec.min_member
+
+    def pod_changed(self, pod: PodState, freed_room: bool) -> None:
+        if pod.gang:
+            self._loners.recall(pod.gang, pod)
 
     def when_idle(self) -> Entry | None:
         if not self._status_written:
@@ -69,12 +79,14 @@ class Cycles(GangRules):
 
     def pod_left(self, pod: PodState, was: State) -> None:
         if gang := pod.gang:
+            self._loners.recall(gang, pod)
             self._cycles[gang].leave(pod)
             self.permit.pod_left(pod, was)
             if gang.spec is None and not gang.members:
                 self.gang_changed(gang)
 
     def gang_changed(self, gang: Gang) -> None:
+        self._loners.recall(gang)
         if gang.spec is None:
             self._cycles.pop(gang, None)
         else:
@@ -107,6 +119,8 @@ class Cycles(GangRules):
     def attempt(self, entry: Entry) -> bool:
         assert type(entry) is PodState and entry.gang
         pod, gang, spec = entry, entry.gang, entry.gang.spec
+        if pod.need:
+            self._loners.recall(gang)
         if is_exempt := gang.satisfied and self._groups.is_exempt(gang, True):
             refusal = None
         elif spec is None or len(gang.members) < spec.min_member:
@@ -117,20 +131,23 @@ class Cycles(GangRules):
             self.moves.fail(pod, refusal)
             self.queue.park(pod, GANG_CHANGES)
             self.preemptor.withdraw(pod)
-        elif not self._misfits.fails_alike(pod) and self._holds_or_preempts(pod, gang):
+        elif self._holds_or_preempts(pod, gang):
             return True
         if not is_exempt and (spec is None or spec.strict):
             holds = self._groups.holds_any(gang)
-            self._turns.spoil(gang, holds)
+            self._turns.spoil(gang, holds, pod.stamp)
             if holds and (released := self._release(gang, unschedulable(gang.key))):
                 self.permit.after_rejection(gang, released)
         self._turns.inform(pod, gang)
         return True
 
     def _holds_or_preempts(self, pod: PodState, gang: Gang) -> bool:
+        is_alone = self._loners.include(gang)
+        if not is_alone and self._misfits.fails_alike(pod):
+            return False
         self._turns.inform(pod, gang)
         if not self.permit.hold(pod, gang, self.arguments.default_timeout):
-            return self._misfits.park(pod)
+            return self.preemptor.park_misfit(pod) if is_alone else self._misfits.park(pod)
         if not self._groups.has_quorum(gang):
             self.permit.activate_siblings(gang)
         elif any(p.gang and p.gang.by_pod_group for p in self.permit.start_holders(gang)):
@@ -149,7 +166,9 @@ class Cycles(GangRules):
         for pod in released:
             assert pod.gang is not None
             if self._is_strict(pod.gang):
-                self._turns.spoil(pod.gang, self._groups.holds_any(pod.gang))
+                self._turns.spoil(
+                    pod.gang, self._groups.holds_any(pod.gang), self.moves.clock.stamps()
+                )
             self._turns.inform(pod, pod.gang)
         return released
 
@@ -157,5 +176,5 @@ class Cycles(GangRules):
         self._turns.inform(pod, gang)
         if not self._is_strict(gang):
             return []
-        self._turns.spoil(gang, holds := self._groups.holds_any(gang))
+        self._turns.spoil(gang, holds := self._groups.holds_any(gang), self.moves.clock.stamps())
         return self._release(gang, in_unreserve(pod, gang)) if holds else []

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, cast
 
-from toolkit.cluster.clock import Clock
 from toolkit.cluster.pods import Entry, Gang, PodState
 from toolkit.kernels.order import fair_keys, legacy_keys
 from toolkit.model.gangs import GangSpec
@@ -55,19 +54,24 @@ class Cycle:
 
 
 class Turns:
-    def __init__(self, groups: Groups, clock: Clock) -> None:
-        self.groups, self.clock = groups, clock
+    may_batch = False  # as for `Queue.order_by`, where no pod has a sub-priority
+
+    def __init__(self, groups: Groups) -> None:
+        self.groups = groups
         self.cycles: defaultdict[Gang, Cycle] = defaultdict(Cycle)
 
     def keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
         raise NotImplementedError
 
-    def spoil(self, gang: Gang, holds: bool) -> None:
-        """What a rejection does to the cycles. `holds` says whether its group waits on a node."""
+    def spoil(self, gang: Gang, holds: bool, stamp: int) -> None:
+        """For a rejection with that stamp. `holds` says whether its group waits on a node."""
         raise NotImplementedError
 
     def inform(self, pod: PodState, gang: Gang) -> None:
         """A pod learns its gang's place in the queue."""
+
+    def resume(self, pod: PodState, gang: Gang) -> None:
+        """A gang's only pod has been going by its own stamp."""
 
     def sketch(self, sketch: Sketch, pods: list[PodState], gangs: list[Gang]) -> None:
         for gang in gangs:
@@ -90,7 +94,7 @@ class LegacyTurns(Turns):
         )
         return list(zip(*[key.tolist() for key in keys]))
 
-    def spoil(self, gang: Gang, holds: bool) -> None:
+    def spoil(self, gang: Gang, holds: bool, stamp: int) -> None:
         if holds:
             for other in self.groups.companions(gang):
                 self.cycles[other].spoiled = True
@@ -99,14 +103,16 @@ class LegacyTurns(Turns):
 class FairTurns(Turns):
     """Pull request 1996: a gang that fails goes to the back of the queue, whole."""
 
-    def __init__(self, groups: Groups, clock: Clock) -> None:
-        super().__init__(groups, clock)
+    may_batch = True
+
+    def __init__(self, groups: Groups) -> None:
+        super().__init__(groups)
         self._known_to_pods: dict[PodState, int] = {}
 
     def keys(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
+        if len(entries) < MANY or any(entry.need for entry in entries):
+            return list(map(self._key, entries))
         pods = cast("Sequence[PodState]", entries)
-        if len(pods) < MANY:
-            return [self._key(pod) for pod in pods]
         gangs = [pod.gang for pod in pods]
         keys = fair_keys(
             priority=[pod.priority for pod in pods],
@@ -119,12 +125,14 @@ class FairTurns(Turns):
         )
         return list(zip(*[key.tolist() for key in keys]))
 
-    def _key(self, pod: PodState) -> tuple[Any, ...]:
+    def _key(self, pod: Entry) -> tuple[Any, ...]:
         """The scalar twin of `fair_keys`."""
-        mark, stamp, gang = self._known_to_pods.get(pod, -1), pod.stamp, pod.gang
-        turn = stamp if mark < 0 else mark
-        if gang is None:
-            return -pod.priority, -pod.pod.sub_priority, turn, True, "", 0, stamp
+        stamp = pod.stamp
+        if type(pod) is not PodState:  # a batch
+            return -pod.priority, 0, stamp, True, "", 0, stamp
+        if pod.need or (gang := pod.gang) is None:
+            return -pod.priority, -pod.pod.sub_priority, stamp, True, "", 0, stamp
+        turn = stamp if (mark := self._known_to_pods.get(pod, -1)) < 0 else mark
         has_quorum = not self.groups.shortfall(gang, gang.satisfied)
         cycle = self.cycles[gang].of_pods.get(pod, 0)
         return -pod.priority, -pod.pod.sub_priority, turn, has_quorum, gang.key, cycle, stamp
@@ -133,18 +141,20 @@ class FairTurns(Turns):
         turn = self.cycles[gang].turn
         self._known_to_pods[pod] = gang.age if turn < 0 else turn
 
-    def spoil(self, gang: Gang, holds: bool) -> None:
+    def resume(self, pod: PodState, gang: Gang) -> None:
+        self._known_to_pods[pod] = self.cycles[gang].turn = pod.stamp
+
+    def spoil(self, gang: Gang, holds: bool, stamp: int) -> None:
         if (own := self.cycles[gang]).spoiled:
             return
-        turn = self.clock.stamps()
         if not (gang.spec and gang.spec.group):
-            own.spoiled, own.turn = True, turn
+            own.spoiled, own.turn = True, stamp
             return
         for other in self.groups.companions(gang):
             cycle = self.cycles[other]
             if cycle.spoiled:
                 cycle.number, cycle.tried = cycle.number + 1, 0
-            cycle.spoiled, cycle.turn = True, turn
+            cycle.spoiled, cycle.turn = True, stamp
 
     def sketch(self, sketch: Sketch, pods: list[PodState], gangs: list[Gang]) -> None:
         super().sketch(sketch, pods, gangs)

@@ -49,7 +49,7 @@ class GangRules(Watcher):
     # Rules that have a permit stage also say how retries can be known to repeat.
 
     def sketch(self, sketch: Sketch, pods: list[PodState]) -> None:
-        """Add all that they remember of `pods`, which are the whole queue, and of their gangs."""
+        """Add all that they remember of `pods`, which are in the queue, and of their gangs."""
         raise NotImplementedError
 
     def leap(self, leap: Leap, pods: list[PodState]) -> None:

@@ -29,6 +29,7 @@ class Queue:
         self.lacks = moves.needs.lacks  # whether an attempt is sure to come to nothing
         self.key: Key = lambda entry: (-entry.priority, entry.stamp)
         self._keys: Keys | None = None  # None orders by priority, then stamp
+        self._may_batch = True
         self.early_take = True
         self.passes_over: Callable[[Entry], bool] | None = None  # keeps one from an early take
         self._active: list[tuple[Any, ...]] = []  # a heap
@@ -45,9 +46,13 @@ class Queue:
         self._delays = backoffs(moves.placer.profile.settings)
         self._most = len(self._delays) - 1  # failures, past which the backoff does not grow
 
-    def order_by(self, keys: Keys, key: Key | None = None) -> None:
-        """`key`, if there is one, is quicker for a single entry."""
+    def order_by(self, keys: Keys, key: Key | None = None, *, may_batch: bool = False) -> None:
+        """`key`, if there is one, is quicker for a single entry.
+
+        It `may_batch` if entries that have a need still go by their priority and their stamp.
+        """
         self._keys, self.key = keys, key or (lambda entry: keys([entry])[0])
+        self._may_batch = may_batch
 
     # In.
 
@@ -94,7 +99,7 @@ class Queue:
         self.parks += 1
         if not self._moves.summarises:
             self._moves.count_retries(failures > 1)
-        elif entry.need and not self._keys:
+        elif entry.need and self._may_batch:
             last = self._last_parked
             if last and last.place is PARKED and can_join(last, entry):
                 del self._parked[cures][last]
@@ -138,6 +143,13 @@ class Queue:
     def wake(self, entries: Iterable[Entry]) -> None:
         """Those of `entries` that are parked."""
         self._wake([entry for entry in entries if self.place_of(entry) is PARKED])
+
+    def update(self, entry: Entry) -> None:
+        """It was applied again. In a batch or not, it then goes by its new priority."""
+        if (place := self.place_of(entry)) is PARKED:
+            self._wake([entry])
+        elif self._may_batch:
+            self.activate([entry]) if place is ACTIVE else self.back_off(entry)
 
     def wake_members(self, gang: Gang) -> None:
         if any(self._parked.values()):
@@ -307,7 +319,8 @@ class Queue:
         most, left = self._most, sketch.time_left
         sketch.stamps += [entry.stamp for entry in entries]
         sketch.facts += [
-            (e, e.place, e.cures, e.need, left(e.ready_at), min(e.failures, most)) for e in entries
+            (*e.pods, e.place, e.cures, e.need, left(e.ready_at), min(e.failures, most))
+            for e in entries
         ]
 
     def postpone(self, entries: Iterable[Entry], time: int) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Hashable
 from operator import attrgetter, itemgetter
 
 from toolkit.cluster import log
-from toolkit.cluster.pods import PodState
+from toolkit.cluster.pods import Entry, PodState
 from toolkit.schedulers.kube.gangs import GangRules
 from toolkit.schedulers.kube.permit import Permit
 from toolkit.schedulers.kube.sketch import Leap, Sketch
@@ -43,14 +43,13 @@ class Repeats:
         if not self._is_worth_a_look(before):
             return False
         self._last_look = clock.now, len(self._log)
-        pods = [pod for entry in self._queue.resting() for pod in entry.pods]
-        pods.sort(key=attrgetter("stamp"))
-        sketch = self._sketch(pods)
+        entries = sorted(self._queue.resting(), key=attrgetter("stamp"))
+        sketch = self._sketch(entries)
         likeness = sketch.likeness(self._first_fresh)
         earlier, self._seen[likeness] = self._seen.get(likeness), sketch
-        if earlier is None or (times := self._times(Leap(earlier, sketch), pods, before)) < 1:
+        if earlier is None or (times := self._times(Leap(earlier, sketch), entries, before)) < 1:
             return False
-        self._take(Leap(earlier, sketch, times), pods)
+        self._take(Leap(earlier, sketch, times), entries)
         return True
 
     def _is_worth_a_look(self, before: int) -> bool:
@@ -62,34 +61,39 @@ class Repeats:
             and self._queue.count_resting() <= PODS_PER_RECORD * (len(self._log) - position)
         )
 
-    def _sketch(self, pods: list[PodState]) -> Sketch:
+    def _sketch(self, entries: list[Entry]) -> Sketch:
         sketch = Sketch(self._clock.now, len(self._log))
         sketch.counts[self._clock] = self._clock.stamps(0)  # a seed mixes in later pods' stamps
-        self._queue.sketch(sketch, pods)
+        self._queue.sketch(sketch, entries)
         self._permit.sketch(sketch)
-        self._rules.sketch(sketch, pods)
+        self._rules.sketch(sketch, _members(entries))
         return sketch
 
-    def _times(self, once: Leap, pods: list[PodState], before: int) -> int:
+    def _times(self, once: Leap, entries: list[Entry], before: int) -> int:
         """How often it comes again. A sketch says nothing of the flush, nor of preemption."""
         records = self._log[once.first.position :]
         if once.duration > FLUSH_AFTER or log.NOMINATED in map(itemgetter(1), records):
             return 0
-        if left_alone := [pod.parked_at for pod in pods if pod.parked_at <= once.first.now]:
+        if left_alone := [own.parked_at for own in entries if own.parked_at <= once.first.now]:
             before = min(before, flush_of(min(left_alone), once.last.now))
         in_time = (before - 1 - once.last.now) // once.duration
         in_budget = 1 + len(self._log) // (GROWTH * len(records))
         return self._permit.limit(once, min(in_time, in_budget))
 
-    def _take(self, leap: Leap, pods: list[PodState]) -> None:
+    def _take(self, leap: Leap, entries: list[Entry]) -> None:
         times, *columns = zip(*self._log[leap.first.position :])
         instants, period = set(times), leap.duration // leap.times
         for shift in range(period, leap.duration + 1, period):
             later = {time: time + shift for time in instants}
             self._log += zip(map(later.__getitem__, times), *columns)
-        self._queue.postpone([pod for pod in pods if pod.parked_at > leap.first.now], leap.duration)
+        self._queue.postpone([e for e in entries if e.parked_at > leap.first.now], leap.duration)
         self._permit.leap(leap)
-        self._rules.leap(leap, pods)
+        self._rules.leap(leap, _members(entries))
         self._clock.stamps(leap.gain(self._clock))
         self._clock.now += leap.duration
         self._lull = None
+
+
+def _members(entries: list[Entry]) -> list[PodState]:
+    """Of those that have a need, the gang rules remember nothing that changes."""
+    return [entry for entry in entries if type(entry) is PodState and not entry.need]

@@ -129,12 +129,12 @@ class PodScheduler(Scheduler):
             if not pod.can_be_tried:
                 self._queue.remove(pod)
             elif pod.place is not None:
-                self._queue.wake([pod])
+                self._queue.update(pod)
             elif self._joins_queue(pod):
                 self._queue.activate([pod])
-            pod.need = None
             if self._gangs:
                 self._gangs.pod_changed(pod, freed_room)
+            pod.need = None
         if freed_room:
             self._queue.wake_on(_ROOM)
             self._offer_company(pod)  # under new labels, it may be the one that some wait for
