@@ -11,7 +11,7 @@ from toolkit.formats.contents import Contents, contents_of
 from toolkit.formats.edit import edits, growth, quotas
 from toolkit.formats.edit.anonymous import anonymised
 from toolkit.formats.edit.minimums import defined_gangs, with_minimum
-from toolkit.formats.fields import Root
+from toolkit.formats.fields import Field, Root
 from toolkit.formats.identity import each_once, identity
 from toolkit.formats.input_notes import notes_on
 from toolkit.formats.kinds.dumps import dump_record
@@ -185,8 +185,12 @@ class Scenario(Shown):
         doomed = Root(
             copy_values([delete] if isinstance(delete, dict) else delete, "delete"), "delete"
         )
+        return self.edited(list(objects_in(apply)), doomed)
+
+    @collector_paused()
+    def edited(self, added: list[tuple[Raw, str]], doomed: Field) -> "Scenario":
+        """For the rest of the package: the same with plain objects that nobody will change."""
         gone = _named([read_reference(reference) for reference in doomed], self.contents)
-        added = list(objects_in(apply))
         if any(raw["kind"] == CONFIG for raw, _ in added):
             gone.add(Ref(CONFIG, ""))
         lost = {ref.key for ref in gone if ref.kind == Node.kind}

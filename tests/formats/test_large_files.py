@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
@@ -15,11 +16,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import toolkit
-from tests.support import DUMPS, posix_only
+from tests.support import DUMPS, annotated, posix_only
 from toolkit import build
 from toolkit.formats import saving
 from toolkit.formats.kinds import pods
-from toolkit.formats.text import sources
+from toolkit.formats.text import large_json, sources
 from toolkit.formats.text.files import unpacked
 
 NAMES = "small", "storage", "koordinator", "kueue", "volcano"
@@ -30,6 +31,7 @@ def read(data, *, as_large):
     """The objects, or the words of the refusal."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sources, "LARGE_BYTES", 0 if as_large else 2**40)
+        patch.setattr(large_json, "BLOCK", 100)
         try:
             return [raw for raw, _ in sources.objects_in_file(data, "f")]
         except toolkit.InputError as error:
@@ -56,6 +58,11 @@ def test_a_dump_has_the_same_objects(name, encoding):
         json.dumps(build.at(1, build.pods("p"))),
         json.dumps(build.nodes(2)),
         "kind: List\nitems: []",
+        SMALL[:-1] + ', "items": []}',
+        SMALL[:-1] + f', "more": {json.dumps(build.nodes(3))}}}',
+        json.dumps({"kind": "Other", "spec": json.loads(SMALL), "metadata": {"name": "n"}}),
+        json.dumps([json.loads(SMALL)]),
+        SMALL.replace('"spec": {', '"spec": {"x": [{}, {"apiVersion": "v1"}], '),
     ],
     ids=lambda text: str(len(text)),
 )
@@ -68,6 +75,19 @@ def test_damaged_text_has_the_same_objects_or_is_refused_too(start, length, junk
     data = SMALL.encode()[:start] + junk + SMALL.encode()[start + length :]
     large, small = read(data, as_large=True), read(data, as_large=False)
     assert large == small or (isinstance(large, str) and isinstance(small, str))
+
+
+@pytest.mark.parametrize("layout", [{"indent": 4}, {"indent": 2}, {"separators": (",", ":")}])
+def test_a_plain_file_is_never_held_whole(layout, tmp_path):
+    objects = [annotated(own, "note", "x" * 50_000) for own in build.pods("p", 400)]
+    document = {"items": objects, "kind": "List"}
+    (path := tmp_path / "a.json").write_text(json.dumps(document, **layout))
+    tracemalloc.start()
+    try:
+        scenario, (_, peak) = toolkit.load(path), tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert scenario.objects == objects and peak < path.stat().st_size / 2
 
 
 def test_replicas_share_their_parts_and_a_cut_off_file_says_so():

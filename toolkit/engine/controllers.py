@@ -87,10 +87,10 @@ class Controllers(Actor):
             return False
         if not workload.follows_nodes:
             return True
-        dumped = self._contents.dumped[workload.ref].settled
-        taken = np.concatenate([group.nodes for group in dumped])
-        bare = usable_nodes(self._roster.cluster, workload.replicas[0].template.shape)
-        bare[taken] = False
+        dumped, cluster = self._contents.dumped[workload.ref], self._roster.cluster
+        bare = usable_nodes(cluster, workload.replicas[0].template.shape)
+        bare[np.concatenate([group.nodes for group in dumped.settled])] = False
+        bare[[cluster.nodes.index[pod.node or ""] for pod in dumped.others]] = False
         return not bare.any()
 
     def _awake(self, ref: Ref) -> Controller:

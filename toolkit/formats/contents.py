@@ -318,7 +318,7 @@ class Contents:
 
     @whatever_the_nodes
     def at_rest(self) -> dict[Ref, Workload]:
-        """Those that have just the pods that they want, all settled and in no Timeline."""
+        """Those that have just the pods that they want, all running and in no Timeline."""
         changing = {event.change.key for event in self.events if event.change.kind == "Pod"}
         workloads = (own for own in self.unsettled if isinstance(own, Workload))
         given = ((own, self.dumped.get(own.ref, NOTHING_DUMPED)) for own in workloads)
@@ -326,7 +326,8 @@ class Contents:
             own.ref: own
             for own, dumped in given
             if dumped.settled
-            and not (dumped.others or (changing and not changing.isdisjoint(dumped.keys)))
+            and all(pod.node and not (pod.terminating or pod.ended) for pod in dumped.others)
+            and not (changing and not changing.isdisjoint(dumped.keys))
             and self.is_active(own)
             and own.is_content_with(dumped.keys)
         }

@@ -3,7 +3,6 @@
 A what-if passes those runs on without a look inside, so its cost does not grow with them.
 """
 
-from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, wraps
@@ -158,18 +157,18 @@ class Parts:
         A range stands for those of the settled pods.
         """
         aged = [
-            (getattr(value, "created", -inf), passed - 0.5, value)
+            (getattr(value, "created", -inf), passed, value)
             for passed, value in self._values()
             if type(value) not in _NEVER_APPLIED
         ]
         aged.sort(key=itemgetter(0))
-        ages, start = self.settled.ages, 0
+        count, start = len(self.settled.given), 0
         found: list[Object | range] = []
-        for created, place, value in aged:
-            if start < len(ages) and ages[start] < (created, place):
-                found.append(range(start, start := bisect_left(ages, (created, place), start)))
+        for created, passed, value in aged:
+            if start < count and start < (older := self.settled.count_older(created, passed)):
+                found.append(range(start, start := older))
             found.append(value)
-        return [*found, range(start, len(ages))] if start < len(ages) else found
+        return [*found, range(start, count)] if start < count else found
 
 
 def _node_names(items: Sequence[Parsed]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import ClassVar, NamedTuple
 
 from toolkit.model.doubts import Doubt
@@ -18,6 +19,7 @@ from toolkit.model.storage.volumes import Disk, Mount, Volume
 DEFAULT_SCHEDULER = "default-scheduler"
 TENANT = "scheduling.toolkit/tenant"
 NODE_OWNERS = ("DaemonSet", "Node")  # their pods belong to a node: the second's are static
+in_common = itemgetter(slice(1, -3))  # the fields of a Pod that replicas share
 
 
 class Port(NamedTuple):
@@ -91,7 +93,6 @@ class Pod(NamedTuple):
     key: str
     shape: Shape
     labels: Mapping[str, str]
-    created: float = float("inf")
     priority: int | None = None
     priority_class: str = ""
     sub_priority: int = 0
@@ -100,7 +101,6 @@ class Pod(NamedTuple):
     duration: int | None = None
     estimate: int | None = None  # the run time that its owner asked for
     gated: bool = False
-    node: str | None = None
     phase: str = ""
     terminating: bool = False
     deadline: float | None = None  # when its grace period is over, in seconds since 1970
@@ -116,16 +116,22 @@ class Pod(NamedTuple):
     refusal: Reason | None = None  # the API server's. It is never tried, so counts as gated
     sizes: Sizes = Sizes()
     preempts: bool | None = None  # None leaves it to its class
-    started: float | None = None  # by its status, in seconds since 1970
     nominated: str = ""  # the node on which it has preempted, by its status
     is_victim: bool = False  # it is terminating because it was preempted
     deletion_cost: int = 0
     volcano: VolcanoWish = VolcanoWish()
     kueue: KueueWish = KueueWish()
+    # Replicas differ in their keys, and in these last three.
+    created: float = float("inf")
+    node: str | None = None
+    started: float | None = None  # by its status, in seconds since 1970
 
     def renamed(self, key: str) -> "Pod":
         """As `_replace`, in a fifth of the time."""
         return tuple.__new__(Pod, (key, *self[1:]))
+
+    def replica(self, key: str, created: float, node: str, started: float | None) -> "Pod":
+        return tuple.__new__(Pod, (key, *in_common(self), created, node, started))
 
     @property
     def kind(self) -> str:

@@ -1,22 +1,20 @@
 """The pods that a dump finds running. They are most of it, and few what-ifs touch them."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property, lru_cache
-from operator import itemgetter
+from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from toolkit.kernels.arrays import Ints
 from toolkit.model.events import Ref
-from toolkit.model.pods import Pod, Shape
+from toolkit.model.pods import Pod, Shape, in_common
 
 T = TypeVar("T")
 _MODEST = 2**42  # a million such requests cannot overflow a sum
 _LAST = 2**24  # more than there are pods
-_OWN = "key", "created", "node", "started"
-_in_common = itemgetter(*[place for place, name in enumerate(Pod._fields) if name not in _OWN])
 
 
 def is_settled(pod: Pod) -> bool:
@@ -82,18 +80,27 @@ class Settled:
         return {pod.key: number for number, pod in enumerate(self.pods)}
 
     @cached_property
-    def ages(self) -> list[tuple[float, int]]:
-        """In order: when each was created, and its place among those `given`."""
-        return sorted([(pod.created, place) for place, pod in enumerate(self.given)])
-
-    @cached_property
     def places(self) -> Ints:
-        return np.array([place for _, place in self.ages], dtype=np.int64)
+        """Of `pods`, among those `given`."""
+        return np.array([pod.created for pod in self.given]).argsort(kind="stable")
 
     @cached_property
     def pods(self) -> list[Pod]:
         """Oldest first."""
-        return [self.given[place] for _, place in self.ages]
+        return list(map(self.given.__getitem__, self.places.tolist()))
+
+    def count_older(self, created: float, given_before: int) -> int:
+        """Than an object that comes after so many of them in the input."""
+        low = bisect_left(self._created, created)
+        return bisect_left(self._places, given_before, low, bisect_right(self._created, created))
+
+    @cached_property
+    def _created(self) -> list[float]:
+        return [pod.created for pod in self.pods]
+
+    @cached_property
+    def _places(self) -> list[int]:
+        return list(self.places.tolist())
 
     @cached_property
     def nodes(self) -> Ints:
@@ -122,13 +129,12 @@ class Settled:
     @cached_property
     def groups(self) -> list[Alike]:
         """A dump lists replicas next to each other."""
-        parts = list(map(_in_common, self.given))
-        starts = [n for n, own in enumerate(parts) if not n or own != parts[n - 1]]
-        keys = [pod.key for pod in self.given]
-        return [
-            Alike(self.given[start], keys[start:stop], self._given_nodes[start:stop])
-            for start, stop in zip(starts, [*starts[1:], len(parts)])
-        ]
+        groups, stop = [], 0
+        for _, run in groupby(self.given, in_common):
+            keys = [pod.key for pod in run]
+            start, stop = stop, stop + len(keys)
+            groups.append(Alike(self.given[start], keys, self._given_nodes[start:stop]))
+        return groups
 
     @cached_property
     def by_owner(self) -> dict[Ref | None, list[Alike]]:

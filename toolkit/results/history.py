@@ -1,7 +1,7 @@
 """What the log says of each pod and gang, up to some point in it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -263,8 +263,16 @@ class History:
     @cached_property
     def jobs(self) -> list[Job]:
         """Oldest first. Pods that were given as finished are no part of the run."""
+        return self._jobs_of(self.lives)
+
+    def jobs_named(self, keys: Container[str]) -> dict[str, Job]:
+        """The latest of each."""
+        lives = [life for life in self.lives if (life.gang or life.pod.key) in keys]
+        return {job.key: job for job in self._jobs_of(lives)}
+
+    def _jobs_of(self, lives: list[Life]) -> list[Job]:
         jobs: dict[object, Job] = {}
-        for life in self.lives:
+        for life in lives:
             if life.pod.ended:
                 continue
             if job := jobs.get(life.gang):

@@ -58,7 +58,7 @@ def _killed_in_vain(history: History, horizon: int | None) -> Iterator[Finding]:
         if life.removal and (preemptor := life.removal.preemptor):
             own = history.pods.get(preemptor)
             by_job.setdefault((own and own.gang) or preemptor, []).append(life)
-    jobs = {job.key: job for job in history.jobs} if by_job else {}
+    jobs = history.jobs_named(by_job) if by_job else {}
     for key, lives in by_job.items():
         victims = Counter(life.pod.key for life in lives)
         time, gangs = lives[0].end or 0, (key,) * (key in history.gangs)

@@ -8,6 +8,7 @@ from toolkit.formats.fields import Field
 from toolkit.formats.kinds.metadata import is_controller
 from toolkit.formats.kinds.objects import type_of
 from toolkit.formats.text.wrappers import Raw
+from toolkit.model.events import Ref
 from toolkit.model.pods import Pod
 from toolkit.workloads.workload import Workload
 
@@ -24,14 +25,17 @@ class Lineage:
     """Over the objects that are there at time 0."""
 
     def __init__(self, contents: Contents) -> None:
-        named = [item for item in contents.items if isinstance(item.raw.get("metadata"), dict)]
-        self.objects = {name_of(item.raw): item.raw for item in named}
-        self._pods = [item.value for item in named if type(item.value) is Pod]
-        self._live = {
-            item.value.ref: item.raw
-            for item in named
-            if isinstance(item.value, Workload) and not item.value.ended
-        }
+        self.objects: dict[Name, Raw] = {}
+        self._pods: list[Pod] = []
+        self._live: dict[Ref, Raw] = {}
+        for raw, value, _, _, _ in contents.items:
+            if type(value) is Pod:
+                self.objects["", "Pod", value.key] = raw
+                self._pods.append(value)
+            elif isinstance(raw.get("metadata"), dict):
+                self.objects[name_of(raw)] = raw
+                if isinstance(value, Workload) and not value.ended:
+                    self._live[value.ref] = raw
 
     def given(self, pod: Pod) -> Raw | None:
         """The pod's own object. None for one that a controller makes during the run."""

@@ -8,7 +8,9 @@ from toolkit.analysis.fixes.bounds import lacks_room
 from toolkit.analysis.fixes.remedy import Edit, Fix, Remedy
 from toolkit.analysis.questions.case import Case
 from toolkit.analysis.questions.diff import diff
+from toolkit.formats.fields import Field
 from toolkit.formats.kinds.objects import Parsed
+from toolkit.formats.text.wrappers import unwrap
 from toolkit.policies.policy import Policy
 from toolkit.results.result import Result
 from toolkit.run import simulate
@@ -35,7 +37,8 @@ class Prover:
     def works(self, remedy: Remedy | None) -> bool:
         if remedy is None or not (remedy.apply or remedy.delete):
             return False
-        changed = self.scenario.with_changes([*remedy.apply.values()], [*remedy.delete.values()])
+        added = [(raw, "") for raw in unwrap(Field([*remedy.apply.values()]))]
+        changed = self.scenario.edited(added, Field([*remedy.delete.values()]))
         if lacks_room(changed.contents, self.case.subject, self.policy):
             return False
         after = simulate(changed, self.policy, assume=self.result.policy.assume)

@@ -244,12 +244,8 @@ def _marks(spec: Field, labels: Mapping[str, str], annotations: Field, namespace
 
 def _replica(like: Pod, key: str, created: float, pod: Field) -> Pod:
     start = pod["status"]["startTime"]
-    return like._replace(
-        key=key,
-        created=created,
-        node=pod["spec"].text_at("nodeName"),
-        started=start.timestamp() if start.value else None,
-    )
+    node, started = pod["spec"].text_at("nodeName"), start.timestamp() if start.value else None
+    return like.replica(key, created, node, started)
 
 
 def tagged(image: str) -> str:

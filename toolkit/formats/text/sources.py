@@ -3,9 +3,14 @@
 import codecs
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from contextlib import suppress
+from io import BytesIO
+from itertools import repeat
+from pathlib import Path
+from typing import IO, Any
 
 from toolkit.formats.fields import Root
+from toolkit.formats.limits import MAX_FILE_BYTES
 from toolkit.formats.text.documents import copy_values, parse_text
 from toolkit.formats.text.files import (
     STANDARD_INPUT,
@@ -37,8 +42,7 @@ def objects_in(source: Source) -> Iterator[tuple[Raw, str]]:
     """Each object, with the name of the file that it came from."""
     if isinstance(source, str | os.PathLike):
         for path in files_at(source, SUFFIXES):
-            for origin, data in read_files(path, SUFFIXES):
-                yield from objects_in_file(data, origin)
+            yield from _objects_at(path)
     elif isinstance(source, Mapping):
         yield from objects_in([source])
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
@@ -61,12 +65,34 @@ def files_behind(origins: Iterable[str]) -> frozenset[str]:
     )
 
 
+def _objects_at(path: Path) -> Iterator[tuple[Raw, str]]:
+    if (document := _streamed(path)) is not None:
+        yield from zip(unwrap(Root(document, str(path))), repeat(str(path)))
+        return
+    for origin, data in read_files(path, SUFFIXES):
+        yield from objects_in_file(data, origin)
+
+
+def _streamed(path: Path) -> Any:
+    """Large, plain JSON is never held whole. Anything else, and any fault, is for `read_files`."""
+    with suppress(OSError):
+        is_file = str(path) != STANDARD_STREAM and path.is_file()
+        if is_file and LARGE_BYTES <= path.stat().st_size <= MAX_FILE_BYTES:
+            with path.open("rb") as file:
+                return _parse_large(file, str(path)) if file.peek().startswith(b"{") else None
+    return None
+
+
+def _parse_large(file: IO[bytes], origin: str) -> Any:
+    from toolkit.formats.text.large_json import parse_list
+
+    return parse_list(file, origin)
+
+
 def _documents(data: bytes, origin: str, repeats: list[str]) -> list[Any]:
     if len(data) >= LARGE_BYTES:
-        from toolkit.formats.text.large_json import parse_list
-
         data = decoded(data, origin).encode() if data.startswith(_MARKS) else data
-        if (document := parse_list(data, origin)) is not None:
+        if (document := _parse_large(BytesIO(data), origin)) is not None:
             return [document]
     return parse_text(decoded(data, origin), origin, repeats)
 
