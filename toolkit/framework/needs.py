@@ -12,6 +12,7 @@ from toolkit.framework.cache import Cache
 from toolkit.framework.plugin import Filter
 from toolkit.framework.profile import Rules, checks_of, filters_of
 from toolkit.framework.rows import FEW_NODES
+from toolkit.kernels.arrays import Ints
 from toolkit.model.reasons import Code, Reason
 
 
@@ -23,8 +24,8 @@ class Need:
         "fit",
         "lacking",
         "pod",
+        "possible",
         "refused_at",
-        "too_large",
         "while_freed",
         "while_touched",
     )
@@ -35,7 +36,7 @@ class Need:
         self.lacking = False
         self.while_touched = self.while_freed = -1  # for how long `lacking` is known to hold
         self.refused_at: tuple[int, int] | None = None  # by other pods, as the cluster then stood
-        self.too_large = -1, False  # for any node, after so many edits
+        self.possible: tuple[int, Ints] | None = None  # its nodes, after so many edits
 
 
 class Needs:
@@ -127,10 +128,14 @@ class Needs:
 
     def is_too_large(self, pod: PodState) -> bool:
         """Whether no node could take it, whichever pods left. False promises nothing."""
+        return not len(self.possible_nodes(pod))
+
+    def possible_nodes(self, pod: PodState) -> Ints:
+        """No other could take it, whichever pods left."""
         if self._others and (own := self._others.get(pod.pod.scheduler)):
-            return own.is_too_large(pod)
+            return own.possible_nodes(pod)
         need, cluster = self.of(pod), self._cluster
-        if need.too_large[0] != len(cluster.edits):
+        if need.possible is None or need.possible[0] != len(cluster.edits):
             possible = cluster.nodes.present.copy()
             for rule in filters_of(self._cache.local_checks(self._cache.row(pod), pod)):
                 if rule.is_fixed and not rule.tolls:
@@ -138,8 +143,8 @@ class Needs:
                 for toll in rule.tolls() if rule.copies and rule.tolls else ():
                     resource = cluster.resource(str(toll.share))
                     possible &= toll.spare >= resource.free - resource.allocatable
-            need.too_large = len(cluster.edits), not np.count_nonzero(possible)
-        return need.too_large[1]
+            need.possible = len(cluster.edits), possible.nonzero()[0]
+        return need.possible[1]
 
     def _forget(self) -> None:
         self._edits_seen = len(self._cluster.edits)

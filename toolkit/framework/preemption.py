@@ -51,7 +51,11 @@ class Search:
         return self.residents.table(column, self.searched, self.pod.priority)[self._top :: -1]
 
     def _look(self, only: tuple[Column, int] | None) -> None:
-        cluster, filters = self.placer.cluster, self._verdicts.filters
+        cluster, filters, own = (
+            self.placer.cluster,
+            self._verdicts.filters,
+            self._verdicts.own_filters,
+        )
         lower = self.residents.table(PRIORITY, self.searched, self.pod.priority) < self.pod.priority
         lower &= self.searched
         self._top = max(int(np.count_nonzero(np.logical_or.reduce(lower, 1))) - 1, 0)
@@ -59,12 +63,12 @@ class Search:
         if only:
             self.suspects &= self.table(only[0]) == only[1]
         self.with_suspects = np.logical_or.reduce(self.suspects)
-        if tangled := entangled(cluster, self.placer.cache, self.pod, self._verdicts.own_filters):
-            self._by_trial[tangled] = True
-            self._by_trial &= self.with_suspects
-        self.hopeful = self.with_suspects & ~self._by_trial
-        for rule in filters:
+        self.hopeful = self.with_suspects.copy()
+        for rule in filters[: len(own)]:
             self._add_up(rule.tolls()) if rule.tolls else self._look_at(rule)
+        for node in entangled(cluster, self.placer.cache, self.pod, own):
+            if self.hopeful[node]:
+                self._by_trial[node], self.hopeful[node] = True, False
         for nodes in self._groups(self._by_trial):
             with _weighing(self.placer) as trial:
                 trial.release(pod for node in nodes for pod in self.pods(node, self.suspects))

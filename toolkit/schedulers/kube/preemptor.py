@@ -96,10 +96,11 @@ class Preemptor(Watcher):
             return None
         if self._rounds[pod] >= MAX_ROUNDS:  # its victims keep coming back
             return None
-        if pod not in self._nominated and self._moves.needs.is_too_large(pod):
+        nodes = None if pod in self._nominated else self._moves.needs.possible_nodes(pod)
+        if nodes is not None and not len(nodes):
             return None
         misfit = Misfit(
-            Verdicts(self._moves.placer, pod),
+            Verdicts(self._moves.placer, pod, nodes),
             self._moves.roster.budgets,
             company,
             was_refused=was_refused,
