@@ -15,7 +15,7 @@ from toolkit.framework.placer import Placer
 from toolkit.framework.plugin import Filter, Toll
 from toolkit.framework.trial import Trial
 from toolkit.framework.verdicts import Verdicts
-from toolkit.kernels.arrays import Bools, Ints
+from toolkit.kernels.arrays import Bools, Ints, lowest
 from toolkit.kernels.victims import choose_victims
 from toolkit.model.reasons import Reason
 
@@ -77,22 +77,21 @@ class Search:
             self.hopeful[verdicts.feasible] = True
 
     def _add_up(self, tolls: Sequence[Toll]) -> None:
-        nodes = self.hopeful.copy()
-        for toll in tolls:
-            if toll.holders is None and not np.count_nonzero(nodes & (toll.spare < 0)):
+        nodes = self.hopeful.nonzero()[0]
+        for toll in tolls if len(nodes) else ():
+            if toll.holders is None and lowest(toll.spare[nodes]) >= 0:
                 continue
-            shares = self._shares(toll, nodes)
-            spare, asked = toll.spare.copy(), nodes.nonzero()[0]
-            spare[asked] += np.add.reduce(shares[:, asked] * self.suspects[:, asked])
+            shares, spare = self._shares(toll, nodes), toll.spare.copy()
+            spare[nodes] += np.einsum("kn,kn->n", shares[:, nodes], self.suspects.take(nodes, 1))
             self._sums.append((spare, shares))
-            self._fail(toll.reason, asked[spare[asked] < 0])
+            self._fail(toll.reason, nodes[spare[nodes] < 0])
 
-    def _shares(self, toll: Toll, nodes: Bools) -> Ints:
+    def _shares(self, toll: Toll, nodes: Ints) -> Ints:
         if isinstance(name := toll.share, str):
             return self.table(request_of(name))
         shares = np.zeros(self.suspects.shape, dtype=np.int64)
-        nodes = nodes & (toll.spare < 0 if toll.holders is None else toll.holders)
-        for node in nodes.nonzero()[0].tolist():
+        has_any = toll.spare < 0 if toll.holders is None else toll.holders
+        for node in nodes[has_any[nodes]].tolist():
             shares[self.suspects[:, node], node] = [*map(name, self.pods(node, self.suspects))]
         return shares
 

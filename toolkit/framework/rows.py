@@ -49,6 +49,7 @@ class Row:
         self.total_at = scalar_view(self.totals)
         self._cluster, self._touched = cluster, cluster.touched
         self._seen = -1
+        self._has_more = bool(self.filters or self.scores or not base)  # than the shortcut does
         self._rest: Callable[[Collection[int]], None] | None = None
         self.table: Table | None = None
 
@@ -59,23 +60,23 @@ class Row:
             seen = table.seen
         if seen < 0:
             self._rescore(ALL)
-        elif now - seen > FEW_NODES:
+        elif (count := now - seen) > FEW_NODES:
             if table:
                 table.refresh()
-            elif now - seen > FEW_NODES + self._cluster.size // 3:
+            elif count > FEW_NODES + self._cluster.size // 3:
                 self._rescore(ALL)
             else:
                 self._rescore(np.frombuffer(self._touched[seen:], np.int64))
-        elif now > seen:
+        elif count:
             if self.base:
-                self.base.few(now - seen, self.total_at)
-            if self.filters or self.scores or not self.base:
+                self.base.few(count, self.total_at)
+            if self._has_more:
                 self._rest = self._rest or self._scalar_path()
                 self._rest(set(self._touched[seen:]))
 
     def is_worth_a_table(self) -> bool:
         """Whether the shortcut alone fills it, and other shapes have come in between."""
-        return len(self._touched) - self._seen > FEW_NODES and not (self.filters or self.scores)
+        return not self._has_more and len(self._touched) - self._seen > FEW_NODES
 
     def forget(self) -> None:
         self._seen = -1
@@ -84,7 +85,7 @@ class Row:
         if not self.base:
             fits = self._cluster.nodes.present[nodes]
             self.totals[nodes] = _totals(nodes, fits, 0, self.filters, self.scores)
-        elif self.filters or self.scores:
+        elif self._has_more:
             base = self.base.many(nodes)
             self.totals[nodes] = _totals(nodes, base >= 0, base, self.filters, self.scores)
         else:

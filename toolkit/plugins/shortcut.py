@@ -7,6 +7,7 @@ and the tests hold it to that. It works in float64, which is faster, and exact f
 from collections.abc import Callable
 from functools import cache, partial
 from math import inf
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -57,15 +58,12 @@ def default_scores(cluster: Cluster, plugins: Plugins) -> Shortcut | None:
 def _suits_nodes(cluster: Cluster) -> bool:
     nodes = cluster.contents.ever(Node)
     sizes = {node.allocatable.get(name, 0) for name in (CPU, MEMORY) for node in nodes}
-    return all(0 < size < EXACT_IN_FLOATS for size in sizes) and (
-        not cluster.settings.node_reservation or all(map(_keeps_some, nodes))
-    )
+    reserving = filter(attrgetter("reserved"), nodes if cluster.settings.node_reservation else ())
+    return all(0 < size < EXACT_IN_FLOATS for size in sizes) and all(map(_keeps_some, reserving))
 
 
 def _keeps_some(node: Node) -> bool:
-    return not node.reserved or all(
-        node.allocatable[r] > node.reserved.get(r, 0) for r in (CPU, MEMORY)
-    )
+    return all(node.allocatable[name] > node.reserved.get(name, 0) for name in (CPU, MEMORY))
 
 
 # What a pod adds to a node's first four figures, what else it asks for, and its balance's weight.
@@ -88,7 +86,7 @@ class _DefaultScores(Shortcut):
         self._scoring = None if arguments.scoring_strategy == _PLAIN else arguments.scoring_strategy
         self._other = cache(partial(_other_resource, cluster, arguments))
         cpu, memory, slots = map(cluster.resource, (CPU, MEMORY, PODS))
-        self._rows = _figures(cpu, memory, slots)
+        self._rows, self._slots = _figures(cpu, memory, slots), slots.free_at
         self._latest: list[tuple[Any, ...]] = []
         self._catch_up = self._catcher(cpu, memory, slots)
 
@@ -139,26 +137,25 @@ class _DefaultScores(Shortcut):
             return None
         (cpu, memory, step_a, step_b), others, balance_weight = demand
         fit_weight, latest, catch_up = self._fit_weight, self._latest, self._catch_up
-        step, views = np.array(demand[0])[:, None], []
-        for resource, amount in others:
-            views.append((resource.free_at, amount))
+        step = np.array(demand[0])[:, None]
+        # Most pods ask for one more resource at most, and a loop over it would be felt.
+        (free, wanted), *more = [(own.free_at, n) for own, n in others] or [(self._slots, 1)]
         weights = None if fit_weight == balance_weight == 1 else (fit_weight, balance_weight)
 
         def few(count: int, totals: Any) -> None:
             catch_up()
             for node, used_a, used_b, size_a, size_b, left_a, left_b in latest[-count:]:
-                for free, amount in views:
-                    if free[node] < amount:
-                        totals[node] = -1
-                        break
-                else:
-                    full_a, full_b = (used_a + cpu) / size_a, (used_b + memory) / size_b
-                    if full_a > 1.0 or full_b > 1.0:
-                        totals[node] = -1
-                        continue
-                    a, b = least_allocated_one(left_a + step_a, size_a, left_b + step_b, size_b)
-                    balance = balance_of_two_one(full_a, full_b)
-                    totals[node] = fit_weight * ((a + b) >> 1) + balance_weight * balance
+                if (
+                    free[node] < wanted
+                    or (full_a := (used_a + cpu) / size_a) > 1.0
+                    or (full_b := (used_b + memory) / size_b) > 1.0
+                    or (more and _lacks_any(more, node))
+                ):
+                    totals[node] = -1
+                    continue
+                a, b = least_allocated_one(left_a + step_a, size_a, left_b + step_b, size_b)
+                balance = balance_of_two_one(full_a, full_b)
+                totals[node] = fit_weight * ((a + b) >> 1) + balance_weight * balance
 
         def many(nodes: Index) -> Column:
             catch_up()
@@ -194,6 +191,13 @@ class _DefaultScores(Shortcut):
             return _totals(rows, steps[..., :count], lacking, weights)
 
         return Together(add, many)
+
+
+def _lacks_any(wanted: list[tuple[Any, int]], node: int) -> bool:
+    for free, amount in wanted:  # noqa: SIM110 (a generator would triple the cost)
+        if free[node] < amount:
+            return True
+    return False
 
 
 def _figures(cpu: Resource, memory: Resource, slots: Resource) -> Floats:

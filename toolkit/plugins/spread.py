@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -94,10 +95,11 @@ class PodTopologySpread(Plugin):
     is_constraint = True
 
     def is_needed(self) -> bool:
-        return bool(self.cluster.contents.services) or any(
-            pod.spread or (pod.owner and pod.owner.kind in SCALABLE)
-            for pod in self.cluster.contents.samples
-        )
+        contents = self.cluster.contents
+        if contents.services or any(map(attrgetter("spread"), contents.samples)):
+            return True
+        owners = filter(None, map(attrgetter("owner"), contents.samples))
+        return any(owner.kind in SCALABLE for owner in owners)
 
     def prepare(self) -> None:
         self._census = self.cluster.ledger(Census)

@@ -141,8 +141,7 @@ class Books(Ledger):
                 for name, amount in size.items():
                     self._table[number, self.size_row[name], zone] = amount
             self._changed(number, page)
-        else:
-            self.pages.pop(number, None)
+        elif self.pages.pop(number, None):
             self._stale.discard(number)
             self.pinned[number] = self.surplus[number] = self._usable[:, number] = 0
         if machine not in self._codes:
