@@ -14,6 +14,7 @@ from toolkit import build
 from toolkit.cluster import found
 from toolkit.cluster.pods import PodState
 from toolkit.formats import parts
+from toolkit.plugins import neighbours, terms
 
 
 @cache
@@ -68,6 +69,12 @@ def guarded(scenario):
     return urgent(scenario.with_changes([*budgets, build.at(0, delete=running(scenario)[::7])]))
 
 
+def remade(scenario):
+    """In the first instant, so that a workload which had all its pods has none."""
+    sets = [raw for raw in scenario.objects if raw["kind"] in ("Deployment", "StatefulSet")][:9]
+    return scenario.with_changes([build.at(0, delete=sets), build.at(0, sets)])
+
+
 def lost_then_scaled(scenario):
     return scaled(scenario.with_drained(node_of(scenario)))
 
@@ -87,6 +94,10 @@ WHAT_IFS = {
     "urgent": urgent,
     "tainted": tainted,
     "guarded": guarded,
+    "remade": remade,
+    "more nodes, one drained": lambda own: own.with_nodes(node_of(own), 2).with_drained(
+        [f"{node_of(own)}-new-0", node_of(own)]
+    ),
     "lost, then scaled": lost_then_scaled,
 }
 
@@ -119,6 +130,34 @@ def test_what_ifs_that_leave_them_alone_share_them():
     for name in ("ratio", "drain", "more nodes", "urgent"):
         assert WHAT_IFS[name](scenario).contents.settled is scenario.contents.settled
     assert scenario.with_min_member(1).contents.settled is scenario.contents.settled
+
+
+def with_other_traits(scenario):
+    nodes = [raw for raw in scenario.objects if raw["kind"] == "Node"]
+    for number, node in enumerate(nodes):
+        node["metadata"]["labels"]["topology.kubernetes.io/zone"] = f"z{number % 2}"
+        node["spec"] = {"unschedulable": True} if number % 7 == 0 else {}
+        node["status"]["images"] = []
+    return nodes
+
+
+@pytest.mark.parametrize("change", [lambda nodes: nodes, lambda nodes: build.at(0, nodes)])
+def test_what_follows_from_the_nodes_is_not_shared_once_they_differ(change):
+    def log_of(scenario):
+        return [own[:4] for own in toolkit.simulate(scenario.with_cpu_ratio(1.5)).log]
+
+    used, fresh = toolkit.load(objects("big")), toolkit.load(objects("big"))
+    before, changes = log_of(used), change(with_other_traits(used))
+    assert log_of(used.with_changes(changes)) == log_of(fresh.with_changes(changes)) != before
+    assert log_of(used) == before
+
+
+def test_counts_of_neighbours_that_are_dropped_are_made_again(monkeypatch):
+    scenario = WHAT_IFS["urgent"](toolkit.load(objects("big")).with_cpu_ratio(1.5))
+    before = toolkit.simulate(scenario, until=15).log
+    for module in (neighbours, terms):
+        monkeypatch.setattr(module, "MAX_COUNTS", 1)
+    assert toolkit.simulate(scenario, until=15).log == before
 
 
 def test_a_scenario_that_was_sent_to_another_process_knows_its_own():

@@ -1,6 +1,5 @@
 """Preemption's laws, and how victims show in results."""
 
-import numpy as np
 import pytest
 from hypothesis import given
 
@@ -62,7 +61,7 @@ def test_the_kernel_agrees_with_a_trial_on_each_node_and_leaves_no_trace(scenari
         pod, before = replay.advance(position).pods[key], everything_seen(replay)
         search = Search(Verdicts(replay.placer, pod))
         victims = search.victims() if search.hopeful.any() else None
-        for node in np.flatnonzero(search.with_suspects):
+        for node in search.nodes:
             suspects = search.pods(node, search.suspects)
             with Trial(replay.placer) as trial:
                 trial.release(suspects)

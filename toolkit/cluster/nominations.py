@@ -18,10 +18,10 @@ class Nominations(Ledger):
         self.nodes: dict[PodState, int] = {}
         self.on: dict[int, dict[PodState, None]] = {}  # those that keep room on each node
         self.keeps_room = np.zeros(size, dtype=np.bool_)  # whether a node has any of those
-        self._kept: dict[int, defaultdict[str, Ints]] = {}  # by priority and resource
-        self._totals: dict[tuple[int, str], Ints] = {}  # of that, from each priority up
-        self._bills: dict[PodState, tuple[int, Pod]] = {}
         self._zeros = np.zeros(size, dtype=np.int64)
+        self._kept = defaultdict[tuple[int, str], Ints](self._zeros.copy)  # by priority, resource
+        self._totals: dict[tuple[int, str], Ints] = {}  # the same, from each priority up
+        self._bills: dict[PodState, tuple[int, Pod]] = {}
         # Their nodes, by their namespaces and by those that their rules name. None stands for any.
         self._living = defaultdict[str | None, dict[int, int]](dict)
         self._minding = defaultdict[str | None, dict[int, int]](dict)
@@ -53,21 +53,20 @@ class Nominations(Ledger):
 
     def _keep(self, priority: int, pod: Pod, node: int, sign: int) -> None:
         self._totals.clear()
-        kept = self._kept.setdefault(priority, defaultdict(self._zeros.copy))
         for name, amount in {**pod.shape.request, PODS: 1}.items():
-            kept[name][node] += sign * amount
+            self._kept[priority, name][node] += sign * amount
         minding = map(self._minding.__getitem__, _minded_by(pod))
         for counts in (self._living[pod.namespace], self._living[None], *minding):
             if count := counts.pop(node, 0) + sign:
                 counts[node] = count
 
     def kept_from(self, pod: PodState, resource: str) -> Ints:
-        """(N,): what other pods of at least its priority have been promised."""
+        """(N,): what other pods of at least its priority have been promised, until that changes."""
         if (total := self._totals.get((pod.priority, resource))) is None:
             total = self._zeros
-            for level, kept in self._kept.items():
-                if level >= pod.priority and resource in kept:
-                    total = total + kept[resource]
+            for (level, name), kept in self._kept.items():
+                if level >= pod.priority and name == resource:
+                    total = kept if total is self._zeros else total + kept
             self._totals[pod.priority, resource] = total
         if (own := self._bills.get(pod)) and own[0] >= pod.priority:
             total = total.copy()

@@ -120,7 +120,7 @@ class DefaultPreemption(PostFilter):
             return f"preemption: {misfit.ineligibility}"
         if (search := Search(misfit.verdicts, misfit.searched)).hopeful.any():
             return None
-        searched, with_suspects = int(search.searched.sum()), int(search.with_suspects.sum())
+        searched, with_suspects = int(search.searched.sum()), len(search.nodes)
         counts = [(reason.text, len(nodes)) for reason, nodes in search.failures]
         counts.append((NO_VICTIMS, searched - with_suspects))
         counts.append((NOT_HELPFUL, misfit.verdicts.node_count - searched))
@@ -144,11 +144,9 @@ class DefaultPreemption(PostFilter):
         search = None if misfit.ineligibility else self.search(misfit)
         if search is None or not np.count_nonzero(search.hopeful):
             return None
-        nodes, protected = search.hopeful.nonzero()[0], _protected(search, misfit.budgets)
+        start, protected = search.table(START), _protected(search, misfit.budgets)
         victims = self.victims(misfit, search, protected)
-        priority, start = search.table(PRIORITY)[:, nodes], search.table(START)[:, nodes]
-        guards = None if protected is None else protected[:, nodes]
-        keys = preemption_keys(victims[:, nodes], priority, start, guards)
+        keys = preemption_keys(victims, search.table(PRIORITY), start, protected)
         best = candidates = keys[3].nonzero()[0]  # by their counts of victims
         if not len(best):
             misfit.is_over = True
@@ -159,9 +157,11 @@ class DefaultPreemption(PostFilter):
             if len(best := best[values == lowest(values)]) == 1:
                 merit = words
                 break
-        node = search.placer.one_of(nodes[best], misfit.pod)
+        node = search.placer.one_of(search.nodes[best], misfit.pod)
         doomed = search.pods(node, victims)
-        spared = int(np.count_nonzero(search.suspects[:, node])) - len(doomed)
+        spared = int(np.count_nonzero(search.suspects[:, search.nodes.searchsorted(node)])) - len(
+            doomed
+        )
         guarded = [] if protected is None else search.pods(node, protected)
         removals = {pod: misfit.removal(pod, spared, len(candidates), merit) for pod in doomed}
         for pod in removals.keys() & guarded:
@@ -183,4 +183,4 @@ def _protected(search: Search, budgets: Budgets | None) -> Bools | None:
     codes = search.table(Column(("budgets", budgets.version), budgets.steering_code))
     numbers, allowed = budgets.steering()
     covers = numbers[:, np.where(search.suspects, codes, 0)]
-    return protected_by_budgets(covers, allowed, search.suspects & search.hopeful)
+    return protected_by_budgets(covers, allowed, search.suspects & search.hopeful[search.nodes])

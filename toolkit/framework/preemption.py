@@ -15,13 +15,13 @@ from toolkit.framework.placer import Placer
 from toolkit.framework.plugin import Filter, Toll
 from toolkit.framework.trial import Trial
 from toolkit.framework.verdicts import Verdicts
-from toolkit.kernels.arrays import Bools, Ints, lowest
+from toolkit.kernels.arrays import Bools, Ints
 from toolkit.kernels.victims import choose_victims
 from toolkit.model.reasons import Reason
 
 
 class Search:
-    """Tables here are (K, N): the pods of each node, the most important first.
+    """Tables here are (K, n): the pods on each of `nodes`, the most important first.
 
     Filters that are sums go to the kernel. Only nodes that fail another kind need a trial.
     """
@@ -36,37 +36,41 @@ class Search:
         self.placer, self.pod, self._verdicts = verdicts.placer, verdicts.pod, verdicts
         cluster = self.placer.cluster
         self.searched = verdicts.curable_nodes() if searched is None else searched
-        self.with_suspects: Bools = np.zeros(cluster.size, dtype=np.bool_)
+        self.nodes: Ints = np.zeros(0, dtype=np.int64)  # those with suspects
         self.failures: list[tuple[Reason, Ints]] = []  # even with all suspects gone
+        self.hopeful, self._by_trial = np.zeros((2, cluster.size), dtype=np.bool_)
         self._sums: list[tuple[Ints, Ints]] = []  # what each toll has to spare then, and its shares
-        self._by_trial, self.hopeful = self.with_suspects.copy(), self.with_suspects.copy()
         if cluster.contents.has_priorities and self.residents.any_below(self.pod.priority):
-            self._look(only)
+            self._find_suspects(only)
+        if len(self.nodes):
+            self._look()
 
     @cached_property
     def residents(self) -> Residents:
         return self.placer.cluster.ledger(Residents)
 
     def table(self, column: Column) -> Ints:
-        return self.residents.table(column, self.searched, self.pod.priority)[self._top :: -1]
+        cells = self.residents.table(column, self.searched, self.pod.priority)
+        return cells[: self._depth].take(self.nodes, 1)[::-1]
 
-    def _look(self, only: tuple[Column, int] | None) -> None:
-        cluster, filters, own = (
-            self.placer.cluster,
-            self._verdicts.filters,
-            self._verdicts.own_filters,
-        )
-        lower = self.residents.table(PRIORITY, self.searched, self.pod.priority) < self.pod.priority
-        lower &= self.searched
-        self._top = max(int(np.count_nonzero(np.logical_or.reduce(lower, 1))) - 1, 0)
-        self.suspects = lower[self._top :: -1].copy()
+    def _find_suspects(self, only: tuple[Column, int] | None) -> None:
+        priority = self.pod.priority
+        priorities = self.residents.table(PRIORITY, self.searched, priority)
+        nodes = ((priorities[0] < priority) & self.searched).nonzero()[0]
+        lower = priorities.take(nodes, 1) < priority
+        self.nodes, self._depth = nodes, int(np.count_nonzero(np.logical_or.reduce(lower, 1)))
+        self.suspects = lower[: self._depth][::-1].copy()
         if only:
-            self.suspects &= self.table(only[0]) == only[1]
-        self.with_suspects = np.logical_or.reduce(self.suspects)
-        self.hopeful = self.with_suspects.copy()
+            suspects = self.suspects & (self.table(only[0]) == only[1])
+            has_any = np.logical_or.reduce(suspects)
+            self.nodes, self.suspects = nodes[has_any], suspects[:, has_any]
+
+    def _look(self) -> None:
+        filters, own = self._verdicts.filters, self._verdicts.own_filters
+        self.hopeful[self.nodes] = True
         for rule in filters[: len(own)]:
             self._add_up(rule.tolls()) if rule.tolls else self._look_at(rule)
-        for node in entangled(cluster, self.placer.cache, self.pod, own):
+        for node in entangled(self.placer.cluster, self.placer.cache, self.pod, own):
             if self.hopeful[node]:
                 self._by_trial[node], self.hopeful[node] = True, False
         for nodes in self._groups(self._by_trial):
@@ -77,22 +81,23 @@ class Search:
             self.hopeful[verdicts.feasible] = True
 
     def _add_up(self, tolls: Sequence[Toll]) -> None:
-        nodes = self.hopeful.nonzero()[0]
-        for toll in tolls if len(nodes) else ():
-            if toll.holders is None and lowest(toll.spare[nodes]) >= 0:
-                continue
-            shares, spare = self._shares(toll, nodes), toll.spare.copy()
-            spare[nodes] += np.einsum("kn,kn->n", shares[:, nodes], self.suspects.take(nodes, 1))
-            self._sums.append((spare, shares))
-            self._fail(toll.reason, nodes[spare[nodes] < 0])
+        nodes = self.nodes
+        hopeful = self.hopeful[nodes]
+        for toll in tolls:
+            is_short = hopeful & ((spare := toll.spare[nodes]) < 0)
+            if toll.holders is not None or np.count_nonzero(is_short):
+                having = is_short if toll.holders is None else hopeful & toll.holders[nodes]
+                shares = self._shares(toll, having)
+                spare += np.add.reduce(shares * self.suspects)
+                self._sums.append((spare, shares))
+                self._fail(toll.reason, nodes[hopeful & (spare < 0)])
 
-    def _shares(self, toll: Toll, nodes: Ints) -> Ints:
+    def _shares(self, toll: Toll, wanted: Bools) -> Ints:
         if isinstance(name := toll.share, str):
             return self.table(request_of(name))
         shares = np.zeros(self.suspects.shape, dtype=np.int64)
-        has_any = toll.spare < 0 if toll.holders is None else toll.holders
-        for node in nodes[has_any[nodes]].tolist():
-            shares[self.suspects[:, node], node] = [*map(name, self.pods(node, self.suspects))]
+        for n in wanted.nonzero()[0].tolist():
+            shares[self.suspects[:, n], n] = [*map(name, self.pods(self.nodes[n], self.suspects))]
         return shares
 
     def _look_at(self, rule: Filter) -> None:
@@ -117,7 +122,8 @@ class Search:
 
     def pods(self, node: int, chosen: Bools) -> list[PodState]:
         """Those of one node that a table picks."""
-        return self.residents.at(node, (self._top - chosen[:, node].nonzero()[0]).tolist())
+        rows = chosen[:, self.nodes.searchsorted(node)].nonzero()[0]
+        return self.residents.at(int(node), (self._depth - 1 - rows).tolist())
 
     def victims(
         self, protected: Bools | None = None, more: Sequence[tuple[Ints, Ints]] = ()
@@ -128,25 +134,22 @@ class Search:
             first = np.zeros_like(victims) if protected is None else protected
             lines = [self.pods(n, first) + self.pods(n, self.suspects & ~first) for n in nodes]
             doomed = reprieve(self.placer, lines, self.fitting)
-            for node in nodes:
-                victims[:, node] &= bool(more)
+            for node, n in zip(nodes, self.nodes.searchsorted(nodes)):
+                victims[:, n] &= bool(more)
                 suspects = self.pods(node, self.suspects)
-                victims[self.suspects[:, node], node] |= [pod in doomed for pod in suspects]
+                victims[self.suspects[:, n], n] |= [pod in doomed for pod in suspects]
         return victims
 
     def _victims_by(self, sums: Sequence[tuple[Ints, Ints]], protected: Bools | None) -> Bools:
-        victims, nodes = np.zeros(self.suspects.shape, np.bool_), self.hopeful.nonzero()[0]
-        if sums:
-            spare = np.array([spare[nodes] for spare, _ in sums])
-            shares = np.array([shares[:, nodes] for _, shares in sums])
-            first = None if protected is None else protected.take(nodes, 1)
-            victims[:, nodes] = choose_victims(spare, shares, self.suspects.take(nodes, 1), first)
-        return victims
+        if not sums:
+            return np.zeros(self.suspects.shape, np.bool_)
+        spare, shares = map(np.array, zip(*sums))
+        return choose_victims(spare, shares, self.suspects & self.hopeful[self.nodes], protected)
 
     def is_crowded(self) -> Bools:
-        """(N,): whether it would not fit beside some one suspect, even with all others gone."""
+        """(n,): whether it would not fit beside some one suspect, even with all others gone."""
         tight = [(self.suspects & (shares > spare)).any(axis=0) for spare, shares in self._sums]
-        crowded: Bools = np.logical_or.reduce([self._by_trial, *tight])
+        crowded: Bools = np.logical_or.reduce([self._by_trial[self.nodes], *tight])
         return crowded
 
     def fitting(self, nodes: Ints) -> Ints:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from operator import attrgetter
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ T = TypeVar("T")
 # A verdict on one node then depends on the pods of others.
 NEIGHBOUR_CHANGES = ROOM_CHANGES | {Change.POD_STARTED, Change.NODE_GONE}
 MAX_KINDS = 500  # of pod, for which a rule keeps what it has worked out
+MAX_COUNTS = 2 * MAX_KINDS  # that a ledger keeps, since each is as large as the cluster
 Label = tuple[str, str] | None
 _kind_of = attrgetter("shape", "affinity", "spread")
 
@@ -54,9 +55,17 @@ class Census(Ledger):
         self._placed: defaultdict[Label, dict[PodState, None]] = defaultdict(dict)
         self._found: Mapping[Label, list[Alike]] = {}
         self._left: defaultdict[Label, list[tuple[Pod, int]]] = defaultdict(list)  # of those found
+        self.version = 0  # it rises when the counts are dropped
+
+    def trim(self) -> None:
+        if len(self._counts) > MAX_COUNTS:
+            self._counts, self._watching, self.version = {}, {}, self.version + 1
 
     def count(self, key: Hashable, selector: Selector | None, test: Callable[[Pod], bool]) -> Ints:
-        """(N,): the placed pods that pass `test`, all of which meet the selector."""
+        """(N,): the placed pods that pass `test`, all of which meet the selector.
+
+        It is kept up to date for as long as the `version` stays.
+        """
         if (counts := self._counts.get(key)) is None:
             counts = self._counts[key] = np.zeros(self._size, dtype=np.int64)
             filed = selector and tuple([own for own in selector if own.key in self._keys])
@@ -113,26 +122,43 @@ def _by_label(settled: Settled) -> dict[Label, list[Alike]]:
     return filed
 
 
-class ByKind(Generic[T]):
-    """What a rule works out once for all the replicas of a pod, until an object changes."""
+class Counting(Protocol):
+    version: int
 
-    def __init__(self, cluster: Cluster, work_out: Callable[[Pod], T]) -> None:
-        self._work_out = work_out
-        self._edits, self._version = cluster.edits, (-1, -1)
+    def trim(self) -> None: ...
+
+
+class ByKind(Generic[T]):
+    """What a rule works out once for all the replicas of a pod.
+
+    It is kept until an object changes, or the version of one of the `ledgers` that it counts by.
+    """
+
+    def __init__(self, cluster: Cluster, work_out: Callable[[Pod], T], *ledgers: Counting) -> None:
+        self._work_out, self._ledgers = work_out, ledgers
+        self._edits, self._version = cluster.edits, -1
         self._known: dict[Hashable, T] = {}
         self._last: tuple[object, T] | None = None  # comparing with it is quicker than hashing
 
-    def get(self, pod: Pod, version: int = 0) -> T:
-        """A new `version` of whatever else it follows from drops all."""
-        if self._version != (len(self._edits), version) or len(self._known) > MAX_KINDS:
-            self._version, self._known, self._last = (len(self._edits), version), {}, None
+    def get(self, pod: Pod) -> T:
+        self._heed_changes()
         kind = _kind_of(pod), pod.owner or pod.namespace
         if self._last is None or self._last[0] != (kind, pod.labels):
             key = kind, *pod.labels.items()
             if (known := self._known.get(key)) is None:
+                for ledger in self._ledgers:
+                    ledger.trim()
+                self._heed_changes()
                 known = self._known[key] = self._work_out(pod)
             self._last = (kind, pod.labels), known
         return self._last[1]
+
+    def _heed_changes(self) -> None:
+        version = len(self._edits)
+        for ledger in self._ledgers:
+            version += ledger.version
+        if version != self._version or len(self._known) > MAX_KINDS:
+            self._version, self._known, self._last = version, {}, None
 
 
 class Areas:

@@ -45,7 +45,7 @@ class InterPodAffinity(Plugin):
 
     def prepare(self) -> None:
         self._census, self._terms = self.cluster.ledger(Census), self.cluster.ledger(TermLedger)
-        self._kinds = ByKind(self.cluster, self._ties)
+        self._kinds = ByKind(self.cluster, self._ties, self._census, self._terms)
         self._namespaces: dict[str, object] = {}
         self._namespaces_version = 0
         if any(event.change.kind == "Namespace" for event in self.cluster.contents.events):
@@ -73,7 +73,7 @@ class InterPodAffinity(Plugin):
 
     def check(self, pod: PodState) -> Check:
         spec = pod.pod
-        bans, credits = self._kinds.get(spec, self._terms.version)
+        bans, credits = self._kinds.get(spec)
         if not (bans or credits or spec.affinity):
             return NOTHING
         filters = []

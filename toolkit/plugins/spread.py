@@ -107,7 +107,7 @@ class PodTopologySpread(Plugin):
         self._services = contents.settled.latest(
             self.name, contents.services, lambda: _by_anchor(contents.services)
         )
-        self._kinds = ByKind(self.cluster, self._made_ready)
+        self._kinds = ByKind(self.cluster, self._made_ready, self._census)
 
     def counts_peers(self, pod: PodState) -> bool:
         return bool(self._kinds.get(pod.pod)[0])

@@ -13,7 +13,7 @@ from toolkit.kernels.arrays import Ints
 from toolkit.model.pods import Pod
 from toolkit.model.selectors import PodAffinity, PodTerm
 from toolkit.model.settled import Settled
-from toolkit.plugins.neighbours import Label, anchors, labels_of
+from toolkit.plugins.neighbours import MAX_COUNTS, Label, anchors, labels_of
 
 FORBIDS, REQUIRES = "forbids", "requires"
 Stance = int | str  # one of those two, or the weight of a preference
@@ -46,15 +46,32 @@ def _index_of(settled: Settled) -> _Index:
     return index
 
 
+class _Owners:
+    """The pods that have one term."""
+
+    __slots__ = ("counts", "moves")
+
+    def __init__(self) -> None:
+        self.moves: dict[int, int] = {}  # on some nodes: how many more there are than were found
+        self.counts: Ints | None = None  # on all nodes, if a rule has asked
+
+
 class TermLedger(Ledger):
     """How many of the placed pods on each node have each term."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._size = cluster.size
         self._found, self._later = _Index({}, {}), _Index({}, {})
-        self._owners: dict[Held, Ints] = {}
-        self._bills: dict[PodAffinity, list[Ints]] = {}
-        self.version = 0  # it rises with each new term
+        self._owners: dict[Held, _Owners] = {}
+        self._counted: list[_Owners] = []
+        self._bills: dict[PodAffinity, list[_Owners]] = {}
+        self.version = 0  # it rises with each new term, and when the counts are dropped
+
+    def trim(self) -> None:
+        if len(self._counted) > MAX_COUNTS:
+            for owners in self._counted:
+                owners.counts = None
+            self._counted, self.version = [], self.version + 1
 
     def book(self, pod: PodState) -> None:
         self._change(pod.pod, pod.node, 1)
@@ -71,9 +88,19 @@ class TermLedger(Ledger):
     def _change(self, pod: Pod, node: int, by: int) -> None:
         if pod.affinity:
             if (bill := self._bills.get(pod.affinity)) is None:
-                bill = self._bills[pod.affinity] = [self.owners(*h) for h in _held_by(pod.affinity)]
+                bill = self._bills[pod.affinity] = [*map(self._of, _held_by(pod.affinity))]
             for owners in bill:
-                owners[node] += by
+                owners.moves[node] = owners.moves.get(node, 0) + by
+                if owners.counts is not None:
+                    owners.counts[node] += by
+
+    def _of(self, held: Held) -> _Owners:
+        if (owners := self._owners.get(held)) is None:
+            owners = self._owners[held] = _Owners()
+            if held not in self._found.nodes:
+                self._later.add(held)
+                self.version += 1
+        return owners
 
     def near(self, pod: Pod) -> list[Held]:
         """At least those that select it."""
@@ -81,13 +108,13 @@ class TermLedger(Ledger):
         return [held for label in labels_of(pod) for own in indexes for held in own.get(label, ())]
 
     def owners(self, term: PodTerm, stance: Stance) -> Ints:
-        """(N,), kept up to date."""
-        held = term, stance
-        if (owners := self._owners.get(held)) is None:
-            owners = self._owners[held] = np.zeros(self._size, dtype=np.int64)
-            if (found := self._found.nodes.get(held)) is None:
-                self._later.add(held)
-                self.version += 1
-            for nodes in found or ():
-                np.add.at(owners, nodes, 1)
-        return owners
+        """(N,), kept up to date for as long as the `version` stays."""
+        owners = self._of(held := (term, stance))
+        if (counts := owners.counts) is None:
+            counts = owners.counts = np.zeros(self._size, dtype=np.int64)
+            self._counted.append(owners)
+            for nodes in self._found.nodes.get(held, ()):
+                np.add.at(counts, nodes, 1)
+            for node, more in owners.moves.items():
+                counts[node] += more
+        return counts

@@ -41,11 +41,12 @@ class JobPreemption(PostFilter):
         if search.hopeful.any():
             return None
         counts = [(reason.text, len(nodes)) for reason, nodes in search.failures]
-        bare = search.searched & ~search.with_suspects
+        bare = search.searched.copy()
+        bare[search.nodes] = False
         counts += [(why.text, int(bare[n].sum())) for why, n in misfit.verdicts.rejected.items()]
         if not search.searched.any():
             counts = [(NOT_HELPFUL, misfit.verdicts.node_count)]
-        elif not search.with_suspects.any():
+        elif not len(search.nodes):
             counts = [("no potential victims", int(bare.sum()))]
         return f"preemption: {misfit.tally(counts)}"
 
@@ -58,9 +59,9 @@ class JobPreemption(PostFilter):
         search = None if misfit.ineligibility else self._search(misfit)
         if search is None or not len(nodes := np.flatnonzero(search.hopeful)):
             return None
-        arrivals = search.table(search.residents.arrival)
-        first = np.where(search.suspects, arrivals, NOBODY)[:, nodes].argmin(axis=0)
-        priorities, known = search.table(PRIORITY)[first, nodes], misfit.cluster.nodes
+        arrivals, columns = search.table(search.residents.arrival), search.nodes.searchsorted(nodes)
+        first = np.where(search.suspects, arrivals, NOBODY)[:, columns].argmin(axis=0)
+        priorities, known = search.table(PRIORITY)[first, columns], misfit.cluster.nodes
         by_name = known.derived("by name", lambda: np.argsort(np.argsort(known.names)))
         node = int(nodes[np.lexsort((by_name[nodes], priorities))[0]])
         suspects, victims = search.pods(node, search.suspects), _victims(search, misfit, node)

@@ -52,7 +52,7 @@ class QuotaPreemption(DefaultPreemption):
         """Nothing checks that they are enough for the quota."""
         book = _book_of(misfit)
         assert book is not None
-        sums, stays_over = [], np.zeros(misfit.cluster.size, dtype=np.bool_)
+        sums, stays_over = [], np.zeros(len(search.nodes), dtype=np.bool_)
         for name, amount in () if book.is_built_in else book.request_of(misfit.pod).items():
             shares = search.table(request_of(name)) * search.suspects
             spare = book.runtime.get(name, 0) - book.used[name] - amount + shares.sum(axis=0)
