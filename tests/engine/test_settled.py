@@ -160,6 +160,12 @@ def test_counts_of_neighbours_that_are_dropped_are_made_again(monkeypatch):
     assert toolkit.simulate(scenario, until=15).log == before
 
 
+def test_a_workload_that_is_deleted_and_applied_again_at_once_makes_its_pods_again():
+    scenario = toolkit.load(objects("big")).with_cpu_ratio(100)
+    before, after = (toolkit.simulate(own).pods["state"] for own in (scenario, remade(scenario)))
+    assert (after != "deleted").sum() >= (before != "deleted").sum()
+
+
 def test_a_scenario_that_was_sent_to_another_process_knows_its_own():
     scenario = toolkit.load(objects("big"))
     before = toolkit.simulate(scenario).to_dict()

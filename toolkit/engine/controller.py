@@ -196,7 +196,10 @@ class Controller:
         self._made = kept
 
     def clear(self) -> None:
+        """Where their numbers are arbitrary, its oldest pods go first."""
         self._number_all()
+        for made in self._made.values() if self.workload.ranks_pods else ():
+            made.pods = dict(sorted(made.pods.items(), key=lambda pair: pair[1].age))
         before, self.refusal = self.refusal, None
         self._report(before)
         self._follow(Plan(ended=True))

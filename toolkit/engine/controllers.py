@@ -28,6 +28,7 @@ class Controllers(Actor):
         self._contents = api.roster.cluster.contents
         self._workloads: dict[Ref, Workload] = {}  # as first applied, and in that order
         self._controllers: dict[Ref, Controller] = {}
+        self._deleted: set[Ref] = set()  # what the input had of them went with them
         self._owners: dict[PodState, Controller] = {}
         self._adopting: list[Controller] = []  # once all that the input gives is there
         self._unsettled: dict[Controller, None] = {}
@@ -45,6 +46,7 @@ class Controllers(Actor):
             for ref in [ref for ref in self._workloads if value.names(ref)]:
                 controller = self._awake(ref)
                 del self._workloads[ref], self._controllers[ref]
+                self._deleted.add(ref)
                 controller.clear()
                 self._unsettled.pop(controller, None)
                 self._reviews.pop(controller, None)
@@ -59,7 +61,7 @@ class Controllers(Actor):
         elif ref in self._workloads:
             (controller := self._awake(ref)).update(workload)
             self._reconcile(controller)
-        elif ref in self._contents.dumped and not now:
+        elif ref in self._contents.dumped and not (now or ref in self._deleted):
             self._adopt_soon(workload)
         else:
             self._reconcile(self._controller_for(workload, born=now))
