@@ -159,9 +159,7 @@ class DefaultPreemption(PostFilter):
                 break
         node = search.placer.one_of(search.nodes[best], misfit.pod)
         doomed = search.pods(node, victims)
-        spared = int(np.count_nonzero(search.suspects[:, search.nodes.searchsorted(node)])) - len(
-            doomed
-        )
+        spared = int(np.count_nonzero(search.suspects[:, search.columns(node)])) - len(doomed)
         guarded = [] if protected is None else search.pods(node, protected)
         removals = {pod: misfit.removal(pod, spared, len(candidates), merit) for pod in doomed}
         for pod in removals.keys() & guarded:

@@ -53,6 +53,10 @@ class Search:
         cells = self.residents.table(column, self.searched, self.pod.priority)
         return cells[: self._depth].take(self.nodes, 1)[::-1]
 
+    def columns(self, nodes: int | Sequence[int] | Ints) -> Ints:
+        """Where the tables have those nodes, which must be among `self.nodes`."""
+        return self.nodes.searchsorted(nodes)
+
     def _find_suspects(self, only: tuple[Column, int] | None) -> None:
         priority = self.pod.priority
         priorities = self.residents.table(PRIORITY, self.searched, priority)
@@ -122,7 +126,7 @@ class Search:
 
     def pods(self, node: int, chosen: Bools) -> list[PodState]:
         """Those of one node that a table picks."""
-        rows = chosen[:, self.nodes.searchsorted(node)].nonzero()[0]
+        rows = chosen[:, self.columns(node)].nonzero()[0]
         return self.residents.at(int(node), (self._depth - 1 - rows).tolist())
 
     def victims(
@@ -134,7 +138,7 @@ class Search:
             first = np.zeros_like(victims) if protected is None else protected
             lines = [self.pods(n, first) + self.pods(n, self.suspects & ~first) for n in nodes]
             doomed = reprieve(self.placer, lines, self.fitting)
-            for node, n in zip(nodes, self.nodes.searchsorted(nodes)):
+            for node, n in zip(nodes, self.columns(nodes)):
                 victims[:, n] &= bool(more)
                 suspects = self.pods(node, self.suspects)
                 victims[self.suspects[:, n], n] |= [pod in doomed for pod in suspects]

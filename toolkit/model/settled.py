@@ -87,7 +87,7 @@ class Settled:
     @cached_property
     def pods(self) -> list[Pod]:
         """Oldest first."""
-        return list(map(self.given.__getitem__, self.places.tolist()))
+        return list(map(self.given.__getitem__, self._places))
 
     def count_older(self, created: float, given_before: int) -> int:
         """Than an object that comes after so many of them in the input."""

@@ -59,7 +59,7 @@ class JobPreemption(PostFilter):
         search = None if misfit.ineligibility else self._search(misfit)
         if search is None or not len(nodes := np.flatnonzero(search.hopeful)):
             return None
-        arrivals, columns = search.table(search.residents.arrival), search.nodes.searchsorted(nodes)
+        arrivals, columns = search.table(search.residents.arrival), search.columns(nodes)
         first = np.where(search.suspects, arrivals, NOBODY)[:, columns].argmin(axis=0)
         priorities, known = search.table(PRIORITY)[first, columns], misfit.cluster.nodes
         by_name = known.derived("by name", lambda: np.argsort(np.argsort(known.names)))
