@@ -225,6 +225,42 @@ def test_a_diff_counts_changed_start_times():
     assert change.to_dict()["retimed"] == {"default/p-0": [90, 0]}
 
 
+def web_loses_its_node(kind="Deployment"):
+    """Its dumped pod is preempted from the large node, and its successor runs on the small one."""
+    template = build.pods("web", cpu=2, labels={"app": "web"})[0]
+    spec = {"selector": {"matchLabels": {"app": "web"}}, "template": template}
+    version = "batch/v1" if kind == "Job" else "apps/v1"
+    web = {"apiVersion": version, "kind": kind, "metadata": {"name": "web"}, "spec": spec}
+    owner = {"apiVersion": version, "kind": kind, "name": "web", "controller": True}
+    if kind == "Deployment":
+        owner |= {"kind": "ReplicaSet", "name": "web-5d8f"}
+    pod = build.pods("web-x", cpu=2, labels={"app": "web"}, node="large-0")[0]
+    return toolkit.load(
+        build.nodes(1, name="large", cpu=8),
+        build.nodes(1, name="small", cpu=2),
+        web,
+        changed(pod, metadata__ownerReferences=[owner]),
+        build.pods("urgent", cpu=8, priority=9),
+        build.pods("late", cpu=6),
+    )
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "ReplicaSet", "Job"])
+def test_the_successor_of_a_spared_pod_is_no_loss(kind):
+    scenario = web_loses_its_node(kind)
+    before, after = map(toolkit.simulate, (scenario, scenario.with_nodes("large-0", 1)))
+    change = toolkit.diff(before, after)
+    assert change.to_dict()["spared"] == {"default/web-x-0": change.stopped[0]}
+    assert str(change) == "1 started (late-0), 1 spared (web-x-0), 1 moved (urgent-0)"
+    assert not toolkit.diff(after, before).spared
+
+
+def test_a_fix_that_spares_a_victim_displaces_nothing():
+    fixes = toolkit.diagnose(web_loses_its_node(), "late-0").fixes
+    (more_nodes,) = (fix for fix in fixes if fix.summary.startswith("Add 1 node"))
+    assert not more_nodes.displaces
+
+
 def test_a_report_is_whole_keeps_names_as_text_and_overwrites_only_its_own(tmp_path):
     hostile = build.gang("<img src=x onerror=alert(1)>", 2, cpu=999)
     hostile[1]["spec"]["containers"][0]["env"] = [{"name": "TOKEN", "value": "hunter2"}]

@@ -1,6 +1,7 @@
 """The reports of scenarios, results and their differences."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -208,12 +209,15 @@ def frame_table(frame: "pd.DataFrame", limit: int = 100) -> Table:
 
 
 def diff_report(change: Diff) -> Report:
-    parts = {"started": change.started, "stopped": change.stopped, "moved": tuple(change.moved)}
-    parts |= {
-        "unknown": change.unknown,
-        "preempted": (*change.preempted,),
+    parts: dict[str, Collection[str]] = {
+        "started": change.but_for_spared(change.started),
+        "stopped": change.but_for_spared(change.stopped),
+        "spared": change.spared,
+        "moved": change.moved,
+        "unknown": change.but_for_spared(change.unknown),
+        "preempted": change.preempted,
         "evicted": change.evicted,
-        "start at another time": (*change.retimed,),
+        "start at another time": change.retimed,
     }
     said = [
         f"{len(pods):,} {verb} ({some_of([*map(short, pods)])})"

@@ -82,4 +82,4 @@ class Prover:
 def _displaced(before: Result, after: Result) -> list[str]:
     change, ran = diff(before, after), after.history.eventful
     lost = [key for key in change.unknown if key not in ran or ran[key].start is None]
-    return sorted([*change.stopped, *lost])
+    return sorted(change.but_for_spared([*change.stopped, *lost]))

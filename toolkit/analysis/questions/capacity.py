@@ -66,7 +66,7 @@ def capacity(
             after = simulate(scenario.with_changes(copier.copies(count)), policy, 0, assume=assume)
             stuck = [own for own in waiting_in(after, whole=True) if copier.is_copy(own.key)]
             change = diff(before, after)
-            return after, stuck, [*change.stopped, *change.preempted]
+            return after, stuck, [*change.but_for_spared(change.stopped), *change.preempted]
 
         most, enough = max(MAX_PODS // copier.pods, 1), 1
         while enough <= most and not any(trial(enough)[1:]):

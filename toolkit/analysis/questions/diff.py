@@ -1,10 +1,13 @@
 """What changed between two results."""
 
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from toolkit.cluster.pods import DELETED
 from toolkit.model.errors import InputError
+from toolkit.model.events import Ref
 from toolkit.model.shown import Shown
 from toolkit.model.units import SECOND
 from toolkit.results.history import History, Life
@@ -26,6 +29,12 @@ class Diff(Shown):
     preempted: dict[str, str] = field(default_factory=dict)  # only after: each with its preemptor
     evicted: tuple[str, ...] = ()  # only after
     retimed: dict[str, tuple[float, float]] = field(default_factory=dict)  # each one's two starts
+    spared: dict[str, str] = field(default_factory=dict)  # each victim with its successor before
+
+    def but_for_spared(self, pods: Iterable[str]) -> list[str]:
+        """A spared pod and its successor are one replica, which runs either way."""
+        paired = {*self.spared, *self.spared.values()}
+        return [pod for pod in pods if pod not in paired]
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as lists; those after `moved` only if they have anything."""
@@ -36,6 +45,7 @@ class Diff(Shown):
             "preempted": {**self.preempted},
             "evicted": [*self.evicted],
             "retimed": {pod: list(starts) for pod, starts in self.retimed.items()},
+            "spared": {**self.spared},
         }
         return found | {key: pods for key, pods in more.items() if pods}
 
@@ -56,6 +66,7 @@ def diff(before: Result, after: Result) -> Diff:
             raise InputError(f"diff compares two results of simulate, not a {found}")
     lives = _differing(before, after)
     old, new = map(_nodes_of, (before, after), lives)
+    spared = _spared(before, old, new, {life.pod.key for life in lives[1]})
     was, now = ({x.pod.key: x.start / SECOND for x in own if x.start is not None} for own in lives)
     guesses = before.history.unknown.keys() | after.history.unknown.keys()
     unknown = sorted(pod for pod in guesses if old.pop(pod, None) != new.pop(pod, None))
@@ -72,7 +83,24 @@ def diff(before: Result, after: Result) -> Diff:
         preempted=preempted,
         evicted=tuple(sorted(lost.keys() - preempted.keys())),
         retimed={p: (was[p], now[p]) for p in sorted(old.keys() & new.keys()) if was[p] != now[p]},
+        spared=spared,
     )
+
+
+def _spared(
+    before: Result, old: Collection[str], new: Container[str], existing: Container[str]
+) -> dict[str, str]:
+    """Victims that now keep running, each with a pod of its workload that is then never made."""
+    lost = {life.pod.key: life.pod.owner for life in before.history.victims}
+    owners = {key: owner for key, owner in sorted(lost.items()) if key in new and key not in old}
+    controller_of = before.scenario.contents.family.controller_of
+    unmade = defaultdict[Ref | None, list[str]](list)
+    for key in old if owners else ():
+        if key not in existing:
+            unmade[controller_of(before.history.pods[key].pod.owner)].append(key)
+    unmade.pop(None, None)
+    successors = ((key, unmade[controller_of(owner)]) for key, owner in owners.items())
+    return {key: own.pop() for key, own in successors if own}
 
 
 def _differing(before: Result, after: Result) -> tuple[list[Life], list[Life]]:
