@@ -255,6 +255,24 @@ def test_the_successor_of_a_spared_pod_is_no_loss(kind):
     assert not toolkit.diff(after, before).spared
 
 
+def test_a_victim_with_no_successor_is_spared_too():
+    low = build.pods("low", cpu=16, node="node-0")
+    scenario = toolkit.load(build.nodes(1), low, build.pods("urgent", priority=9))
+    change = toolkit.diff(*map(toolkit.simulate, (scenario, scenario.with_cpu_ratio(2))))
+    assert (change.started, change.spared) == (("default/low-0",), {"default/low-0": None})
+    assert str(change) == "1 spared (low-0)"
+
+
+def test_a_victim_whose_namesake_finds_a_node_is_not_spared():
+    urgent = build.at(10, build.pods("urgent", cpu=16, priority=9))
+    low = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "low"}}
+    low["spec"] = {"template": build.pods("low", cpu=2)[0]}
+    scenario = toolkit.load(build.nodes(1), low, urgent)
+    roomier = scenario.with_changes(build.at(20, build.nodes(1, name="new")))
+    change = toolkit.diff(*map(toolkit.simulate, (scenario, roomier)))
+    assert (change.started, change.spared) == (("default/low-0",), {})
+
+
 def test_a_fix_that_spares_a_victim_displaces_nothing():
     fixes = toolkit.diagnose(web_loses_its_node(), "late-0").fixes
     (more_nodes,) = (fix for fix in fixes if fix.summary.startswith("Add 1 node"))

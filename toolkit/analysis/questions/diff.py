@@ -1,7 +1,7 @@
 """What changed between two results."""
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,7 +29,7 @@ class Diff(Shown):
     preempted: dict[str, str] = field(default_factory=dict)  # only after: each with its preemptor
     evicted: tuple[str, ...] = ()  # only after
     retimed: dict[str, tuple[float, float]] = field(default_factory=dict)  # each one's two starts
-    spared: dict[str, str] = field(default_factory=dict)  # each victim with its successor before
+    spared: dict[str, str | None] = field(default_factory=dict)  # each with its successor before
 
     def but_for_spared(self, pods: Iterable[str]) -> list[str]:
         """A spared pod and its successor are one replica, which runs either way."""
@@ -66,41 +66,35 @@ def diff(before: Result, after: Result) -> Diff:
             raise InputError(f"diff compares two results of simulate, not a {found}")
     lives = _differing(before, after)
     old, new = map(_nodes_of, (before, after), lives)
-    spared = _spared(before, old, new, {life.pod.key for life in lives[1]})
+    lost_before, lost = ({x.pod.key: x for x in own.history.victims} for own in (before, after))
+    run_on = (lost_before.keys() - lost.keys()) & (new.keys() - old.keys())
+    unmade = old.keys() - {life.pod.key for life in lives[1]}
     was, now = ({x.pod.key: x.start / SECOND for x in own if x.start is not None} for own in lives)
     guesses = before.history.unknown.keys() | after.history.unknown.keys()
     unknown = sorted(pod for pod in guesses if old.pop(pod, None) != new.pop(pod, None))
     moved = sorted([pod for pod, node in old.items() if new.get(pod, node) != node])
-    lost = {life.pod.key: life.removal for life in after.history.victims if life.removal}
-    for life in before.history.victims:
-        lost.pop(life.pod.key, None)
-    preempted = {pod: why.by for pod, why in sorted(lost.items()) if why.preemptor}
+    removals = {pod: lost[pod].removal for pod in sorted(lost.keys() - lost_before.keys())}
+    preempted = {pod: why.by for pod, why in removals.items() if why and why.preemptor}
     return Diff(
         started=tuple(sorted(new.keys() - old.keys())),
         stopped=tuple(sorted(old.keys() - new.keys())),
         moved={pod: (old[pod], new[pod]) for pod in moved},
         unknown=tuple(unknown),
         preempted=preempted,
-        evicted=tuple(sorted(lost.keys() - preempted.keys())),
+        evicted=tuple(sorted(removals.keys() - preempted.keys())),
         retimed={p: (was[p], now[p]) for p in sorted(old.keys() & new.keys()) if was[p] != now[p]},
-        spared=spared,
+        spared=_with_successors(before, run_on, unmade) if run_on else {},
     )
 
 
-def _spared(
-    before: Result, old: Collection[str], new: Container[str], existing: Container[str]
-) -> dict[str, str]:
-    """Victims that now keep running, each with a pod of its workload that is then never made."""
-    lost = {life.pod.key: life.pod.owner for life in before.history.victims}
-    owners = {key: owner for key, owner in sorted(lost.items()) if key in new and key not in old}
-    controller_of = before.scenario.contents.family.controller_of
-    unmade = defaultdict[Ref | None, list[str]](list)
-    for key in old if owners else ():
-        if key not in existing:
-            unmade[controller_of(before.history.pods[key].pod.owner)].append(key)
-    unmade.pop(None, None)
-    successors = ((key, unmade[controller_of(owner)]) for key, owner in owners.items())
-    return {key: own.pop() for key, own in successors if own}
+def _with_successors(before: Result, spared: set[str], unmade: set[str]) -> dict[str, str | None]:
+    """Gives each spared pod one that its workload has made only `before`, while any is left."""
+    pods, family = before.history.pods, before.scenario.contents.family
+    workloads = {key: family.controller_of(pods[key].pod.owner) for key in spared | unmade}
+    left = defaultdict[Ref | None, list[str]](list)
+    for key in sorted(filter(workloads.get, unmade), reverse=True):
+        left[workloads[key]].append(key)
+    return {key: own.pop() if (own := left[workloads[key]]) else None for key in sorted(spared)}
 
 
 def _differing(before: Result, after: Result) -> tuple[list[Life], list[Life]]:
